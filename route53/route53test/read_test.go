@@ -7,7 +7,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/stretchr/testify/assert"
@@ -187,7 +186,7 @@ func TestListZones(t *testing.T) {
 
 func TestTags(t *testing.T) {
 	f := setUp(t, nil, route53test.ZoneOptions{Tags: map[string]string{"team": "dns"}})
-	want := types.ResourceTagSet{ResourceId: new(zoneID), ResourceType: "hostedzone", Tags: []types.Tag{{Key: aws.String("team"), Value: aws.String("dns")}}}
+	want := types.ResourceTagSet{ResourceId: new(zoneID), ResourceType: "hostedzone", Tags: []types.Tag{{Key: new("team"), Value: new("dns")}}}
 
 	one, err := f.client.ListTagsForResource(t.Context(), &route53.ListTagsForResourceInput{ResourceType: "hostedzone", ResourceId: new(zoneID)})
 	require.NoError(t, err)
