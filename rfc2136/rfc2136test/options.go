@@ -1,0 +1,166 @@
+package rfc2136test
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/miekg/dns"
+)
+
+// Options configures a server. The zero value means the defaults.
+type Options struct {
+	// Zone is the zone's name. The default is example.com.
+	Zone string
+	// Records is the initial zone as zone-file text. If it lacks an SOA, one
+	// with serial 1 is added. If it lacks an apex NS, one is added that points
+	// outside the zone, to ns.invalid., and so needs no address. A real server
+	// reads the text as written, with its own parser: PowerDNS wants TXT quoted.
+	Records string
+	// KeyName names the client's TSIG key. The default is test-key.
+	KeyName string
+	// Algorithm is the key's algorithm: hmac-sha1, hmac-sha224, hmac-sha256
+	// (the default), hmac-sha384 or hmac-sha512.
+	Algorithm string
+	// Signed makes a real server sign the zone with DNSSEC. The embedded server
+	// cannot, and fails to start with [errors.ErrUnsupported].
+	Signed bool
+	// DenyTransfer withholds the right to AXFR and IXFR from the key.
+	DenyTransfer bool
+	// DenyUpdate withholds the right to UPDATE from the key.
+	DenyUpdate bool
+	// LargeSets lifts BIND's limit of 100 records in a set. The other servers
+	// have none.
+	LargeSets bool
+}
+
+const (
+	defaultSOA   = "@ IN SOA ns.invalid. hostmaster.invalid. 1 3600 600 86400 300\n"
+	defaultNS    = "@ IN NS ns.invalid.\n"
+	adminKeyName = "rfc2136test-admin."
+)
+
+// config is Options once checked and completed.
+type config struct {
+	zone     string
+	zoneFile string   // keeps the caller's spelling, which PowerDNS stores
+	records  []record // zoneFile, parsed
+	client   key
+	admin    key // for Records, Add and Delete
+
+	signed, denyTransfer, denyUpdate, largeSets bool
+}
+
+func newConfig(opts *Options) (*config, error) {
+	if opts == nil {
+		opts = &Options{}
+	}
+	zone, err := plainName(cmp.Or(opts.Zone, "example.com"))
+	if err != nil {
+		return nil, fmt.Errorf("zone: %w", err)
+	}
+	keyName, err := plainName(cmp.Or(opts.KeyName, "test-key"))
+	if err != nil {
+		return nil, fmt.Errorf("key name: %w", err)
+	}
+	if keyName == adminKeyName {
+		return nil, fmt.Errorf("key name %q is reserved", opts.KeyName)
+	}
+	algorithm := dns.CanonicalName(cmp.Or(opts.Algorithm, dns.HmacSHA256))
+	if !slices.Contains([]string{dns.HmacSHA1, dns.HmacSHA224, dns.HmacSHA256, dns.HmacSHA384, dns.HmacSHA512}, algorithm) {
+		return nil, fmt.Errorf("unknown key algorithm %q", opts.Algorithm)
+	}
+	c := &config{
+		zone:         zone,
+		client:       newKey(keyName, algorithm),
+		admin:        newKey(adminKeyName, dns.HmacSHA256),
+		signed:       opts.Signed,
+		denyTransfer: opts.DenyTransfer,
+		denyUpdate:   opts.DenyUpdate,
+		largeSets:    opts.LargeSets,
+	}
+	if err := c.setRecords(opts.Records); err != nil {
+		return nil, fmt.Errorf("initial records: %w", err)
+	}
+	return c, nil
+}
+
+func (c *config) setRecords(text string) error {
+	given, err := parseRecords(c.zone, text)
+	if err != nil {
+		return err
+	}
+	soas, hasNS := 0, false
+	for _, r := range given {
+		switch {
+		case !dns.IsSubDomain(c.zone, r.name):
+			return fmt.Errorf("%s is outside %s", r.name, c.zone)
+		case r.rtype == dns.TypeSOA:
+			if soas++; soas > 1 || r.name != c.zone {
+				return errors.New("a zone has one SOA, at its apex")
+			}
+		case r.rtype == dns.TypeNS && r.name == c.zone:
+			hasNS = true
+		}
+	}
+	head := fmt.Sprintf("$ORIGIN %s\n$TTL %d\n", c.zone, defaultTTL)
+	if soas == 0 {
+		head += defaultSOA
+	}
+	if !hasNS {
+		head += defaultNS
+	}
+	defaults, err := parseRecords(c.zone, head)
+	if err != nil {
+		return err
+	}
+	c.zoneFile = head + text + "\n"
+	c.records = slices.Concat(defaults, given)
+	return nil
+}
+
+// keysFor returns the keys that hold a right, given whether the client's is
+// denied it.
+func (c *config) keysFor(denied bool) []key {
+	if denied {
+		return []key{c.admin}
+	}
+	return []key{c.admin, c.client}
+}
+
+// redact hides the secrets, as a server may quote its configuration.
+func (c *config) redact(text string) string {
+	return strings.NewReplacer(c.client.secret, "[secret]", c.admin.secret, "[secret]").Replace(text)
+}
+
+// plainName admits only names that no server's configuration needs to escape.
+func plainName(s string) (string, error) {
+	name := dns.CanonicalName(s)
+	_, ok := dns.IsDomainName(name)
+	if !ok || name == "." || name[0] == '-' || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "" {
+		return "", fmt.Errorf("%q is not a domain name of letters, digits, hyphens and underscores", s)
+	}
+	return name, nil
+}
+
+// key is a TSIG key. Its name and algorithm are canonical domain names.
+type key struct {
+	name, algorithm, secret string
+}
+
+func newKey(name, algorithm string) key {
+	secret := make([]byte, 32)
+	_, _ = rand.Read(secret) // documented never to fail
+	return key{name: name, algorithm: algorithm, secret: base64.StdEncoding.EncodeToString(secret)}
+}
+
+// clause returns the key in BIND's syntax, secret included.
+func (k key) clause() string {
+	return fmt.Sprintf("key %q {\n\talgorithm %s;\n\tsecret %q;\n};\n", undotted(k.name), undotted(k.algorithm), k.secret)
+}
+
+func undotted(name string) string { return strings.TrimSuffix(name, ".") }
