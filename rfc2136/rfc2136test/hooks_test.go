@@ -121,12 +121,13 @@ func TestHooksSeeOnlyTheClient(t *testing.T) {
 	})
 }
 
+func stall(ctx context.Context, _ rfc2136test.Request) fault {
+	<-ctx.Done()
+	return fault{Rcode: dns.RcodeServerFailure}
+}
+
 // A bubble fails if a goroutine is still blocked when it ends.
 func TestNoGoroutineOutlivesEitherEnd(t *testing.T) {
-	stall := func(ctx context.Context, _ rfc2136test.Request) fault {
-		<-ctx.Done()
-		return fault{}
-	}
 	for state, hook := range map[string]func(context.Context, rfc2136test.Request) fault{"writing": nil, "in a hook": stall} {
 		for _, end := range []string{"connection", "server"} {
 			t.Run(state+"/"+end, func(t *testing.T) {

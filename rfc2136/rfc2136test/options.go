@@ -19,7 +19,8 @@ type Options struct {
 	// Records is the initial zone as zone-file text. If it lacks an SOA, one
 	// with serial 1 is added. If it lacks an apex NS, one is added that points
 	// outside the zone, to ns.invalid., and so needs no address. A real server
-	// reads the text as written, with its own parser: PowerDNS wants TXT quoted.
+	// reads the text as written, with its own parser: PowerDNS wants TXT quoted,
+	// and Knot wants unusual characters in names escaped as \DDD.
 	Records string
 	// KeyName names the client's TSIG key. The default is test-key.
 	KeyName string
