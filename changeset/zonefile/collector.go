@@ -1,0 +1,172 @@
+package zonefile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/miekg/dns"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/changeset/internal/rdata"
+)
+
+type key struct {
+	name string
+	typ  uint16
+}
+
+// A draft is a set whose records are still arriving.
+type draft struct {
+	key
+	at    position // of its first record
+	last  int      // index of its latest value
+	ttl   uint32
+	mixed bool // its TTLs differ, and a warning has said so
+}
+
+// A value is RDATA that ends at an offset of collector.wire, and starts where
+// the value before it ends. Chaining them spares each set a slice of its own.
+type value struct {
+	end      int
+	previous int // of the same set, or 0
+}
+
+// A collector groups the records of all files into sets, and checks the rules
+// that span lines.
+type collector struct {
+	report
+	zone     string
+	reserved int64 // records counted against the limit
+	drafts   []draft
+	index    map[key]int
+	values   []value // the first is a placeholder
+	wire     []byte
+	suspects []suspect
+}
+
+func newCollector(zone string, files []File) *collector {
+	return &collector{report: report{files: files}, zone: zone, index: map[key]int{}, values: []value{{}}}
+}
+
+// within is [changeset.Name.Within] for canonical text.
+func within(name, zone string) bool {
+	rest, ok := strings.CutSuffix(name, zone)
+	return ok && (rest == "" || zone == "." || rest[len(rest)-1] == '.')
+}
+
+func (c *collector) add(at position, k key, ttl uint32, wire []byte) error {
+	switch {
+	case !within(k.name, c.zone):
+		return fmt.Errorf("%s is outside the zone %s", k.name, c.zone)
+	case k.typ == dns.TypeSOA && k.name != c.zone:
+		return fmt.Errorf("SOA at %s, but the zone is %s", k.name, c.zone)
+	case k.typ == dns.TypeCNAME && k.name == c.zone:
+		return errors.New("a CNAME cannot be at the zone's apex, beside its SOA and NS")
+	}
+	i, known := c.index[k]
+	if !known {
+		i = len(c.drafts)
+		c.index[k] = i
+		c.drafts = append(c.drafts, draft{key: k, at: at, ttl: ttl})
+	}
+	d := &c.drafts[i]
+	single := k.typ == dns.TypeCNAME || k.typ == dns.TypeDNAME || k.typ == dns.TypeSOA
+	if known && single && !bytes.Equal(wire, c.bytes(d.last)) {
+		return fmt.Errorf("%s has a second %s; the first is at %s", k.name, rdata.TypeString(k.typ), c.where(d.at))
+	}
+	// A signature has the TTL of the set that it covers.
+	if ttl != d.ttl && !d.mixed && k.typ != dns.TypeRRSIG && k.typ != dns.TypeSIG {
+		d.mixed = true
+		c.warn(at, fmt.Errorf("%s %s has TTL %d here and %d at %s; the set gets its lowest TTL",
+			k.name, rdata.TypeString(k.typ), ttl, d.ttl, c.where(d.at)))
+	}
+	c.wire = append(c.wire, wire...)
+	c.values = append(c.values, value{end: len(c.wire), previous: d.last})
+	d.ttl, d.last = min(d.ttl, ttl), len(c.values)-1
+	return nil
+}
+
+func (c *collector) bytes(i int) []byte {
+	return c.wire[c.values[i-1].end:c.values[i].end]
+}
+
+func (c *collector) finish() ([]changeset.RRSet, []Problem, error) {
+	var sets []changeset.RRSet
+	if !c.stopped {
+		c.checkAliases()
+		c.checkSuspects()
+	}
+	if len(c.errors) == 0 {
+		sets = c.build()
+	}
+	warnings, err := c.result()
+	if err != nil {
+		return nil, warnings, err
+	}
+	return sets, warnings, nil
+}
+
+// checkAliases finds a CNAME beside other data, and blames the later line.
+func (c *collector) checkAliases() {
+	aliases := map[string]position{}
+	for _, d := range c.drafts {
+		if d.typ == dns.TypeCNAME {
+			aliases[d.name] = d.at
+		}
+	}
+	for _, d := range c.drafts {
+		switch d.typ {
+		case dns.TypeCNAME, dns.TypeRRSIG, dns.TypeNSEC, dns.TypeKEY, dns.TypeSIG, dns.TypeNXT: // RFC 2181, RFC 4035
+			continue
+		}
+		first, ok := aliases[d.name]
+		if !ok || c.stopped {
+			continue
+		}
+		second := d.at
+		if second.compare(first) < 0 {
+			first, second = second, first
+		}
+		c.fail(second, fmt.Errorf("%s has both CNAME and %s records, but a CNAME must be alone; the other is at %s",
+			d.name, rdata.TypeString(d.typ), c.where(first)))
+	}
+}
+
+func (c *collector) checkSuspects() {
+	if len(c.suspects) == 0 {
+		return
+	}
+	missing := map[string]bool{}
+	for _, s := range c.suspects {
+		missing[s.name] = true
+	}
+	for _, d := range c.drafts {
+		delete(missing, d.name)
+	}
+	var last position // a $GENERATE line gets one warning
+	for _, s := range c.suspects {
+		if missing[s.name] && s.at != last {
+			c.warn(s.at, s.warning())
+			last = s.at
+		}
+	}
+}
+
+func (c *collector) build() []changeset.RRSet {
+	sets := make([]changeset.RRSet, 0, len(c.drafts))
+	var values [][]byte
+	for _, d := range c.drafts {
+		values = values[:0]
+		for i := d.last; i != 0; i = c.values[i].previous {
+			values = append(values, c.bytes(i))
+		}
+		set, err := changeset.FromSpec(changeset.Spec{Name: d.name, Type: changeset.Type(d.typ), TTL: d.ttl, RData: values})
+		if err != nil {
+			c.fail(d.at, err)
+		}
+		sets = append(sets, set)
+	}
+	return sets
+}

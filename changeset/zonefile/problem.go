@@ -1,0 +1,135 @@
+package zonefile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+const (
+	maxErrors   = 20
+	maxWarnings = 100
+)
+
+// ErrLimit matches an error that is due to a limit in [Options].
+var ErrLimit = errors.New("limit exceeded")
+
+var (
+	errNoZone  = errors.New("zonefile: no zone name")
+	errTooMany = errors.New("too many errors")
+)
+
+// A Problem is an error or a warning about one line.
+type Problem struct {
+	File string
+	Line int // from 1; for a record in parentheses, its first line
+	Err  error
+}
+
+// String returns "file:line: cause". It never holds a raw control character.
+func (p Problem) String() string {
+	return fmt.Sprintf("%s:%d: %v", printable(p.File), p.Line, p.Err)
+}
+
+// printable quotes a file name only if it has to.
+func printable(name string) string {
+	if strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
+		return strconv.Quote(name)
+	}
+	return name
+}
+
+// An Error lists the faults of the files, by file and line.
+type Error struct {
+	Problems []Problem // at most 20
+	More     bool      // there were others
+}
+
+// Error returns one line for each problem.
+func (e *Error) Error() string {
+	var lines []string
+	for _, p := range e.Problems {
+		lines = append(lines, p.String())
+	}
+	if e.More {
+		lines = append(lines, errTooMany.Error())
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Unwrap returns the causes, so that errors.Is finds [ErrLimit] and the errors
+// of a reader.
+func (e *Error) Unwrap() []error {
+	var causes []error
+	for _, p := range e.Problems {
+		causes = append(causes, p.Err)
+	}
+	return causes
+}
+
+// A position is a line of one of the files being read.
+type position struct{ file, line int }
+
+func (p position) compare(other position) int {
+	return cmp.Or(cmp.Compare(p.file, other.file), cmp.Compare(p.line, other.line))
+}
+
+type note struct {
+	at  position
+	err error
+}
+
+// A report gathers errors and warnings, up to their caps.
+type report struct {
+	files    []File
+	errors   []note
+	warnings []note
+	unlisted int  // warnings past the cap
+	stopped  bool // reading on is pointless
+}
+
+func (r *report) fail(at position, err error) {
+	if !r.stopped {
+		r.errors = append(r.errors, note{at, err})
+		r.stopped = len(r.errors) > maxErrors || errors.Is(err, ErrLimit)
+	}
+}
+
+func (r *report) warn(at position, err error) {
+	if len(r.warnings) < maxWarnings {
+		r.warnings = append(r.warnings, note{at, err})
+	} else {
+		r.unlisted++
+	}
+}
+
+// where spells a position for a message that refers to a second line.
+func (r *report) where(at position) string {
+	return printable(r.files[at.file].Name) + ":" + strconv.Itoa(at.line)
+}
+
+func (r *report) result() (warnings []Problem, err error) {
+	warnings = r.problems(r.warnings)
+	if r.unlisted > 0 {
+		last := warnings[len(warnings)-1]
+		last.Err = fmt.Errorf("%d more warnings are not listed", r.unlisted)
+		warnings = append(warnings, last)
+	}
+	if n := len(r.errors); n > 0 {
+		err = &Error{Problems: r.problems(r.errors[:min(n, maxErrors)]), More: n > maxErrors}
+	}
+	return warnings, err
+}
+
+// problems sorts notes, since some checks run only after the last file.
+func (r *report) problems(notes []note) (problems []Problem) {
+	slices.SortStableFunc(notes, func(a, b note) int { return a.at.compare(b.at) })
+	for _, n := range notes {
+		problems = append(problems, Problem{File: r.files[n.at.file].Name, Line: n.at.line, Err: n.err})
+	}
+	return problems
+}

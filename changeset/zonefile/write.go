@@ -1,0 +1,94 @@
+package zonefile
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/changeset/internal/dnsname"
+)
+
+// Write prints sets as a zone file that [Read] reads back unchanged: the SOA
+// first, then by name and type, with an absolute name and a TTL on every line.
+// A name server loads the file if sets has the zone's SOA and NS.
+//
+// A zone file cannot hold a set that has a set identifier or attributes, that
+// did not parse when it was observed, or that is outside zone. Write then
+// writes nothing, and its error names up to 20 such sets.
+func Write(w io.Writer, zone changeset.Name, sets []changeset.RRSet) error {
+	if zone.IsZero() {
+		return errNoZone
+	}
+	sets = slices.Clone(sets)
+	slices.SortStableFunc(sets, func(a, b changeset.RRSet) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), a.Key().Compare(b.Key()))
+	})
+	if err := checkSets(zone, sets); err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w) // keeps the first error for Flush
+	fmt.Fprintf(out, "$ORIGIN %s\n", zone)
+	for _, set := range sets {
+		k := set.Key()
+		for _, value := range set.Values() {
+			fmt.Fprintf(out, "%s\t%d\tIN\t%s\t%s\n", k.Name, set.TTL(), k.Type, value)
+		}
+	}
+	return out.Flush()
+}
+
+func rank(set changeset.RRSet) int {
+	if set.Key().Type == changeset.SOA {
+		return 0
+	}
+	return 1
+}
+
+// checkSets needs sorted sets.
+func checkSets(zone changeset.Name, sets []changeset.RRSet) error {
+	var faults []error
+	for i, set := range sets {
+		err := checkSet(zone, set)
+		if err == nil && i > 0 && sets[i-1].Key() == set.Key() {
+			err = errors.New("it is given twice")
+		}
+		if err == nil {
+			continue
+		}
+		if len(faults) == maxErrors {
+			return errors.Join(append(faults, errTooMany)...)
+		}
+		faults = append(faults, fmt.Errorf("a zone file cannot hold %s: %w", set.Key(), err))
+	}
+	return errors.Join(faults...)
+}
+
+func checkSet(zone changeset.Name, set changeset.RRSet) error {
+	k := set.Key()
+	parsed := 0
+	for range set.RData() {
+		parsed++
+	}
+	_, nameErr := dnsname.Parse(k.Name.String(), ".")
+	switch {
+	case nameErr != nil:
+		return nameErr
+	case !k.Name.Within(zone):
+		return fmt.Errorf("it is outside the zone %s", zone)
+	case k.SetID != "":
+		return errors.New("it has a set identifier")
+	case len(set.Attrs()) > 0:
+		return errors.New("it has provider attributes")
+	case set.Observation().ReadOnly != "" && parsed < len(set.Values()):
+		return errors.New("it has a value that does not parse")
+	case parsed == 0:
+		return errors.New("it has no values")
+	case set.TTL() > maxTTL:
+		return fmt.Errorf("its TTL is over %d", maxTTL)
+	}
+	return checkStorable(uint16(k.Type))
+}

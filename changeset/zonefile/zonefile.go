@@ -1,0 +1,110 @@
+// Package zonefile reads and writes RFC 1035 zone files.
+//
+// It reads files as people save them: UTF-8, or UTF-16 with a byte order mark,
+// with any line ending and letter case. It knows $ORIGIN, $TTL, BIND's
+// $GENERATE and the output of "dig AXFR". It refuses $INCLUDE, so a file cannot
+// make a program read another. Each line is read as BIND reads it or is an
+// error, with three conveniences: names in raw UTF-8 become punycode, TXT
+// strings are cut at 255 bytes, and a set with mixed TTLs gets the lowest.
+package zonefile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+// maxTTL is the limit of RFC 2181.
+const maxTTL = math.MaxInt32
+
+// Options adjusts reading. A nil pointer or a zero field means the default.
+type Options struct {
+	// DefaultTTL is for a record whose file gives it none: not on its line,
+	// by $TTL, on an earlier line or as the SOA's minimum. The default is 3600.
+	DefaultTTL uint32
+
+	// MaxFileSize limits the bytes of one file, together with the text that
+	// its $GENERATE lines expand to. The default is 1 GiB.
+	MaxFileSize int64
+
+	// MaxLineLength limits the bytes of one line, or of lines joined by
+	// parentheses. The default is 1 MiB.
+	MaxLineLength int
+
+	// MaxRecords limits the records of all files together, repeated and
+	// generated ones included. The default is 10,000,000.
+	MaxRecords int
+}
+
+func (o *Options) withDefaults() (Options, error) {
+	if o == nil {
+		o = &Options{}
+	}
+	if o.MaxFileSize < 0 || o.MaxLineLength < 0 || o.MaxRecords < 0 {
+		return Options{}, errors.New("zonefile: a limit in Options is negative")
+	}
+	if o.DefaultTTL > maxTTL {
+		return Options{}, fmt.Errorf("zonefile: DefaultTTL is over %d", maxTTL)
+	}
+	return Options{
+		DefaultTTL:    cmp.Or(o.DefaultTTL, 3600),
+		MaxFileSize:   cmp.Or(o.MaxFileSize, 1<<30),
+		MaxLineLength: cmp.Or(o.MaxLineLength, 1<<20),
+		MaxRecords:    cmp.Or(o.MaxRecords, 10_000_000),
+	}, nil
+}
+
+// A File is one input of [Read].
+type File struct {
+	Name   string // only for messages
+	Reader io.Reader
+}
+
+// Read merges files into the record sets of zone, in order of first
+// appearance. Each file starts with zone as its origin and with no $TTL. The
+// SOA, the apex NS and DNSSEC records are neither required nor left out.
+//
+// If the files have faults, the error is an [*Error] that lists them and there
+// are no sets. Warnings are about lines that were read, but perhaps not as
+// their author meant. After 100 of them, a last one counts the rest.
+func Read(zone changeset.Name, files []File, o *Options) (sets []changeset.RRSet, warnings []Problem, err error) {
+	options, err := o.withDefaults()
+	if err != nil {
+		return nil, nil, err
+	}
+	if zone.IsZero() {
+		return nil, nil, errNoZone
+	}
+	c := newCollector(zone.String(), files)
+	for i, f := range files {
+		if !c.stopped {
+			newParser(c, options, i).run(f.Reader)
+		}
+	}
+	return c.finish()
+}
+
+// ReadFile is [Read] for the one file at path.
+func ReadFile(zone changeset.Name, path string, o *Options) (sets []changeset.RRSet, warnings []Problem, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer f.Close() //nolint:errcheck // it was only read
+	return Read(zone, []File{{Name: path, Reader: f}}, o)
+}
+
+// UTF8 returns r without its byte order mark, and converted to UTF-8 if the
+// mark says UTF-16. Input with no mark passes through unchanged. [Read] does
+// this itself; UTF8 is for other files that come from the same editors.
+func UTF8(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
