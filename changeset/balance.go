@@ -1,0 +1,120 @@
+package changeset
+
+import (
+	"cmp"
+	"container/heap"
+	"math"
+	"slices"
+)
+
+// maxTries bounds the bins that one group is offered to, which keeps packing
+// near linear.
+const maxTries = 64
+
+type bin struct {
+	groups Batch
+	used   Cost
+	load   float64
+}
+
+func (b *bin) add(g Group, cost, limits Cost) {
+	b.groups = append(b.groups, g)
+	b.used = b.used.plus(cost)
+	b.load = b.used.share(limits)
+}
+
+// balance returns a packing into fewer than toBeat batches, or nil.
+//
+// Filling batches one by one wastes room when one batch runs out of records
+// and the next of characters. Starting with as many bins as the totals need,
+// and giving each group, largest first, to the emptiest bin that it fits,
+// mixes the two kinds.
+func balance(groups []Group, costs []Cost, limits Cost, toBeat int) []Batch {
+	var total Cost
+	for _, cost := range costs {
+		total = total.plus(cost)
+	}
+	bound := max(1, int(math.Ceil(total.share(limits))))
+	if toBeat <= bound {
+		return nil
+	}
+	bins, free := packOrdered(groups, costs, limits)
+	for len(bins) < bound {
+		bins = append(bins, &bin{})
+	}
+	slices.SortStableFunc(free, func(a, b int) int {
+		return cmp.Compare(costs[b].share(limits), costs[a].share(limits))
+	})
+
+	emptiest := binHeap(slices.Clone(bins))
+	heap.Init(&emptiest)
+	var full []*bin
+	for _, id := range free {
+		for len(emptiest) > 0 && len(full) < maxTries && !emptiest[0].used.plus(costs[id]).fits(limits) {
+			full = append(full, heap.Pop(&emptiest).(*bin))
+		}
+		if len(emptiest) > 0 && emptiest[0].used.plus(costs[id]).fits(limits) {
+			emptiest[0].add(groups[id], costs[id], limits)
+			heap.Fix(&emptiest, 0)
+		} else {
+			b := &bin{}
+			b.add(groups[id], costs[id], limits)
+			bins, full = append(bins, b), append(full, b)
+		}
+		if len(bins) >= toBeat {
+			return nil
+		}
+		for _, b := range full {
+			heap.Push(&emptiest, b)
+		}
+		full = full[:0]
+	}
+
+	var batches []Batch
+	for _, b := range bins {
+		if len(b.groups) > 0 {
+			slices.SortFunc(b.groups, compareID)
+			batches = append(batches, b.groups)
+		}
+	}
+	if len(batches) >= toBeat {
+		return nil
+	}
+	return batches
+}
+
+// packOrdered fills bins in order with the groups that wait for another or are
+// waited for, and returns the IDs of the rest, which may go anywhere.
+func packOrdered(groups []Group, costs []Cost, limits Cost) (bins []*bin, free []int) {
+	ordered := make([]bool, len(groups))
+	for _, g := range groups {
+		for _, id := range g.After {
+			ordered[id], ordered[g.ID] = true, true
+		}
+	}
+	for id, g := range groups {
+		if !ordered[id] {
+			free = append(free, id)
+			continue
+		}
+		if len(bins) == 0 || !bins[len(bins)-1].used.plus(costs[id]).fits(limits) {
+			bins = append(bins, &bin{})
+		}
+		bins[len(bins)-1].add(g, costs[id], limits)
+	}
+	return bins, free
+}
+
+// binHeap implements heap.Interface, with the emptiest bin on top.
+type binHeap []*bin
+
+func (h binHeap) Len() int           { return len(h) }
+func (h binHeap) Less(i, j int) bool { return h[i].load < h[j].load }
+func (h binHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *binHeap) Push(b any)        { *h = append(*h, b.(*bin)) }
+
+func (h *binHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

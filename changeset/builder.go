@@ -1,0 +1,181 @@
+package changeset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// A Builder collects edits to single keys, for callers that do not describe a
+// whole zone. Pass it to provider.Client.PlanEdits, or call [Builder.Diff].
+//
+// The order of edits does not matter. A removal and an addition of one key
+// fold into one upsert, and edits that contradict each other are held. An edit
+// whose result is already there is no change, so edits can be repeated.
+//
+// The zero Builder is empty and ready to use. It is not safe for concurrent use.
+type Builder struct {
+	edits map[Key]*edit
+	err   error
+}
+
+// An edit is everything that a Builder was told about one key.
+type edit struct {
+	put     *RRSet
+	expect  *RRSet // what Remove said is there
+	adds    bool   // the key should be free
+	deletes bool   // there is a removal and no put
+	removed bool
+	blind   bool
+	err     error
+}
+
+// Add creates set. It is held as a conflict if the key holds something else.
+func (b *Builder) Add(set RRSet) *Builder {
+	b.put(set).adds = true
+	return b
+}
+
+// Upsert makes set's key hold set, whatever it held when it was read.
+func (b *Builder) Upsert(set RRSet) *Builder {
+	b.put(set)
+	return b
+}
+
+// UpsertBlind is [Builder.Upsert] without a condition, so the old set need not
+// be read. It can destroy another writer's work, and an owner cannot use it.
+func (b *Builder) UpsertBlind(set RRSet) *Builder {
+	b.put(set).blind = true
+	return b
+}
+
+// Remove deletes set. It is held as a conflict if the key holds something else.
+// Removals are explicit, so they need no [Prune] and pass no delete guard.
+func (b *Builder) Remove(set RRSet) *Builder {
+	e := b.remove(set.Key())
+	e.assign(&e.expect, set)
+	return b
+}
+
+// RemoveKey deletes whatever key held when it was read.
+func (b *Builder) RemoveKey(key Key) *Builder {
+	b.remove(key)
+	return b
+}
+
+func (b *Builder) put(set RRSet) *edit {
+	e := b.at(set.Key())
+	e.assign(&e.put, set)
+	e.deletes = false
+	return e
+}
+
+func (b *Builder) remove(key Key) *edit {
+	e := b.at(key)
+	e.removed, e.deletes = true, e.put == nil
+	return e
+}
+
+func (b *Builder) at(key Key) *edit {
+	if key.Name.IsZero() || key.Type == 0 {
+		b.err = errors.New("an edit was given the zero RRSet, or a Key without a name or type")
+		return &edit{}
+	}
+	if b.edits[key] == nil {
+		if b.edits == nil {
+			b.edits = map[Key]*edit{}
+		}
+		b.edits[key] = &edit{}
+	}
+	return b.edits[key]
+}
+
+func (e *edit) assign(field **RRSet, set RRSet) {
+	if *field != nil && !(*field).equal(&set) {
+		e.err = holdf(ErrInvalid, "it is edited twice, with different contents")
+	}
+	*field = &set
+}
+
+// check compares what the edit expects with the live set, which may be nil.
+func (e *edit) check(live *RRSet) error {
+	switch {
+	case e.err != nil:
+		return e.err
+	case e.expect != nil && live == nil && !e.deletes:
+		return holdf(ErrConflict, "the set to replace is gone")
+	case e.expect != nil && live != nil && !live.equal(e.expect):
+		return holdf(ErrConflict, "the zone holds another set than the one to remove: %s", live)
+	case e.adds && !e.removed && live != nil:
+		return holdf(ErrConflict, "it already exists, with other contents")
+	}
+	return nil
+}
+
+func (e *edit) isBlind() bool { return e.blind && !e.removed && !e.adds }
+
+// Needs returns, in order, what must be read before [Builder.Diff]: the edited
+// keys, their markers, and the sets that decide whether the edits are safe. A
+// key without a type stands for every set at its name. The reader must also
+// supply routed siblings, and any CNAME or NS at these names.
+func (b *Builder) Needs(zone Name, p Policy) []Key {
+	var keys []Key
+	for key, e := range b.edits {
+		if !key.Name.Within(zone) {
+			continue
+		}
+		for _, marker := range []Key{p.MarkerKey(zone, key), Policy{}.MarkerKey(zone, key)} {
+			if _, err := ParseName(marker.Name.text); err == nil {
+				keys = append(keys, marker)
+			}
+		}
+		for above := key.Name.Parent(); above != zone && above.Within(zone); above = above.Parent() {
+			keys = append(keys, Key{Name: above, Type: NS})
+		}
+		// These types cannot be replaced without knowing what is there.
+		if !e.isBlind() || key.Type == CNAME || key.Type == NS || key.Type == DS {
+			keys = append(keys, key.family())
+		}
+		if cname := b.edits[Key{Name: key.Name, Type: CNAME}]; e.deletes && cname != nil && cname.put != nil {
+			keys = append(keys, Key{Name: key.Name})
+		}
+		switch {
+		case key.Type == DS, key.Type == NS && e.deletes:
+			keys = append(keys, Key{Name: key.Name, Type: NS}, Key{Name: key.Name, Type: DS})
+		case key.Type.isAddress() && e.deletes:
+			keys = append(keys, Key{Name: key.Name, Type: A}, Key{Name: key.Name, Type: AAAA}, Key{Name: zone, Type: NS})
+		}
+	}
+	slices.SortFunc(keys, Key.Compare)
+	return slices.Compact(keys)
+}
+
+// placeholder returns a set that is only a key.
+func placeholder(key Key) RRSet {
+	return (&Spec{Type: key.Type, SetID: key.SetID}).shell(key.Name)
+}
+
+// Diff turns the edits into a changeset under p, whose Prune it ignores.
+// Current holds the zone's sets, or at least those that [Builder.Needs] lists.
+func (b *Builder) Diff(zone Name, current []RRSet, p Policy) (Changeset, error) {
+	p.Prune = nil
+	d, err := newDiffer(zone, current, len(b.edits), p)
+	if err = cmp.Or(b.err, err); err != nil {
+		return Changeset{}, err
+	}
+	for key, e := range b.edits {
+		if e.blind && p.Owner != "" {
+			return Changeset{}, fmt.Errorf("%s: a blind upsert cannot be used with an owner", key)
+		}
+		want := cmp.Or(e.put, new(placeholder(key)))
+		s := d.slotFor(want)
+		s.want, s.edit = want, new(*e)
+		if normalize := p.Rules.Normalize; e.expect != nil && normalize != nil {
+			if expect, err := normalize(*e.expect); err == nil {
+				s.edit.expect = &expect
+			}
+		}
+	}
+	return d.plan(), nil
+}

@@ -1,0 +1,133 @@
+package changeset
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Summary counts a changeset's keys by what happens to them.
+type Summary struct {
+	Create int `json:"create"`
+	Update int `json:"update"`
+	Delete int `json:"delete"`
+	// Ownership counts the keys of which only the marker changes.
+	Ownership int `json:"ownership"`
+	Held      int `json:"held"`
+}
+
+// String returns a phrase such as "2 to create, 1 to update, 0 to delete".
+func (s Summary) String() string {
+	if s == (Summary{}) {
+		return "no changes"
+	}
+	text := fmt.Sprintf("%d to create, %d to update, %d to delete", s.Create, s.Update, s.Delete)
+	if s.Ownership > 0 {
+		text += fmt.Sprintf(", %d to adopt or release", s.Ownership)
+	}
+	if s.Held > 0 {
+		text += fmt.Sprintf(", %d held", s.Held)
+	}
+	return text
+}
+
+// keyChanges returns one change for each key: its own or, failing that, its marker's.
+func (cs Changeset) keyChanges() []Change {
+	changes := make([]Change, 0, len(cs.groups))
+	for _, g := range cs.groups {
+		if len(g.Changes) == 1 {
+			changes = append(changes, g.Changes[0])
+			continue
+		}
+		for _, part := range partsOf(g) {
+			changes = append(changes, part.Changes[0])
+		}
+	}
+	return changes
+}
+
+// Summary counts the keys in cs.
+func (cs Changeset) Summary() Summary {
+	s := Summary{Held: len(cs.held)}
+	for _, c := range cs.keyChanges() {
+		switch {
+		case c.Key().IsMarker():
+			s.Ownership++
+		case c.new.IsZero():
+			s.Delete++
+		case c.old.IsZero():
+			s.Create++
+		default:
+			s.Update++
+		}
+	}
+	return s
+}
+
+// String lists the plan by name for people to read, and is empty if the plan
+// is. A line that starts with +, ~, - or ! is a key that is created, updated,
+// deleted or held. Indented lines below it give the values that come and go.
+// The text holds no control characters but newlines, and its layout may change.
+func (cs Changeset) String() string {
+	changes := cs.keyChanges()
+	slices.SortFunc(changes, func(a, b Change) int { return a.subject().Compare(b.subject()) })
+	var text strings.Builder
+	for _, c := range changes {
+		text.WriteString(c.String())
+		text.WriteByte('\n')
+	}
+	for _, h := range cs.held {
+		fmt.Fprintf(&text, "! %s held: %s\n", h.Key, printable(h.Err.Error()))
+	}
+	return text.String()
+}
+
+// String describes the change as [Changeset.String] does.
+func (c Change) String() string {
+	key := c.subject().String()
+	switch {
+	case c.Key().IsMarker() && c.new.IsZero():
+		return "~ " + key + " released: its marker is deleted"
+	case c.Key().IsMarker():
+		return "~ " + key + " adopted: its marker is written"
+	case c.old.IsZero():
+		return wholeSet("+", key, c.new)
+	case c.new.IsZero():
+		return wholeSet("-", key, c.old)
+	}
+	text := "~ " + key
+	if c.old.ttl != c.new.ttl {
+		text += fmt.Sprintf(" TTL %d -> %d", c.old.ttl, c.new.ttl)
+	}
+	before, after := c.old.contents(), c.new.contents()
+	return text + indent("-", missing(before, after)) + indent("+", missing(after, before))
+}
+
+func wholeSet(sign, key string, set RRSet) string {
+	text := sign + " " + key
+	if set.rdata != "" {
+		text += fmt.Sprintf(" TTL %d", set.ttl)
+	}
+	contents := set.contents()
+	if len(contents) == 1 {
+		return text + " " + contents[0]
+	}
+	return text + indent(sign, contents)
+}
+
+func indent(sign string, lines []string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	lead := "\n    " + sign + " "
+	return lead + strings.Join(lines, lead)
+}
+
+// missing returns the lines that others lacks.
+func missing(lines, others []string) []string {
+	others = slices.Sorted(slices.Values(others))
+	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool {
+		_, found := slices.BinarySearch(others, line)
+		return found
+	})
+}

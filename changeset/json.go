@@ -1,0 +1,225 @@
+package changeset
+
+// The JSON of a Changeset is a stored format: see docs/saved-plans.md before
+// changing anything.
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+const planVersion = 1
+
+type setJSON struct {
+	Key
+	TTL    uint32            `json:"ttl"`
+	Values []string          `json:"values,omitempty"`
+	Attrs  map[string]string `json:"attrs,omitempty"`
+	Observation
+}
+
+type changeJSON struct {
+	Action      Action `json:"action"`
+	Old         RRSet  `json:"old,omitzero"`
+	New         RRSet  `json:"new,omitzero"`
+	Conditional *bool  `json:"conditional"`
+}
+
+type groupJSON struct {
+	Changes []changeJSON `json:"changes"`
+	Guards  []RRSet      `json:"guards,omitempty"`
+	After   []int        `json:"after,omitempty"`
+}
+
+type heldJSON struct {
+	Key
+	Reason  string `json:"reason"`
+	Owner   string `json:"owner,omitempty"`
+	Message string `json:"message"`
+}
+
+type planJSON struct {
+	Version int         `json:"version"`
+	Zone    Name        `json:"zone"`
+	ZoneID  string      `json:"zoneId,omitempty"`
+	Groups  []groupJSON `json:"groups"`
+	Held    []heldJSON  `json:"held"`
+}
+
+// reasons gives each kind of hold its name in a saved plan.
+var reasons = []struct {
+	name string
+	kind error
+}{
+	{"conflict", ErrConflict}, {"invalid", ErrInvalid}, {"out-of-scope", ErrOutOfScope}, {"not-owned", ErrNotOwned},
+	{"protected", ErrProtected}, {"guarded", ErrGuarded}, {"unsupported", ErrUnsupported}, {"too-large", ErrTooLarge},
+}
+
+// savedHold is the error of a held key that was read from a saved plan.
+type savedHold struct {
+	message string
+	kind    error
+}
+
+func (e savedHold) Error() string { return e.message }
+func (e savedHold) Unwrap() error { return e.kind }
+
+func decodeStrictly[T any](data []byte, into *T) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
+}
+
+// MarshalJSON implements [json.Marshaler]. The zero RRSet is null.
+func (s RRSet) MarshalJSON() ([]byte, error) {
+	if s.IsZero() {
+		return []byte("null"), nil
+	}
+	return json.Marshal(setJSON{s.Key(), s.ttl, s.Values(), s.rare().attrs, s.rare().observed})
+}
+
+// UnmarshalJSON implements [json.Unmarshaler]. It validates the set as
+// [FromSpec] does, unless the set is read-only, and refuses unknown fields.
+func (s *RRSet) UnmarshalJSON(data []byte) error {
+	var in *setJSON
+	if err := decodeStrictly(data, &in); err != nil || in == nil {
+		return err
+	}
+	spec := Spec{Name: in.Name.text, Type: in.Type, SetID: in.SetID, TTL: in.TTL, Values: in.Values, Attrs: in.Attrs}
+	if in.ReadOnly != "" {
+		*s = Observed(spec, in.Observation)
+		return nil
+	}
+	set, err := FromSpec(spec)
+	if err != nil {
+		return err
+	}
+	*s = set.WithObservation(in.Observation)
+	return nil
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (cs Changeset) MarshalJSON() ([]byte, error) {
+	out := planJSON{Version: planVersion, Zone: cs.zone, ZoneID: cs.zoneID, Groups: []groupJSON{}, Held: []heldJSON{}}
+	for _, g := range cs.groups {
+		group := groupJSON{Guards: g.Guards, After: g.After}
+		for _, c := range g.Changes {
+			group.Changes = append(group.Changes, changeJSON{c.Action(), c.old, c.new, new(c.Conditional())})
+		}
+		out.Groups = append(out.Groups, group)
+	}
+	for _, h := range cs.held {
+		held := heldJSON{Key: h.Key, Message: h.Err.Error()}
+		for _, r := range reasons {
+			if held.Reason == "" && errors.Is(h.Err, r.kind) {
+				held.Reason = r.name
+			}
+		}
+		if owned, ok := errors.AsType[*OwnerError](h.Err); ok {
+			held.Owner = owned.Owner
+		}
+		out.Held = append(out.Held, held)
+	}
+	return json.Marshal(out)
+}
+
+// UnmarshalJSON implements [json.Unmarshaler]. It refuses a plan of a newer
+// version, an unknown field, and changes that no policy could have produced.
+func (cs *Changeset) UnmarshalJSON(data []byte) error {
+	var head struct{ Version int }
+	if err := json.Unmarshal(data, &head); err != nil {
+		return err
+	}
+	switch {
+	case head.Version < 1:
+		return errors.New("not a saved plan: it has no version")
+	case head.Version > planVersion:
+		return fmt.Errorf("the plan has version %d, and this release reads up to version %d", head.Version, planVersion)
+	}
+	var in planJSON
+	if err := decodeStrictly(data, &in); err != nil {
+		return err
+	}
+	out := Changeset{zone: in.Zone, zoneID: in.ZoneID}
+	changed := map[Key]bool{}
+	for id, g := range in.Groups {
+		group, err := g.group(id, in.Zone, changed)
+		if err != nil {
+			return fmt.Errorf("group %d: %w", id, err)
+		}
+		out.groups = append(out.groups, group)
+	}
+	for _, h := range in.Held {
+		held, err := h.held()
+		if err != nil {
+			return err
+		}
+		out.held = append(out.held, held)
+	}
+	*cs = out
+	return nil
+}
+
+func (h heldJSON) held() (Held, error) {
+	for _, r := range reasons {
+		if r.name != h.Reason {
+			continue
+		}
+		if h.Owner != "" {
+			r.kind = &OwnerError{h.Owner}
+		}
+		return Held{h.Key, savedHold{printable(h.Message), r.kind}}, nil
+	}
+	return Held{}, fmt.Errorf("held key %s: unknown reason %q", h.Key, h.Reason)
+}
+
+func (g groupJSON) group(id int, zone Name, changed map[Key]bool) (Group, error) {
+	switch {
+	case len(g.Changes) == 0:
+		return Group{}, errors.New("no changes")
+	case slices.ContainsFunc(g.After, func(earlier int) bool { return earlier < 0 || earlier >= id }):
+		return Group{}, errors.New("it waits for a group that does not come before it")
+	case slices.ContainsFunc(g.Guards, func(set RRSet) bool { return !set.name.Within(zone) }):
+		return Group{}, errors.New("a guard is outside the zone")
+	}
+	group := Group{ID: id, Guards: g.Guards, After: g.After}
+	for _, in := range g.Changes {
+		c := Change{in.Old, in.New, in.Conditional != nil && !*in.Conditional}
+		if err := c.validate(zone, in.Action); err != nil {
+			return Group{}, fmt.Errorf("%s: %w", c.Key(), err)
+		}
+		if changed[c.Key()] {
+			return Group{}, fmt.Errorf("%s is changed twice", c.Key())
+		}
+		changed[c.Key()] = true
+		group.Changes = append(group.Changes, c)
+	}
+	return group, nil
+}
+
+func (c Change) validate(zone Name, stated Action) error {
+	key := c.Key()
+	switch {
+	case !key.Name.Within(zone):
+		return fmt.Errorf("outside the zone %s", zone)
+	case stated != c.Action():
+		return fmt.Errorf("action %q does not match the old and new sets", stated)
+	case !c.old.IsZero() && c.old.Key() != key:
+		return fmt.Errorf("its old set is %s", c.old.Key())
+	case key.Type == NS && key.Name == zone && c.new.IsZero():
+		return errors.New("the apex NS cannot be deleted")
+	case key.IsMarker() && c.unconditional:
+		return errors.New("a marker is always written conditionally")
+	}
+	for _, set := range []RRSet{c.old, c.new} {
+		if _, marker := set.Marker(); !set.IsZero() && !marker {
+			if err := (Policy{ApexNS: true}).CheckManaged(zone, set); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

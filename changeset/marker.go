@@ -1,0 +1,139 @@
+package changeset
+
+// A marker is a stored format: see docs/ownership.md before changing anything.
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/dnsbatch/dnsbatch/changeset/internal/rdata"
+)
+
+const (
+	markerLabel    = "_dnsbatch"
+	markerVersion  = "v=dnsbatch1"
+	markerTTL      = 300
+	maxOwnerLength = 128
+)
+
+// keyHash, in hexadecimal, is the first label of a key's marker.
+type keyHash [16]byte
+
+func hashKey(key Key) keyHash {
+	// The type goes in by number, as its mnemonic may be assigned later.
+	text := make([]byte, 0, 128)
+	text = append(append(text, key.Name.text...), ' ')
+	text = append(strconv.AppendUint(text, uint64(key.Type), 10), ' ')
+	sum := sha256.Sum256(append(text, key.SetID...))
+	return keyHash(sum[:len(keyHash{})])
+}
+
+// markerHash reads the hash in a marker's name.
+func markerHash(name Name) (hash keyHash, ok bool) {
+	label, _, _ := strings.Cut(name.text, ".")
+	if len(label) != hex.EncodedLen(len(hash)) {
+		return hash, false
+	}
+	_, err := hex.Decode(hash[:], []byte(label))
+	return hash, err == nil
+}
+
+// IsMarker reports whether k is reserved for an ownership marker, as every TXT
+// directly below a _dnsbatch label is.
+func (k Key) IsMarker() bool {
+	return k.Type == TXT && strings.HasPrefix(k.Name.Parent().text, markerLabel+".")
+}
+
+// MarkerKey returns the key of the marker that p writes for key in zone.
+func (p Policy) MarkerKey(zone Name, key Key) Key {
+	hash := hashKey(key)
+	parent := cmp.Or(p.MarkerParent, zone)
+	return Key{Name: parent.child(hex.EncodeToString(hash[:]) + "." + markerLabel), Type: TXT}
+}
+
+// A Marker is the content of an ownership marker.
+type Marker struct {
+	// Owner is the ID of the owner.
+	Owner string
+	// Key is the key that is owned.
+	Key Key
+	// generation goes up when a lost record is restored, which defeats a stale
+	// deletion of the marker alone.
+	generation uint32
+}
+
+var (
+	errMarkerDamaged = errors.New("damaged")
+	errMarkerNewer   = errors.New("of a newer version")
+)
+
+// Marker reads s as an ownership marker. It reports false for any other set,
+// and for a marker that is damaged or of a newer version.
+func (s RRSet) Marker() (Marker, bool) {
+	if !s.Key().IsMarker() {
+		return Marker{}, false
+	}
+	m, err := parseMarker(&s)
+	hash, named := markerHash(s.name)
+	if err != nil || !named || hash != hashKey(m.Key) {
+		return Marker{}, false
+	}
+	return m, true
+}
+
+func (m Marker) set(name Name) RRSet {
+	text := markerVersion + " owner=" + m.Owner + " name=" + m.Key.Name.text + " type=" + m.Key.Type.String()
+	if m.generation > 0 {
+		text += " gen=" + strconv.FormatUint(uint64(m.generation), 10)
+	}
+	if m.Key.SetID != "" {
+		text += " id=" + m.Key.SetID
+	}
+	wire := rdata.AppendText(make([]byte, 2, 256), text)
+	wire[0], wire[1] = byte((len(wire)-2)>>8), byte(len(wire)-2)
+	return RRSet{name: name, typ: TXT, ttl: markerTTL, rdata: string(wire)}
+}
+
+// parseMarker does not check that the marker's name matches its key.
+func parseMarker(set *RRSet) (Marker, error) {
+	var text string
+	values := 0
+	for wire := range set.RData() {
+		text = rdata.JoinText(wire)
+		values++
+	}
+	if e := set.rare(); values != 1 || e.setID != "" || e.attrs != nil || e.observed.ReadOnly != "" {
+		return Marker{}, errMarkerDamaged
+	}
+	version, text, _ := strings.Cut(text, " ")
+	if version != markerVersion {
+		if n, err := strconv.Atoi(strings.TrimPrefix(version, "v=dnsbatch")); err == nil && n > 1 {
+			return Marker{}, errMarkerNewer
+		}
+		return Marker{}, errMarkerDamaged
+	}
+	field := func(prefix string) (value string) {
+		if rest, ok := strings.CutPrefix(text, prefix); ok {
+			value, text, _ = strings.Cut(rest, " ")
+		}
+		return value
+	}
+	owner := field("owner=")
+	name, nameErr := ParseName(field("name="))
+	typ, typeErr := ParseType(field("type="))
+	generation, generationErr := strconv.ParseUint(cmp.Or(field("gen="), "0"), 10, 32)
+	setID, routed := strings.CutPrefix(text, "id=")
+	if !validOwner(owner) || nameErr != nil || typeErr != nil || generationErr != nil || !routed && text != "" {
+		return Marker{}, errMarkerDamaged
+	}
+	return Marker{owner, Key{name, typ, setID}, uint32(generation)}, nil
+}
+
+func validOwner(owner string) bool {
+	return owner != "" && len(owner) <= maxOwnerLength &&
+		!strings.ContainsFunc(owner, func(r rune) bool { return r <= ' ' || r > '~' })
+}

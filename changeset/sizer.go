@@ -1,0 +1,148 @@
+package changeset
+
+// A Cost is the size of a request, or of a part of one, in a provider's units.
+type Cost struct {
+	// Changes is the number of changes as the provider counts them. The rate
+	// limiter charges this number too.
+	Changes int
+	// Records is the number of values.
+	Records int
+	// Chars is the length of the values' text.
+	Chars int
+}
+
+func (c Cost) plus(other Cost) Cost {
+	return Cost{c.Changes + other.Changes, c.Records + other.Records, c.Chars + other.Chars}
+}
+
+// share returns the largest fraction of a limit that c takes.
+func (c Cost) share(limits Cost) float64 {
+	return max(ratio(c.Changes, limits.Changes), ratio(c.Records, limits.Records), ratio(c.Chars, limits.Chars))
+}
+
+func ratio(used, limit int) float64 {
+	if limit <= 0 {
+		return 0
+	}
+	return float64(used) / float64(limit)
+}
+
+func (c Cost) fits(limits Cost) bool { return c.share(limits) <= 1 }
+
+func (c Cost) check(limits Cost) error {
+	over := func(used, limit int, unit string) error {
+		return holdf(ErrTooLarge, "it takes %d %s, and the limit for one request is %d", used, unit, limit)
+	}
+	switch {
+	case ratio(c.Records, limits.Records) > 1:
+		return over(c.Records, limits.Records, "records")
+	case ratio(c.Chars, limits.Chars) > 1:
+		return over(c.Chars, limits.Chars, "characters")
+	case ratio(c.Changes, limits.Changes) > 1:
+		return over(c.Changes, limits.Changes, "changes")
+	}
+	return nil
+}
+
+// A Sizer is a provider's cost model. The zero Sizer has no limits.
+type Sizer struct {
+	// Limits is the most that one request may cost. A zero field is no limit.
+	Limits Cost
+	// Cost prices a group. If it is nil, a change costs one, and the number
+	// and length of the values that it writes or deletes.
+	Cost func(Group) Cost
+	// NewMeter is for limits that do not add up, such as a compressed size. It
+	// may be nil. Each call starts an empty request.
+	NewMeter func() Meter
+}
+
+// A Meter adds a group to a request, in time that does not depend on the
+// groups already there, and returns how full the request is, from 0 to 1. If
+// the group does not fit it returns an [ErrTooLarge] that names the limit and
+// the size, and is not called again.
+type Meter func(Group) (fill float64, err error)
+
+func (s Sizer) cost(g Group) Cost {
+	if s.Cost != nil {
+		return s.Cost(g)
+	}
+	cost := Cost{Changes: len(g.Changes)}
+	if s.Limits.Records <= 0 && s.Limits.Chars <= 0 {
+		return cost
+	}
+	for _, c := range g.Changes {
+		set := c.new
+		if set.IsZero() {
+			set = c.old
+		}
+		for _, value := range set.Values() {
+			cost.Records++
+			cost.Chars += len(value)
+		}
+	}
+	return cost
+}
+
+// Measure returns what a batch costs and how full it is, from 0 to 1, or an
+// [ErrTooLarge] if it does not fit one request.
+func (s Sizer) Measure(b Batch) (cost Cost, fill float64, err error) {
+	var meter Meter
+	if s.NewMeter != nil {
+		meter = s.NewMeter()
+	}
+	for _, g := range b {
+		cost = cost.plus(s.cost(g))
+		if meter != nil && err == nil {
+			fill, err = meter(g)
+		}
+	}
+	if err == nil {
+		err = cost.check(s.Limits)
+	}
+	return cost, max(fill, cost.share(s.Limits)), err
+}
+
+// A filler fills one request after another.
+type filler struct {
+	Sizer
+	used  Cost
+	meter Meter
+	open  bool
+}
+
+// add puts g in the open request or, if it starts one, in a new request. The
+// error is for a group that fits no request.
+func (f *filler) add(g Group, cost Cost) (starts bool, err error) {
+	if err := cost.check(f.Limits); err != nil {
+		return false, err
+	}
+	if f.open && f.used.plus(cost).fits(f.Limits) && f.measure(g) == nil {
+		f.used = f.used.plus(cost)
+		return false, nil
+	}
+	f.used = cost
+	if f.NewMeter != nil {
+		f.meter = f.NewMeter()
+	}
+	err = f.measure(g)
+	f.open = err == nil
+	return f.open, err
+}
+
+func (f *filler) measure(g Group) error {
+	if f.meter == nil {
+		return nil
+	}
+	_, err := f.meter(g)
+	return err
+}
+
+// checker returns a function that refuses a group that fits no request. Filling
+// requests is cheaper than starting a meter for every group.
+func (s Sizer) checker() func(Group) error {
+	f := &filler{Sizer: s}
+	return func(g Group) error {
+		_, err := f.add(g, s.cost(g))
+		return err
+	}
+}
