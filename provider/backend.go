@@ -1,0 +1,104 @@
+// Package provider reads, plans and applies changesets through a [Backend].
+//
+// A backend only turns one call into one request. A [Client] does the rest,
+// the same way for every backend: it packs changes into batches, paces them
+// with a [Limiter], retries, isolates bad records, settles lost replies, and
+// reports what became of every key.
+package provider
+
+import (
+	"context"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+// A Backend reads and writes one zone. It is safe for concurrent use.
+//
+// Each call makes at most one request. A backend never retries, sleeps or
+// caches, and it returns promptly once its context ends. Package providertest
+// checks an implementation. This interface will never gain a method.
+type Backend interface {
+	// Info describes the backend. It makes no request and never changes.
+	Info() Info
+
+	// List returns one page of sets, made with [changeset.Observed]. After an
+	// error, cancellation included, it returns no sets: a listing that was cut
+	// short must never look like a smaller zone.
+	List(context.Context, ListRequest) (Page, error)
+
+	// Submit applies a batch, all or nothing.
+	//
+	// It must fail with [ErrConflict] unless every guard, and the old set or
+	// absence of every conditional change, matches the zone.
+	//
+	// After success the zone holds every new set and no deleted one. After an
+	// [*Error] with a Kind nothing was applied, nor ever will be. After any
+	// other error, cancellation included, the whole batch may have been applied
+	// or may yet be.
+	Submit(context.Context, SubmitRequest) (Receipt, error)
+}
+
+// Info describes a backend. Only Zone is required.
+type Info struct {
+	// Zone is the name of the zone.
+	Zone changeset.Name
+	// Rules hold the zone's identity, the backend's checks and its cost model.
+	Rules changeset.Rules
+	// ListRequests estimates the requests that listing the whole zone takes, so
+	// that a client can choose between that and reading single names. Zero is 1.
+	ListRequests int
+	// ByType says that reading one name needs a type, as a DNS query does.
+	ByType bool
+	// Propagates says that writes take time to be served, and that receipts
+	// have a Poll.
+	Propagates bool
+}
+
+// A ListRequest asks for a page of the zone, of one name, or of recent changes.
+// The zero ListRequest asks for the zone's first page.
+type ListRequest struct {
+	// Name, if set, asks for the sets at that name only. A backend that cannot
+	// filter may return others too.
+	Name changeset.Name
+	// Type goes with Name when [Info.ByType] is set. The answer may then leave
+	// out the name's other types, except CNAME and a delegation's NS.
+	Type changeset.Type
+	// Since is the Token of an earlier listing. The backend may answer with the
+	// changes since then, or with the whole zone.
+	Since string
+	// Cursor is the Next of the previous page. The other fields stay the same.
+	Cursor string
+}
+
+// A Page is part of a listing. No set is spread over pages or appears twice.
+type Page struct {
+	// Sets are whole record sets or, in a delta, the values that were added.
+	Sets []changeset.RRSet
+	// Next, if not empty, is the Cursor of the next page.
+	Next string
+	// Token, on the last page of a whole listing or a delta, stands for the
+	// state that was read. It is empty if the backend has no deltas.
+	Token string
+	// Delta says that the page holds the net changes since ListRequest.Since.
+	// A set in Sets then gives its TTL to the values that stay.
+	Delta bool
+	// Removed holds the values that a delta takes away.
+	Removed []changeset.RRSet
+}
+
+// A SubmitRequest is one write.
+type SubmitRequest struct {
+	// Batch is not empty, and must not be modified or kept.
+	Batch changeset.Batch
+}
+
+// A Receipt describes a write that was accepted. The zero Receipt is a write
+// that is already being served.
+type Receipt struct {
+	// Poll, if not nil, makes one request to learn whether every server of the
+	// zone has the write.
+	Poll func(context.Context) (done bool, err error)
+	// Unconfirmed lists keys whose change the server may have ignored in spite
+	// of accepting it. The client reads them back before calling them applied.
+	Unconfirmed []changeset.Key
+}

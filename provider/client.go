@@ -1,0 +1,180 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
+)
+
+// Options adjusts a [Client]. Nil, and each zero field, means the default.
+type Options struct {
+	// MaxAttempts bounds the tries in a row that end in a fault: no connection,
+	// a server error or a timeout. The default is 5.
+	MaxAttempts int
+	// MaxBusyAttempts bounds the tries in a row that are throttled, and those of
+	// [Client.Update] that meet a conflict. The default is 20.
+	MaxBusyAttempts int
+	// The wait between tries doubles from MinBackoff, 250 ms by default, up to
+	// MaxBackoff, 20 s by default. Jitter takes up to half of it away.
+	MinBackoff, MaxBackoff time.Duration
+	// MaxSets bounds a listing from an endless server. The default is 10 million.
+	MaxSets int
+	// BreakGroups is [changeset.SplitOptions.BreakGroups].
+	BreakGroups bool
+	// OnRequest is called after every request, from the goroutine that made it.
+	// Build metrics on it.
+	OnRequest func(RequestEvent)
+}
+
+func (o Options) withDefaults() Options {
+	o.MaxAttempts = cmp.Or(o.MaxAttempts, 5)
+	o.MaxBusyAttempts = cmp.Or(o.MaxBusyAttempts, 20)
+	o.MinBackoff = cmp.Or(o.MinBackoff, 250*time.Millisecond)
+	o.MaxBackoff = cmp.Or(o.MaxBackoff, max(20*time.Second, o.MinBackoff))
+	o.MaxSets = cmp.Or(o.MaxSets, 10_000_000)
+	return o
+}
+
+// A RequestKind says what a request was for.
+type RequestKind string
+
+// The kinds of request.
+const (
+	ReadRequest  RequestKind = "read"
+	WriteRequest RequestKind = "write"
+	PollRequest  RequestKind = "poll"
+)
+
+// A RequestEvent describes one request to [Options.OnRequest].
+type RequestEvent struct {
+	Zone changeset.Name
+	Kind RequestKind
+	// Waited is the time spent in the limiter, and Took the time after that.
+	Waited, Took time.Duration
+	// Cost and Fill, from 0 to 1, are those of a write's batch.
+	Cost changeset.Cost
+	Fill float64
+	// Err is the backend's error. It matches [ErrThrottled] after throttling.
+	Err error
+}
+
+// A Client reads and changes one zone. It is safe for concurrent use. Make one
+// with [NewClient].
+type Client struct {
+	backend Backend
+	info    Info
+	limiter *Limiter
+	options Options
+	// listRequests is what the last whole listing took.
+	listRequests atomic.Int64
+	// random, if not nil, replaces the global source of jitter.
+	random func() float64
+}
+
+// NewClient returns a client whose every request passes limiter. To run without
+// limits, pass &Limiter{}. NewClient makes no request.
+func NewClient(backend Backend, limiter *Limiter, o *Options) (*Client, error) {
+	options := *cmp.Or(o, &Options{})
+	switch {
+	case backend == nil:
+		return nil, errors.New("no backend")
+	case backend.Info().Zone.IsZero():
+		return nil, errors.New("the backend names no zone")
+	case limiter == nil:
+		return nil, errors.New("no limiter: pass the backend's NewLimiter(), or &provider.Limiter{} to run without limits")
+	case min(options.MaxAttempts, options.MaxBusyAttempts, options.MaxSets) < 0 || min(options.MinBackoff, options.MaxBackoff) < 0:
+		return nil, errors.New("client options cannot be negative")
+	}
+	c := &Client{backend: backend, info: backend.Info(), limiter: limiter, options: options.withDefaults()}
+	c.listRequests.Store(int64(max(c.info.ListRequests, 1)))
+	return c, nil
+}
+
+// Zone returns the name of the client's zone.
+func (c *Client) Zone() changeset.Name { return c.info.Zone }
+
+// delay returns the wait after the nth failure in a row.
+func (c *Client) delay(n int, err error) time.Duration {
+	random := rand.Float64
+	if c.random != nil {
+		random = c.random
+	}
+	d := backoff.Delay(c.options.MinBackoff, c.options.MaxBackoff, n, random())
+	if e := classified(err); e != nil {
+		d = max(d, e.RetryAfter)
+	}
+	return d
+}
+
+// attempts counts the failures since a request last got through.
+type attempts struct{ faults, throttles int }
+
+// next counts err and returns the wait before trying again, or an error if
+// there have been too many tries.
+func (a *attempts) next(c *Client, err error) (time.Duration, error) {
+	n, limit := &a.faults, c.options.MaxAttempts
+	if isKind(err, ErrThrottled) {
+		n, limit = &a.throttles, c.options.MaxBusyAttempts
+	}
+	if *n++; *n >= limit {
+		return 0, fmt.Errorf("gave up after attempt %d: %w", *n, err)
+	}
+	return c.delay(*n, err), nil
+}
+
+// observe makes a request that has passed the limiter, which it entered at queued.
+func (c *Client) observe(event RequestEvent, queued time.Time, request func() error) error {
+	start := time.Now()
+	event.Err = request()
+	if isKind(event.Err, ErrThrottled) {
+		c.limiter.slowDown()
+	}
+	if c.options.OnRequest != nil {
+		event.Zone, event.Waited, event.Took = c.info.Zone, start.Sub(queued), time.Since(start)
+		c.options.OnRequest(event)
+	}
+	return event.Err
+}
+
+// retryRead makes a request that is safe to repeat whatever became of it.
+func (c *Client) retryRead(ctx context.Context, kind RequestKind, request func(context.Context) error) error {
+	var tries attempts
+	for {
+		queued := time.Now()
+		if err := c.limiter.waitRequest(ctx); err != nil {
+			return err
+		}
+		err := c.observe(RequestEvent{Kind: kind}, queued, func() error { return request(ctx) })
+		if err == nil || !mayPass(err) {
+			return err
+		}
+		wait, final := tries.next(c, err)
+		if final != nil && ctx.Err() == nil {
+			return final
+		}
+		if ended := backoff.Sleep(ctx, wait); ended != nil {
+			return interrupted(ended, err)
+		}
+	}
+}
+
+// mayPass reports whether the same read could succeed later.
+func mayPass(err error) bool {
+	e := classified(err)
+	return e == nil || e.Transient || isKind(err, ErrThrottled) || isKind(err, ErrUnavailable)
+}
+
+// interrupted joins the end of a context with the error that was being retried.
+func interrupted(ended, last error) error {
+	if errors.Is(last, ended) {
+		return last
+	}
+	return fmt.Errorf("%w, after: %w", ended, last)
+}

@@ -1,0 +1,95 @@
+package provider
+
+import (
+	"errors"
+	"time"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+// The kinds of [Error], by what a client does about them. One more kind is
+// [changeset.ErrTooLarge], on which it halves the batch.
+var (
+	// ErrThrottled asks for the same request again, later and at a slower pace.
+	ErrThrottled = errors.New("throttled")
+	// ErrUnavailable means that the request never reached the provider. The
+	// client sends it again.
+	ErrUnavailable = errors.New("unavailable")
+
+	// ErrConflict means that the zone has changed since it was read. The client
+	// finds the groups at fault and sends the rest. It is [changeset.ErrConflict].
+	ErrConflict = changeset.ErrConflict
+	// ErrRejected means that the provider will not take some of the records.
+	// The client finds the groups at fault and sends the rest.
+	ErrRejected = errors.New("rejected")
+	// ErrDenied means that rights are missing, perhaps only for some records.
+	// The client finds the groups at fault and sends the rest.
+	ErrDenied = errors.New("denied")
+	// ErrZoneFull means that the zone has reached its quota of sets. The client
+	// goes on with the groups that add none.
+	ErrZoneFull = errors.New("zone full")
+
+	// ErrUnusable means wrong credentials or a wrong zone. The client stops.
+	ErrUnusable = errors.New("unusable")
+	// ErrNeedsZone means that a name cannot be read by itself. The client lists
+	// the whole zone instead.
+	ErrNeedsZone = errors.New("needs a listing of the whole zone")
+)
+
+// ErrNotPropagated is what [Client.Apply] returns when it could not confirm in
+// time that every server has the changes. The keys are applied all the same.
+var ErrNotPropagated = errors.New("propagation not confirmed")
+
+// An Error is a backend's promise that a request changed nothing. Any other
+// error from a write leaves its outcome unknown.
+type Error struct {
+	// Kind is one of this package's kinds, or [changeset.ErrTooLarge]. Without
+	// it the Error promises nothing.
+	Kind error
+	// Err is the cause, in the provider's words where it gave any.
+	Err error
+	// Keys holds the keys at fault, if the provider named any, each with its own
+	// part of the cause or with nil. Without them the client must bisect.
+	Keys map[changeset.Key]error
+	// RetryAfter is how long the provider asked the client to wait.
+	RetryAfter time.Duration
+	// Transient marks a rejection that may be no fault of the records, so that
+	// even a single group is worth sending again.
+	Transient bool
+}
+
+func (e *Error) Error() string {
+	switch {
+	case e.Kind == nil && e.Err == nil:
+		return "provider error"
+	case e.Err == nil:
+		return e.Kind.Error()
+	case e.Kind == nil || errors.Is(e.Err, e.Kind):
+		return e.Err.Error()
+	}
+	return e.Kind.Error() + ": " + e.Err.Error()
+}
+
+// Unwrap returns the kind and the cause, for [errors.Is] and [errors.As].
+func (e *Error) Unwrap() []error {
+	var errs []error
+	for _, err := range []error{e.Kind, e.Err} {
+		if err != nil {
+			errs = append(errs, err)
+		}
+	}
+	return errs
+}
+
+// classified returns err's Error, or nil if err promises nothing.
+func classified(err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok && e.Kind != nil {
+		return e
+	}
+	return nil
+}
+
+func isKind(err, kind error) bool {
+	e := classified(err)
+	return e != nil && errors.Is(e.Kind, kind)
+}

@@ -1,0 +1,200 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"math"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
+)
+
+// A Limiter paces requests. Share one among all the clients that draw on one
+// account: they are served in order of arrival, and only one write is in
+// flight for each zone.
+//
+// Each backend package has a NewLimiter with its provider's figures. A nil
+// bucket is no limit, so the zero Limiter does not pace at all. Set the fields
+// before first use. The buckets may be shared with other code; a Limiter takes
+// tokens from them and never changes their settings.
+type Limiter struct {
+	// Requests is charged one token for every request.
+	Requests *rate.Limiter
+	// Writes is charged one token for every write request.
+	Writes *rate.Limiter
+	// Changes is charged [changeset.Cost.Changes] for every write request.
+	Changes *rate.Limiter
+	// Slowdown is how long the Limiter keeps to half of each rate, with no
+	// bursts, after the provider throttles. Zero means 30 s, negative never.
+	Slowdown time.Duration
+
+	mu    sync.Mutex
+	turns map[turnKey]*turn
+	// Until slowUntil, requests and writes must wait for these times.
+	slowUntil, nextRequest, nextWrite time.Time
+}
+
+// turnKey names a zone's queue of writes. The zero turnKey is the queue for
+// the write buckets.
+type turnKey struct {
+	zone changeset.Name
+	id   string
+}
+
+type turn struct {
+	held  chan struct{}
+	users int
+}
+
+// Do makes a read request of the caller's own within the limits, with a
+// client's default retries. It is for calls that no Backend makes, such as
+// finding a zone. Request may run several times.
+func (l *Limiter) Do(ctx context.Context, request func(context.Context) error) error {
+	return (&Client{limiter: l, options: Options{}.withDefaults()}).retryRead(ctx, ReadRequest, request)
+}
+
+// takeTurn waits until the callers ahead have released key's turn.
+func (l *Limiter) takeTurn(ctx context.Context, key turnKey) (release func(), err error) {
+	l.mu.Lock()
+	t := l.turns[key]
+	if t == nil {
+		if l.turns == nil {
+			l.turns = map[turnKey]*turn{}
+		}
+		t = &turn{held: make(chan struct{}, 1)}
+		l.turns[key] = t
+	}
+	t.users++
+	l.mu.Unlock()
+
+	leave := func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if t.users--; t.users == 0 {
+			delete(l.turns, key)
+		}
+	}
+	select {
+	case t.held <- struct{}{}:
+		return func() { <-t.held; leave() }, nil
+	case <-ctx.Done():
+		leave()
+		return nil, ctx.Err()
+	}
+}
+
+func (l *Limiter) waitRequest(ctx context.Context) error {
+	if err := backoff.Sleep(ctx, l.slowed(&l.nextRequest, refill(l.Requests, 1))); err != nil {
+		return err
+	}
+	return take(ctx, l.Requests, 1)
+}
+
+// waitWrite tells announce how long it expects to wait.
+//
+// It takes from all buckets at the moment the write may go. Tokens taken any
+// earlier would refill here while the provider's bucket was still full, and a
+// later write would be throttled. Reads pass a write that is waiting.
+func (l *Limiter) waitWrite(ctx context.Context, changes int, announce func(time.Duration)) error {
+	release, err := l.takeTurn(ctx, turnKey{})
+	if err != nil {
+		return err
+	}
+	defer release()
+	wait := max(shortfall(l.Writes, 1), shortfall(l.Changes, changes),
+		l.slowed(&l.nextWrite, max(refill(l.Writes, 1), refill(l.Changes, float64(changes)))))
+	if wait > 0 {
+		announce(wait)
+	}
+	if err := backoff.Sleep(ctx, wait); err != nil {
+		return err
+	}
+	if err := l.waitRequest(ctx); err != nil {
+		return err
+	}
+	if err := take(ctx, l.Writes, 1); err != nil {
+		return err
+	}
+	return take(ctx, l.Changes, changes)
+}
+
+func (l *Limiter) slowDown() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	period := l.Slowdown
+	if period == 0 {
+		period = 30 * time.Second
+	}
+	l.slowUntil = time.Now().Add(period)
+}
+
+// slowed books twice the usual time for a request, while the pace is slow, and
+// returns the wait until its booking starts.
+func (l *Limiter) slowed(next *time.Time, usual time.Duration) time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := time.Now()
+	if !now.Before(l.slowUntil) {
+		return 0
+	}
+	wait := min(max(next.Sub(now), 0), l.slowUntil.Sub(now))
+	*next = now.Add(wait + 2*usual)
+	return wait
+}
+
+// leastTime returns how long full buckets need to let the writes through.
+func (l *Limiter) leastTime(writes, changes int) time.Duration {
+	beyondBurst := func(bucket *rate.Limiter, n int) time.Duration {
+		if bucket == nil {
+			return 0
+		}
+		return refill(bucket, float64(n-bucket.Burst()))
+	}
+	return max(beyondBurst(l.Requests, writes), beyondBurst(l.Writes, writes), beyondBurst(l.Changes, changes))
+}
+
+// steadyTime is leastTime for empty buckets.
+func (l *Limiter) steadyTime(writes, changes int) time.Duration {
+	return max(refill(l.Requests, float64(writes)), refill(l.Writes, float64(writes)), refill(l.Changes, float64(changes)))
+}
+
+// refill returns the time in which bucket gains that many tokens.
+func refill(bucket *rate.Limiter, tokens float64) time.Duration {
+	if bucket == nil || tokens <= 0 || bucket.Limit() <= 0 || bucket.Limit() == rate.Inf {
+		return 0
+	}
+	const century = 100 * 365 * 24 * time.Hour
+	return time.Duration(min(math.Ceil(tokens/float64(bucket.Limit())*float64(time.Second)), float64(century)))
+}
+
+func shortfall(bucket *rate.Limiter, n int) time.Duration {
+	if bucket == nil {
+		return 0
+	}
+	return refill(bucket, float64(min(n, bucket.Burst()))-bucket.Tokens())
+}
+
+var errEmptyBucket = errors.New("a rate limit with a burst or a rate of zero lets nothing through")
+
+// take is rate.Limiter.WaitN, except that n may exceed the burst and that a
+// deadline gives the context's own error.
+func take(ctx context.Context, bucket *rate.Limiter, n int) error {
+	for bucket != nil && bucket.Limit() != rate.Inf && n > 0 {
+		part := max(min(n, bucket.Burst()), 1)
+		reservation := bucket.ReserveN(time.Now(), part)
+		if !reservation.OK() || bucket.Limit() <= 0 && reservation.Delay() > 0 {
+			reservation.Cancel()
+			return errEmptyBucket
+		}
+		if err := backoff.Sleep(ctx, reservation.Delay()); err != nil {
+			reservation.Cancel()
+			return err
+		}
+		n -= part
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,204 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
+)
+
+// Plan reads the zone and returns the changes that give it the desired sets,
+// as far as p allows. It writes nothing. Held keys are part of the plan, not
+// an error.
+func (c *Client) Plan(ctx context.Context, desired []changeset.RRSet, p changeset.Policy) (changeset.Changeset, error) {
+	if err := p.Validate(c.Zone()); err != nil {
+		return changeset.Changeset{}, err
+	}
+	current, err := c.List(ctx)
+	if err != nil {
+		return changeset.Changeset{}, err
+	}
+	plan, err := c.Diff(current, desired, p)
+	if err != nil || c.listRequests.Load() == 1 {
+		return plan, err
+	}
+	missed, err := c.missedBetweenPages(ctx, current, plan, p)
+	switch {
+	case err != nil:
+		return changeset.Changeset{}, err
+	case len(missed) == 0:
+		return plan, nil
+	}
+	return c.Diff(append(current, missed...), desired, p)
+}
+
+// missedBetweenPages looks again for sets whose absence a plan relies on and
+// no condition can check. Pages are no snapshot: when an owner writes during a
+// listing, it may show the record without its marker, or the reverse.
+func (c *Client) missedBetweenPages(ctx context.Context, current []changeset.RRSet, plan changeset.Changeset, p changeset.Policy) ([]changeset.RRSet, error) {
+	parents := map[changeset.Name]bool{}
+	for _, set := range current {
+		if key := set.Key(); key.IsMarker() {
+			parents[key.Name.Parent().Parent()] = true
+		}
+	}
+	if len(parents) == 0 {
+		return nil, nil
+	}
+	var absent []changeset.Key
+	for _, change := range plan.Changes() {
+		if marker, ok := change.Old().Marker(); ok && change.Action() == changeset.Delete {
+			absent = append(absent, marker.Key)
+		} else if p.Owner == "" && !change.Old().IsZero() {
+			for parent := range parents {
+				absent = append(absent, changeset.Policy{MarkerParent: parent}.MarkerKey(c.Zone(), change.Key()))
+			}
+		}
+	}
+	if len(absent) == 0 {
+		return nil, nil
+	}
+	listed := byKey(current)
+	absent = slices.DeleteFunc(absent, func(key changeset.Key) bool { return !listed[key].IsZero() })
+	sets, err := c.lookup(ctx, absent, fewestRequests)
+	found := byKey(sets)
+	var missed []changeset.RRSet
+	for _, key := range absent {
+		if set, ok := found[key]; ok {
+			missed = append(missed, set)
+		}
+	}
+	return missed, err
+}
+
+// Diff is [Client.Plan] against sets that the caller has already read, as from
+// a [Snapshot]. It makes no request.
+func (c *Client) Diff(current, desired []changeset.RRSet, p changeset.Policy) (changeset.Changeset, error) {
+	return changeset.Diff(c.Zone(), current, desired, c.withRules(p))
+}
+
+func (c *Client) withRules(p changeset.Policy) changeset.Policy {
+	p.Rules = c.info.Rules
+	if c.options.BreakGroups {
+		p.Rules.Sizer = changeset.Sizer{}
+	}
+	return p
+}
+
+// PlanEdits is [Client.Plan] for single edits. It reads only the names that
+// they concern, unless listing the zone is cheaper.
+func (c *Client) PlanEdits(ctx context.Context, edits *changeset.Builder, p changeset.Policy) (changeset.Changeset, error) {
+	edits = cmp.Or(edits, &changeset.Builder{})
+	current, err := c.readForEdits(ctx, edits, p)
+	if err != nil {
+		return changeset.Changeset{}, err
+	}
+	return edits.Diff(c.Zone(), current, c.withRules(p))
+}
+
+func (c *Client) readForEdits(ctx context.Context, edits *changeset.Builder, p changeset.Policy) ([]changeset.RRSet, error) {
+	if err := p.Validate(c.Zone()); err != nil {
+		return nil, err
+	}
+	return c.lookup(ctx, edits.Needs(c.Zone(), p), preferNames)
+}
+
+// PlanPurge plans the deletion of all that owner has in the zone, markers
+// included, and of nothing else. No delete guard applies.
+func (c *Client) PlanPurge(ctx context.Context, owner string) (changeset.Changeset, error) {
+	if owner == "" {
+		return changeset.Changeset{}, errors.New("purging needs an owner")
+	}
+	return c.Plan(ctx, nil, changeset.Policy{Owner: owner, ApexNS: true, Prune: &changeset.Prune{Force: true}})
+}
+
+// Purge is [Client.PlanPurge] followed by [Client.Apply].
+func (c *Client) Purge(ctx context.Context, owner string, o *ApplyOptions) (Report, error) {
+	plan, err := c.PlanPurge(ctx, owner)
+	if err != nil {
+		return Report{}, err
+	}
+	return c.Apply(ctx, plan, o)
+}
+
+// Update reads the set at key, passes it to change, and writes the result on
+// condition that the set is still as it was read. If another writer came
+// between, it starts again, so change may run several times. The zero RRSet
+// stands for no set, both ways. Update ignores p's Prune and Overwrite.
+//
+// When a write's outcome stays unknown, Update returns that error and does not
+// start again, as that could make the change twice.
+func (c *Client) Update(ctx context.Context, key changeset.Key, p changeset.Policy, change func(changeset.RRSet) (changeset.RRSet, error)) error {
+	p.Overwrite = false
+	for attempt := 1; ; attempt++ {
+		plan, err := c.planUpdate(ctx, key, p, change)
+		if err != nil {
+			return err
+		}
+		report, err := c.Apply(ctx, plan, nil)
+		if report.Count(Failed) == 0 || !errors.Is(err, ErrConflict) {
+			return err
+		}
+		if attempt >= c.options.MaxBusyAttempts {
+			return fmt.Errorf("gave up after attempt %d: %w", attempt, err)
+		}
+		if ended := backoff.Sleep(ctx, c.delay(attempt, nil)); ended != nil {
+			return interrupted(ended, err)
+		}
+	}
+}
+
+func (c *Client) planUpdate(ctx context.Context, key changeset.Key, p changeset.Policy, change func(changeset.RRSet) (changeset.RRSet, error)) (changeset.Changeset, error) {
+	// A removal needs all that an upsert does.
+	edits := new(changeset.Builder).RemoveKey(key)
+	current, err := c.readForEdits(ctx, edits, p)
+	if err != nil {
+		return changeset.Changeset{}, err
+	}
+	set, err := change(byKey(current)[key])
+	switch {
+	case err != nil:
+		return changeset.Changeset{}, err
+	case set.IsZero():
+	case set.Key() != key:
+		return changeset.Changeset{}, fmt.Errorf("updating %s: the new set is %s", key, set.Key())
+	default:
+		edits.Upsert(set)
+	}
+	return edits.Diff(c.Zone(), current, c.withRules(p))
+}
+
+// An Estimate is what applying a plan takes if nothing goes wrong.
+type Estimate struct {
+	// Requests is the number of write requests.
+	Requests int
+	// LeastTime is the shortest time that the rate limits allow.
+	LeastTime time.Duration
+}
+
+// Estimate packs plan as [Client.Apply] would. It makes no request.
+func (c *Client) Estimate(plan changeset.Changeset) Estimate {
+	batches, _ := c.split(plan)
+	changes := 0
+	for _, batch := range batches {
+		changes += c.cost(batch).Changes
+	}
+	return Estimate{len(batches), c.limiter.leastTime(len(batches), changes)}
+}
+
+func (c *Client) split(plan changeset.Changeset) ([]changeset.Batch, []changeset.Held) {
+	return changeset.Split(plan, c.info.Rules.Sizer, &changeset.SplitOptions{BreakGroups: c.options.BreakGroups})
+}
+
+// cost leaves out the backend's meter, which is as dear as encoding the batch.
+func (c *Client) cost(batch changeset.Batch) changeset.Cost {
+	sizer := c.info.Rules.Sizer
+	sizer.NewMeter = nil
+	cost, _, _ := sizer.Measure(batch)
+	return cost
+}
