@@ -64,7 +64,7 @@ func (s *scanner) value(dst []byte, t uint16) (_ []byte, err error) {
 		extra, _ := s.token()
 		return nil, fmt.Errorf("unexpected %.64q after the last field", extra)
 	}
-	return dst, checkDigest(t, dst[s.start:])
+	return dst, checkMeaning(t, dst[s.start:])
 }
 
 func (s *scanner) generic(dst []byte, t uint16) ([]byte, error) {

@@ -1,7 +1,6 @@
 package rdata
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -202,28 +201,6 @@ func layout(t uint16) []field {
 		return layouts[t]
 	case t == dns.TypeTA || t == dns.TypeDLV:
 		return digestFields
-	}
-	return nil
-}
-
-// checkDigest catches a digest that lost or gained digits when it was pasted.
-// A server would refuse the whole request without saying why.
-func checkDigest(t uint16, rdata []byte) error {
-	var header int // its last byte selects the hash
-	var sizes [5]int
-	switch t {
-	case dns.TypeDS, dns.TypeCDS, dns.TypeDLV, dns.TypeTA:
-		header, sizes = 4, [5]int{dns.SHA1: 20, dns.SHA256: 32, dns.SHA384: 48}
-	case dns.TypeSSHFP:
-		header, sizes = 2, [5]int{1: 20, 2: 32}
-	case dns.TypeZONEMD:
-		header, sizes = 6, [5]int{dns.ZoneMDHashAlgSHA384: 48, dns.ZoneMDHashAlgSHA512: 64}
-	default:
-		return nil
-	}
-	hash, got := int(rdata[header-1]), len(rdata)-header
-	if hash < len(sizes) && sizes[hash] != 0 && sizes[hash] != got {
-		return fmt.Errorf("a digest of type %d has %d hex digits, not %d", hash, 2*sizes[hash], 2*got)
 	}
 	return nil
 }
