@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/miekg/dns"
@@ -11,20 +12,6 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/internal/rdata"
 )
-
-type key struct {
-	name string
-	typ  uint16
-}
-
-// A draft is a set whose records are still arriving.
-type draft struct {
-	key
-	at    position // of its first record
-	last  int      // index of its latest value
-	ttl   uint32
-	mixed bool // its TTLs differ, and a warning has said so
-}
 
 // A value is RDATA that ends at an offset of collector.wire, and starts where
 // the value before it ends. Chaining them spares each set a slice of its own.
@@ -39,15 +26,14 @@ type collector struct {
 	report
 	zone     string
 	reserved int64 // records counted against the limit
-	drafts   []draft
-	index    map[key]int
+	drafts   table
 	values   []value // the first is a placeholder
 	wire     []byte
 	suspects []suspect
 }
 
 func newCollector(zone string, files []File) *collector {
-	return &collector{report: report{files: files}, zone: zone, index: map[key]int{}, values: []value{{}}}
+	return &collector{report: report{files: files}, zone: zone, drafts: newTable(), values: []value{{}}}
 }
 
 // within is [changeset.Name.Within] for canonical text.
@@ -65,13 +51,10 @@ func (c *collector) add(at position, k key, ttl uint32, wire []byte) error {
 	case k.typ == dns.TypeCNAME && k.name == c.zone:
 		return errors.New("a CNAME cannot be at the zone's apex, beside its SOA and NS")
 	}
-	i, known := c.index[k]
+	d, known := c.drafts.find(k)
 	if !known {
-		i = len(c.drafts)
-		c.index[k] = i
-		c.drafts = append(c.drafts, draft{key: k, at: at, ttl: ttl})
+		d.at, d.ttl = at, ttl
 	}
-	d := &c.drafts[i]
 	single := k.typ == dns.TypeCNAME || k.typ == dns.TypeDNAME || k.typ == dns.TypeSOA
 	if known && single && !bytes.Equal(wire, c.bytes(d.last)) {
 		return fmt.Errorf("%s has a second %s; the first is at %s", k.name, rdata.TypeString(k.typ), c.where(d.at))
@@ -82,10 +65,19 @@ func (c *collector) add(at position, k key, ttl uint32, wire []byte) error {
 		c.warn(at, fmt.Errorf("%s %s has TTL %d here and %d at %s; the set gets its lowest TTL",
 			k.name, rdata.TypeString(k.typ), ttl, d.ttl, c.where(d.at)))
 	}
-	c.wire = append(c.wire, wire...)
-	c.values = append(c.values, value{end: len(c.wire), previous: d.last})
+	c.wire = append(roomy(c.wire, len(wire)), wire...)
+	c.values = append(roomy(c.values, 1), value{end: len(c.wire), previous: d.last})
 	d.ttl, d.last = min(d.ttl, ttl), len(c.values)-1
 	return nil
+}
+
+// roomy makes room for n more elements by doubling. Append grows large slices
+// by a quarter, and so copies them five times over.
+func roomy[T byte | value](s []T, n int) []T {
+	if cap(s)-len(s) >= n {
+		return s
+	}
+	return slices.Grow(s, len(s)+n)
 }
 
 func (c *collector) bytes(i int) []byte {
@@ -111,12 +103,12 @@ func (c *collector) finish() ([]changeset.RRSet, []Problem, error) {
 // checkAliases finds a CNAME beside other data, and blames the later line.
 func (c *collector) checkAliases() {
 	aliases := map[string]position{}
-	for _, d := range c.drafts {
+	for d := range c.drafts.all {
 		if d.typ == dns.TypeCNAME {
 			aliases[d.name] = d.at
 		}
 	}
-	for _, d := range c.drafts {
+	for d := range c.drafts.all {
 		switch d.typ {
 		case dns.TypeCNAME, dns.TypeRRSIG, dns.TypeNSEC, dns.TypeKEY, dns.TypeSIG, dns.TypeNXT: // RFC 2181, RFC 4035
 			continue
@@ -142,7 +134,7 @@ func (c *collector) checkSuspects() {
 	for _, s := range c.suspects {
 		missing[s.name] = true
 	}
-	for _, d := range c.drafts {
+	for d := range c.drafts.all {
 		delete(missing, d.name)
 	}
 	var last position // a $GENERATE line gets one warning
@@ -155,9 +147,9 @@ func (c *collector) checkSuspects() {
 }
 
 func (c *collector) build() []changeset.RRSet {
-	sets := make([]changeset.RRSet, 0, len(c.drafts))
+	sets := make([]changeset.RRSet, 0, c.drafts.size)
 	var values [][]byte
-	for _, d := range c.drafts {
+	for d := range c.drafts.all {
 		values = values[:0]
 		for i := d.last; i != 0; i = c.values[i].previous {
 			values = append(values, c.bytes(i))

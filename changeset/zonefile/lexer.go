@@ -18,6 +18,9 @@ var (
 	errOpenParen = errors.New("'(' is never closed")
 )
 
+// special marks the bytes that the lexer acts on.
+var special = [256]bool{'\\': true, '"': true, '\t': true, '(': true, ')': true, ';': true}
+
 // An entry is one record or directive, on one line and without its comments
 // and parentheses.
 type entry struct {
@@ -97,6 +100,7 @@ func (l *lexer) scan(e *entry, line []byte) error {
 	quoted := false
 	for i := start; i < len(l.buf); i++ {
 		switch c := l.buf[i]; {
+		case !special[c]:
 		case c == '\\':
 			if i++; i == len(l.buf) {
 				return errors.New("backslash at the end of the line: use parentheses to continue a record")

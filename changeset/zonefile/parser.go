@@ -179,8 +179,8 @@ func (p *parser) header(text string, indented bool) (h header, value string, err
 }
 
 func isClass(word string) bool {
-	if len(word) < 2 {
-		return false
+	if word == "IN" {
+		return true
 	}
 	word = strings.ToUpper(word)
 	_, known := dns.StringToClass[word]

@@ -197,6 +197,15 @@ b:1: a.example.com. has both CNAME and TXT records, but a CNAME must be alone; t
 b:2: MX record: missing target`)
 }
 
+func TestScatteredRecordsJoinTheirSets(t *testing.T) {
+	sets, _, err := read(nil, "$GENERATE 0-4999 h$ TXT a\n$GENERATE 0-4999 h$ SPF a\n$GENERATE 0-4999 h$ TXT $")
+	require.NoError(t, err)
+	require.Len(t, sets, 10_000)
+	for i, set := range sets[:5000] {
+		require.ElementsMatch(t, []string{"a", fmt.Sprint(i)}, set.Texts())
+	}
+}
+
 func TestProblemsAreCapped(t *testing.T) {
 	_, _, err := read(nil, strings.Repeat("a A\n", 500))
 	var list *zonefile.Error
