@@ -52,9 +52,14 @@ func (p *parser) run(r io.Reader) {
 		p.out.fail(p.at, err)
 	}
 	lex := newLexer(&p.size, p.options.MaxLineLength)
+	records, faults := p.out.reserved, len(p.out.errors)
 	for !p.out.stopped {
 		e, ok := lex.next()
 		if !ok {
+			// A failed export leaves such a file, and it looks like an empty zone.
+			if p.out.reserved == records && len(p.out.errors) == faults {
+				p.out.warn(p.at, errors.New("the file has no records"))
+			}
 			return
 		}
 		p.at.line = e.line

@@ -51,7 +51,6 @@ transfer-key.		0	ANY	TSIG	hmac-sha256. 1700000000 300 3 AAAA 1 NOERROR 0
 `
 
 var readable = []struct{ name, text, want string }{
-	{"nothing", "; only a comment\n\n \t\n", ""},
 	{"no TTL anywhere", "a IN A 192.0.2.1", "a.@ A 3600 192.0.2.1"},
 	{"TTL zero", "a 0 A 192.0.2.1", "a.@ A 0 192.0.2.1"},
 	{"TTL of the line before", "a 1h1M TXT x\nb TXT x", `a.@ TXT 3660 "x" | b.@ TXT 3660 "x"`},
@@ -124,6 +123,8 @@ func TestWarnings(t *testing.T) {
 		{"Example.com TXT x", `@@ TXT 3600 "x"`, "read as example.com.example.com."},
 		{"$ORIGIN example.com\na TXT x", `a.@@ TXT 3600 "x"`, "a:1: \"example.com\" has no final dot"},
 		{"a TXT v=DKIM1; k=rsa", `a.@ TXT 3600 "v=DKIM1"`, "unquoted ';'"},
+		{"", "", "a:1: the file has no records"},
+		{"; only a comment\n\n \t\n", "", "a:1: the file has no records"},
 		{"a TXT \xe9", `a.@ TXT 3600 "\233"`, "not valid UTF-8"},
 		{"a TXT “x", `a.@ TXT 3600 "\226\128\156x"`, "curly quotes"},
 	} {

@@ -49,7 +49,7 @@ func checkSubstitution(expr []byte) error {
 		}
 	}
 	if len(expr) > 0 && delimiters != 3 {
-		return errors.New("bad regexp: want nothing, or the form !pattern!replacement!")
+		return errors.New("bad regexp: want the form !pattern!replacement! or nothing")
 	}
 	return nil
 }
