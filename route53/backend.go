@@ -1,0 +1,166 @@
+// Package route53 is the backend for Amazon Route 53, on the caller's own
+// aws-sdk-go-v2 client.
+//
+// [Open] finds a hosted zone, and [NewLimiter] paces all the zones of one
+// account. [Alias], [Routed] and [WithHealthCheck] make the sets that only
+// Route 53 has.
+//
+// It has been tested against simulators only, never against AWS.
+package route53
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+	"github.com/aws/smithy-go/middleware"
+	"golang.org/x/time/rate"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+)
+
+// NewLimiter returns a limiter with the quotas of one AWS account: 10 requests
+// a second with a burst of 50, and 100 changes a second with a burst of 1,500.
+// Share it among all the account's zones. To leave room for other tools, or
+// after a quota increase, replace its buckets.
+func NewLimiter() *provider.Limiter {
+	return &provider.Limiter{Requests: rate.NewLimiter(10, 50), Changes: rate.NewLimiter(100, 1500)}
+}
+
+// A Backend is one hosted zone. Make one with [Open].
+type Backend struct {
+	client  *sdk.Client
+	zone    changeset.Name
+	id      string
+	sets    int // when the zone was opened
+	options Options
+}
+
+// ZoneID returns the hosted zone's ID, without the "/hostedzone/" prefix.
+func (b *Backend) ZoneID() string { return b.id }
+
+// Info implements [provider.Backend].
+func (b *Backend) Info() provider.Info {
+	const setsPerPage = 300
+	return provider.Info{
+		Zone: b.zone,
+		Rules: changeset.Rules{
+			ZoneID:        "route53:" + b.id,
+			Normalize:     b.normalize,
+			CheckSiblings: checkSiblings,
+			Sizer:         changeset.Sizer{Limits: b.options.Limits, Cost: cost},
+		},
+		ListRequests: (b.sets + setsPerPage - 1) / setsPerPage,
+		Propagates:   true,
+	}
+}
+
+// position is where a listing goes on. All three parts are needed, as a page
+// may end between the routed sets of one name and type.
+type position struct {
+	Name  *string
+	Type  types.RRType
+	SetID *string
+}
+
+// List implements [provider.Backend]. Route 53 has no deltas.
+func (b *Backend) List(ctx context.Context, request provider.ListRequest) (provider.Page, error) {
+	in := &sdk.ListResourceRecordSetsInput{HostedZoneId: &b.id}
+	wanted := func(changeset.Name) bool { return true }
+	if !request.Name.IsZero() {
+		// The start is a position, not a filter, so ask for little beyond it.
+		in.StartRecordName, in.MaxItems = new(spellName(request.Name)), new(int32(100))
+		wanted = func(name changeset.Name) bool { return name == request.Name }
+	}
+	if request.Cursor != "" {
+		var start position
+		if err := json.Unmarshal([]byte(request.Cursor), &start); err != nil {
+			return provider.Page{}, &provider.Error{Kind: provider.ErrRejected, Err: fmt.Errorf("bad cursor: %w", err)}
+		}
+		in.StartRecordName, in.StartRecordType, in.StartRecordIdentifier = start.Name, start.Type, start.SetID
+	}
+	out, err := call(ctx, b, b.client.ListResourceRecordSets, in, nil)
+	if err != nil {
+		return provider.Page{}, err
+	}
+	var page provider.Page
+	for i := range out.ResourceRecordSets {
+		if set := b.observe(&out.ResourceRecordSets[i]); wanted(set.Key().Name) {
+			page.Sets = append(page.Sets, set)
+		}
+	}
+	if !out.IsTruncated {
+		return page, nil
+	}
+	if out.NextRecordName == nil {
+		return provider.Page{}, errors.New("a truncated page does not say where the next one starts")
+	}
+	if next, _ := parseName(*out.NextRecordName); wanted(next) {
+		cursor, err := json.Marshal(position{out.NextRecordName, out.NextRecordType, out.NextRecordIdentifier})
+		if err != nil {
+			return provider.Page{}, err
+		}
+		page.Next = string(cursor)
+	}
+	return page, nil
+}
+
+// Submit implements [provider.Backend].
+func (b *Backend) Submit(ctx context.Context, request provider.SubmitRequest) (provider.Receipt, error) {
+	changes, err := encodeBatch(request.Batch)
+	if err != nil {
+		return provider.Receipt{}, err
+	}
+	in := &sdk.ChangeResourceRecordSetsInput{HostedZoneId: &b.id, ChangeBatch: &types.ChangeBatch{Changes: changes}}
+	out, err := call(ctx, b, b.client.ChangeResourceRecordSets, in, request.Batch)
+	switch {
+	case err != nil:
+		return provider.Receipt{}, err
+	case out.ChangeInfo == nil || out.ChangeInfo.Id == nil:
+		// A proxy's empty 200 must not pass for a success.
+		return provider.Receipt{}, errors.New("the reply does not describe a change")
+	}
+	return provider.Receipt{Poll: func(ctx context.Context) (bool, error) {
+		status, err := call(ctx, b, b.client.GetChange, &sdk.GetChangeInput{Id: out.ChangeInfo.Id}, nil)
+		return err == nil && status.ChangeInfo != nil && status.ChangeInfo.Status == types.ChangeStatusInsync, err
+	}}, nil
+}
+
+// operation is the shape of the SDK client's methods.
+type operation[In, Out any] func(context.Context, *In, ...func(*sdk.Options)) (*Out, error)
+
+// call makes exactly one request, whatever retries the client was set up with,
+// and classifies its error. Batch is that of a write.
+func call[In, Out any](ctx context.Context, b *Backend, op operation[In, Out], in *In, batch changeset.Batch) (*Out, error) {
+	timed, cancel := context.WithTimeout(ctx, b.options.Timeout)
+	defer cancel()
+	var sent atomic.Bool
+	noteSending := middleware.DeserializeMiddlewareFunc("dnsbatch", func(
+		ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler,
+	) (middleware.DeserializeOutput, middleware.Metadata, error) {
+		sent.Store(true)
+		return next.HandleDeserialize(ctx, in)
+	})
+	out, err := op(timed, in, func(o *sdk.Options) {
+		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+		o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error {
+			return stack.Deserialize.Add(noteSending, middleware.After)
+		})
+	})
+	switch {
+	case err == nil:
+		return out, nil
+	case sent.Load():
+		return nil, classify(err, batch)
+	case timed.Err() != nil:
+		return nil, &provider.Error{Kind: provider.ErrUnavailable, Err: err}
+	}
+	// The SDK found no credentials, region or endpoint.
+	return nil, &provider.Error{Kind: provider.ErrUnusable, Err: err}
+}

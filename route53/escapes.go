@@ -1,0 +1,101 @@
+package route53
+
+// Route 53 writes a byte as \ooo in octal, where a zone file writes \DDD in
+// decimal: \052 is "*" to one and "4" to the other.
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+// numericEscape reads the escape, if there is one, at the start of text.
+func numericEscape(text string, base int) (c byte, ok bool) {
+	if len(text) < 4 || text[0] != '\\' {
+		return 0, false
+	}
+	n, err := strconv.ParseUint(text[1:4], base, 8)
+	return byte(n), err == nil
+}
+
+// toZoneSyntax turns Route 53's text into a zone file's.
+func toZoneSyntax(text string) string {
+	if !strings.Contains(text, `\`) {
+		return text
+	}
+	var out []byte
+	for i := 0; i < len(text); i++ {
+		c, isOctal := numericEscape(text[i:], 8)
+		switch {
+		case isOctal:
+			out, i = fmt.Appendf(out, `\%03d`, c), i+3
+		case text[i] == '\\' && i+1 < len(text):
+			// Spelled out, so that an escaped digit cannot start a decimal escape.
+			out, i = fmt.Appendf(out, `\%03d`, text[i+1]), i+1
+		default:
+			out = append(out, text[i])
+		}
+	}
+	return string(out)
+}
+
+// spellValue turns a value in zone-file syntax into Route 53's, which knows
+// \" and \\ inside quotes and otherwise only octal escapes.
+func spellValue(text string) string {
+	if !strings.Contains(text, `\`) {
+		return text
+	}
+	var out []byte
+	quoted := false
+	for i := 0; i < len(text); i++ {
+		c, isDecimal := numericEscape(text[i:], 10)
+		switch {
+		case isDecimal:
+			i += 3
+		case text[i] == '\\' && i+1 < len(text):
+			c, i = text[i+1], i+1
+		default:
+			quoted = quoted != (text[i] == '"')
+			out = append(out, text[i])
+			continue
+		}
+		if quoted && (c == '"' || c == '\\') {
+			out = append(out, '\\', c)
+		} else {
+			out = fmt.Appendf(out, `\%03o`, c)
+		}
+	}
+	return string(out)
+}
+
+// spellName writes a name as Route 53 lists it.
+func spellName(name changeset.Name) string {
+	text := name.String()
+	out := make([]byte, 0, len(text))
+	for i := 0; i < len(text); i++ {
+		c, escaped := numericEscape(text[i:], 10)
+		if escaped {
+			i += 3
+		} else if c = text[i]; c >= 'a' && c <= 'z' || c >= '0' && c <= '9' || c == '-' || c == '_' || c == '.' {
+			out = append(out, c)
+			continue
+		}
+		out = fmt.Appendf(out, `\%03o`, c)
+	}
+	return string(out)
+}
+
+// nameToZoneSyntax also escapes the punctuation that Route 53 takes literally.
+func nameToZoneSyntax(name string) string {
+	name = toZoneSyntax(name)
+	if !strings.ContainsAny(name, `"();@`) {
+		return name
+	}
+	return strings.NewReplacer(`"`, `\034`, `(`, `\040`, `)`, `\041`, `;`, `\059`, `@`, `\064`).Replace(name)
+}
+
+func parseName(name string) (changeset.Name, error) {
+	return changeset.ParseName(nameToZoneSyntax(name))
+}

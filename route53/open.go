@@ -1,0 +1,172 @@
+package route53
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+)
+
+// Visibility tells public hosted zones from private ones. The zero Visibility
+// accepts either.
+type Visibility string
+
+// The visibilities.
+const (
+	Public  Visibility = "public"
+	Private Visibility = "private"
+)
+
+// Options adjusts [Open]. Nil, and each zero field, means the default. The
+// default limits are those of "Quotas" in the Route 53 Developer Guide.
+type Options struct {
+	// ZoneID picks the hosted zone by its ID instead of by its name.
+	ZoneID string
+	// Visibility picks among zones of one name.
+	Visibility Visibility
+	// Limiter paces the requests that find the zone. Pass the one that the
+	// account's clients share. The default is a new one.
+	Limiter *provider.Limiter
+	// Limits bounds one request. The defaults are 1,000 changes, 1,000 records
+	// and 32,000 characters. An UPSERT counts twice in each.
+	Limits changeset.Cost
+	// MaxValues bounds the values in a set. The default is 400.
+	MaxValues int
+	// MaxValueChars bounds the length of a value. The default is 4,000.
+	MaxValueChars int
+	// Timeout bounds one request. The default is a minute.
+	Timeout time.Duration
+}
+
+func (o Options) withDefaults() Options {
+	o.Limiter = cmp.Or(o.Limiter, NewLimiter())
+	o.Limits.Changes = cmp.Or(o.Limits.Changes, 1000)
+	o.Limits.Records = cmp.Or(o.Limits.Records, 1000)
+	o.Limits.Chars = cmp.Or(o.Limits.Chars, 32000)
+	o.MaxValues = cmp.Or(o.MaxValues, 400)
+	o.MaxValueChars = cmp.Or(o.MaxValueChars, 4000)
+	o.Timeout = cmp.Or(o.Timeout, time.Minute)
+	return o
+}
+
+// Open finds the hosted zone of that name. If several have it, the error lists
+// their IDs. With [Options.ZoneID] the name is only checked, and may be empty.
+//
+// The backend turns the client's retries off for its own calls, and leaves the
+// client itself as it is.
+func Open(ctx context.Context, client *sdk.Client, zone string, o *Options) (*Backend, error) {
+	b := &Backend{client: client, options: cmp.Or(o, &Options{}).withDefaults()}
+	opt := b.options
+	switch {
+	case client == nil:
+		return nil, errors.New("no Route 53 client")
+	case opt.Visibility != "" && opt.Visibility != Public && opt.Visibility != Private:
+		return nil, fmt.Errorf("visibility %q is neither %s nor %s", opt.Visibility, Public, Private)
+	case min(opt.Limits.Changes, opt.Limits.Records, opt.Limits.Chars, opt.MaxValues, opt.MaxValueChars) < 0 || opt.Timeout < 0:
+		return nil, errors.New("limits and the timeout cannot be negative")
+	}
+	if zone != "" || opt.ZoneID == "" {
+		var err error
+		if b.zone, err = changeset.ParseName(zone); err != nil {
+			return nil, fmt.Errorf("zone: %w", err)
+		}
+	}
+	find := b.findByName
+	if opt.ZoneID != "" {
+		find = b.findByID
+	}
+	found, err := find(ctx)
+	if err == nil {
+		b.id, b.sets = bareID(aws.ToString(found.Id)), int(aws.ToInt64(found.ResourceRecordSetCount))
+		b.zone, err = parseName(aws.ToString(found.Name))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("finding the hosted zone %s: %w", cmp.Or(opt.ZoneID, zone), err)
+	}
+	return b, nil
+}
+
+func (b *Backend) findByID(ctx context.Context) (types.HostedZone, error) {
+	out, err := paced(ctx, b, b.client.GetHostedZone, &sdk.GetHostedZoneInput{Id: &b.options.ZoneID})
+	switch {
+	case err != nil:
+		return types.HostedZone{}, err
+	case out.HostedZone == nil:
+		return types.HostedZone{}, errors.New("the reply does not describe a zone")
+	case !b.zone.IsZero() && !b.isOurName(out.HostedZone.Name):
+		return types.HostedZone{}, unusablef("it is %s, not %s", aws.ToString(out.HostedZone.Name), b.zone)
+	case !b.isVisible(*out.HostedZone):
+		return types.HostedZone{}, unusablef("it is not %s", b.options.Visibility)
+	}
+	return *out.HostedZone, nil
+}
+
+func (b *Backend) findByName(ctx context.Context) (types.HostedZone, error) {
+	var matches []types.HostedZone
+	var described []string
+	seen := map[string]bool{}
+	for in := (&sdk.ListHostedZonesByNameInput{DNSName: new(spellName(b.zone))}); !seen[aws.ToString(in.HostedZoneId)]; {
+		seen[aws.ToString(in.HostedZoneId)] = true
+		out, err := paced(ctx, b, b.client.ListHostedZonesByName, in)
+		if err != nil {
+			return types.HostedZone{}, err
+		}
+		// The name is a position, so other zones follow ours.
+		for _, zone := range out.HostedZones {
+			if b.isOurName(zone.Name) && b.isVisible(zone) {
+				matches = append(matches, zone)
+				described = append(described, fmt.Sprintf("%s (%s)", bareID(aws.ToString(zone.Id)), visibility(zone)))
+			}
+		}
+		if out.IsTruncated && b.isOurName(out.NextDNSName) {
+			in = &sdk.ListHostedZonesByNameInput{DNSName: out.NextDNSName, HostedZoneId: out.NextHostedZoneId}
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return types.HostedZone{}, unusablef("the account has no %s zone of that name", cmp.Or(b.options.Visibility, "public or private"))
+	case 1:
+		return matches[0], nil
+	}
+	return types.HostedZone{}, unusablef("%d zones have that name; choose by ID or visibility: %s", len(matches), strings.Join(described, ", "))
+}
+
+// paced is call for the requests that precede a client.
+func paced[In, Out any](ctx context.Context, b *Backend, op operation[In, Out], in *In) (out *Out, err error) {
+	err = b.options.Limiter.Do(ctx, func(ctx context.Context) (err error) {
+		out, err = call(ctx, b, op, in, nil)
+		return err
+	})
+	return out, err
+}
+
+func (b *Backend) isOurName(listed *string) bool {
+	name, err := parseName(aws.ToString(listed))
+	return err == nil && name == b.zone
+}
+
+func (b *Backend) isVisible(zone types.HostedZone) bool {
+	return b.options.Visibility == "" || b.options.Visibility == visibility(zone)
+}
+
+func visibility(zone types.HostedZone) Visibility {
+	if zone.Config != nil && zone.Config.PrivateZone {
+		return Private
+	}
+	return Public
+}
+
+func bareID(id string) string { return strings.TrimPrefix(id, "/hostedzone/") }
+
+func unusablef(format string, args ...any) error {
+	return &provider.Error{Kind: provider.ErrUnusable, Err: fmt.Errorf(format, args...)}
+}
