@@ -14,8 +14,7 @@ func (d *differ) decide() {
 		if markers != nil {
 			markers.claimed = true
 		}
-		if d.policy.Prune != nil && s.live != nil && d.policy.unmanaged(d.zone, s.live) == "" && !d.isApexNS(st.key) &&
-			d.policy.inScope(st.key) && d.checkOwned(st.key, s.live, markers) == nil {
+		if d.policy.Prune != nil && d.isDeletable(s.live) && d.policy.inScope(st.key) && d.checkOwned(st.key, s.live, markers) == nil {
 			d.inScope++
 			st.pruned = s.want == nil
 		}
@@ -44,6 +43,10 @@ func (d *differ) decide() {
 }
 
 func (d *differ) isApexNS(key Key) bool { return key.Type == NS && key.Name == d.zone }
+
+func (d *differ) isDeletable(set *RRSet) bool {
+	return set != nil && set.name.Within(d.zone) && d.policy.unmanaged(d.zone, set) == "" && !d.isApexNS(set.Key())
+}
 
 func (d *differ) decidePrune(st *step, markers *markerEntry) bool {
 	if !st.pruned {

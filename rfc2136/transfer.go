@@ -1,0 +1,168 @@
+package rfc2136
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"strconv"
+
+	"github.com/miekg/dns"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+)
+
+const (
+	// cursorAXFR follows an IXFR that was of no use.
+	cursorAXFR = "axfr"
+	// soaNumbersSize is the five numbers that end an SOA, the serial first.
+	soaNumbersSize = 20
+)
+
+var errNoDelta = errors.New("the server has no changes that start at our serial")
+
+// transfer reads the zone, or its changes since the serial in a token.
+func (b *Backend) transfer(ctx context.Context, request provider.ListRequest) (provider.Page, error) {
+	since, err := strconv.ParseUint(request.Since, 10, 32)
+	s := &stream{backend: b, since: uint32(since), wantsDelta: err == nil && request.Cursor == ""}
+	m := newMessage(dns.OpcodeQuery, b.zone, dns.TypeAXFR)
+	if s.wantsDelta {
+		// The serial travels in an SOA that is otherwise empty (RFC 1995, 3).
+		soa := make([]byte, 2+soaNumbersSize)
+		binary.BigEndian.PutUint32(soa[2:], s.since)
+		m = newMessage(dns.OpcodeQuery, b.zone, dns.TypeIXFR)
+		m.change(b.zone, changeset.SOA, dns.ClassINET, 0, string(soa))
+	}
+	err = b.exchange(ctx, opTransfer, m.bytes(), s.receive)
+	_, answered := errors.AsType[*provider.Error](err)
+	switch {
+	case s.wantsDelta && (errors.Is(err, errNoDelta) || answered && s.count == 0 && !errors.Is(err, provider.ErrUnavailable)):
+		return provider.Page{Next: cursorAXFR}, nil
+	case err != nil:
+		return provider.Page{}, err
+	}
+	page := provider.Page{Token: strconv.FormatUint(uint64(s.serial), 10), Delta: s.isDelta}
+	if s.isDelta {
+		added, removed := netChanges(s.records, s.removes)
+		page.Sets, page.Removed = setsOf(added), setsOf(removed)
+	} else {
+		page.Sets = setsOf(s.records)
+	}
+	return page, nil
+}
+
+// A stream follows the records of a transfer to its end. A whole zone lies
+// between two copies of its SOA. In a delta (RFC 1995, 4) further SOAs start
+// the deletions and the additions of each version in turn.
+type stream struct {
+	backend    *Backend
+	since      uint32
+	wantsDelta bool
+
+	serial            uint32 // of the zone as it is now
+	count, size       int
+	isDelta, removing bool
+	done              bool
+	records           []record
+	removes           []bool // for each record of a delta
+}
+
+func (s *stream) receive(r *reply) (done bool, err error) {
+	o := &s.backend.options
+	switch s.size += len(r.raw); {
+	case len(r.answer) == 0:
+		return false, errors.New("a message of the transfer holds no records")
+	case s.size > o.MaxTransferSize:
+		return false, failf(changeset.ErrTooLarge, "the transfer passes the limit of %d bytes", o.MaxTransferSize)
+	case s.count+len(r.answer) > o.MaxTransferRecords:
+		return false, failf(changeset.ErrTooLarge, "the transfer passes the limit of %d records", o.MaxTransferRecords)
+	}
+	for _, rec := range r.answer {
+		if err := s.next(rec); err != nil {
+			return false, err
+		}
+	}
+	if s.wantsDelta && s.count == 1 {
+		// A lone SOA means "nothing newer". Serials wrap around (RFC 1982).
+		switch ahead := int32(s.serial - s.since); {
+		case ahead == 0:
+			s.records, s.isDelta, s.done = nil, true, true
+		case ahead < 0:
+			return false, errNoDelta
+		}
+	}
+	return s.done, nil
+}
+
+func (s *stream) next(rec record) error {
+	serial, isSOA := s.serialOf(rec)
+	s.count++
+	switch {
+	case s.done:
+		return errors.New("the transfer goes on after its last SOA")
+	case s.count == 1 && !isSOA:
+		return errors.New("the transfer does not start with the zone's SOA")
+	case s.count == 1:
+		s.serial = serial
+	case !isSOA:
+	case serial == s.serial && !s.removing:
+		s.done = true
+		return nil
+	case s.count == 2 && s.wantsDelta:
+		if serial != s.since {
+			return errNoDelta
+		}
+		s.records, s.isDelta, s.removing = nil, true, true
+	case s.isDelta:
+		s.removing = !s.removing
+	default:
+		return errors.New("the transfer ends with another SOA than it starts with")
+	}
+	s.records = append(s.records, rec)
+	if s.isDelta {
+		s.removes = append(s.removes, s.removing)
+	}
+	return nil
+}
+
+func (s *stream) serialOf(rec record) (serial uint32, isSOA bool) {
+	if rec.Type != dns.TypeSOA || len(rec.RData) < soaNumbersSize || !rec.isAt(s.backend.zone) {
+		return 0, false
+	}
+	return binary.BigEndian.Uint32(rec.RData[len(rec.RData)-soaNumbersSize:]), true
+}
+
+func (rec record) owner() changeset.Name {
+	name, _ := changeset.ParseName(rec.Name) // zero, and so nobody's, if malformed
+	return name
+}
+
+func (rec record) isAt(name changeset.Name) bool { return rec.owner() == name }
+
+// netChanges keeps the last word on each value. Added values take the TTL
+// that their set was given last.
+func netChanges(records []record, removes []bool) (added, removed []record) {
+	type value struct {
+		setKey
+		rdata string
+	}
+	last, ttls := map[value]int{}, map[setKey]uint32{}
+	for i, rec := range records {
+		last[value{setKey{rec.Name, rec.Type}, string(rec.RData)}] = i
+		if !removes[i] {
+			ttls[setKey{rec.Name, rec.Type}] = rec.TTL
+		}
+	}
+	for i, rec := range records {
+		key := setKey{rec.Name, rec.Type}
+		switch {
+		case last[value{key, string(rec.RData)}] != i:
+		case removes[i]:
+			removed = append(removed, rec)
+		default:
+			rec.TTL = ttls[key]
+			added = append(added, rec)
+		}
+	}
+	return added, removed
+}

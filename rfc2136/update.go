@@ -1,0 +1,212 @@
+package rfc2136
+
+// One encoding for BIND, Knot and PowerDNS. docs/rfc2136.md has the table of
+// what each server would do with the more obvious ones.
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/miekg/dns"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+const anyType = changeset.Type(dns.TypeANY)
+
+// An update is an UPDATE message being filled. It serves as the meter for
+// packing too, so the size that was planned is the size that is sent.
+type update struct {
+	*message
+	backend     *Backend
+	signature   int
+	groups      int
+	deletions   int
+	unconfirmed []changeset.Key
+}
+
+func (b *Backend) newUpdate() *update {
+	return &update{message: newMessage(dns.OpcodeUpdate, b.zone, dns.TypeSOA), backend: b, signature: b.options.Key.signatureSize()}
+}
+
+// add is a [changeset.Meter].
+func (u *update) add(g changeset.Group) (fill float64, err error) {
+	around := surroundingsOf(g)
+	for _, set := range g.Guards {
+		u.requireValues(set)
+	}
+	for _, c := range g.Changes {
+		u.addPrerequisites(c, around)
+		u.addUpdates(c, around)
+	}
+	u.groups++
+	o, size := &u.backend.options, u.size()+u.signature
+	switch {
+	case size > o.MaxMessageSize:
+		return 1, fmt.Errorf("%w: it takes %d bytes, and the limit for one message is %d", changeset.ErrTooLarge, size, o.MaxMessageSize)
+	case u.deletions > o.MaxDeletions && u.groups > 1:
+		return 1, fmt.Errorf("%w: it takes %d deletions, and the limit for one message is %d", changeset.ErrTooLarge, u.deletions, o.MaxDeletions)
+	}
+	return max(float64(size)/float64(o.MaxMessageSize), min(float64(u.deletions)/float64(o.MaxDeletions), 1)), nil
+}
+
+// surroundings says what else a group does at a name. Prerequisites are checked
+// before any update, so they must not demand what the group itself brings about.
+type surroundings map[changeset.Key]changeset.Action
+
+// surroundingsOf also files each deletion under anyType. It is nil unless the
+// group has a type for which the others at a name matter.
+func surroundingsOf(g changeset.Group) surroundings {
+	if len(g.Changes) == 1 || !slices.ContainsFunc(g.Changes, func(c changeset.Change) bool {
+		t := c.Key().Type
+		return t == changeset.CNAME || t == changeset.NS
+	}) {
+		return nil
+	}
+	s := surroundings{}
+	for _, c := range g.Changes {
+		s[c.Key()] = c.Action()
+		if c.Action() == changeset.Delete {
+			s[changeset.Key{Name: c.Key().Name, Type: anyType}] = changeset.Delete
+		}
+	}
+	return s
+}
+
+func (s surroundings) does(action changeset.Action, name changeset.Name, t changeset.Type) bool {
+	return s[changeset.Key{Name: name, Type: t}] == action
+}
+
+func (s surroundings) swapsToCNAME(name changeset.Name) bool {
+	return s.does(changeset.Upsert, name, changeset.CNAME) && s.does(changeset.Delete, name, anyType)
+}
+
+func (u *update) isApexNS(key changeset.Key) bool {
+	return key.Type == changeset.NS && key.Name == u.backend.zone
+}
+
+func (u *update) addPrerequisites(c changeset.Change, around surroundings) {
+	key, existed := c.Key(), !c.Old().IsZero()
+	name, upsert := key.Name, c.Action() == changeset.Upsert
+	newCNAME := key.Type == changeset.CNAME && !existed && !around.swapsToCNAME(name)
+	// The apex NS is edited value by value, so it cannot be overwritten blindly.
+	pinned := existed && (c.Conditional() || u.isApexNS(key))
+	switch {
+	case pinned:
+		u.requireValues(c.Old())
+	case newCNAME:
+		u.requireAbsent(name, anyType)
+	case c.Conditional():
+		u.requireAbsent(name, key.Type)
+	}
+
+	// The rest catch what a server would ignore or drop without an error.
+	switch {
+	case !upsert || pinned:
+	case key.Type == changeset.CNAME && existed:
+		u.requirePresent(name, changeset.CNAME)
+	case key.Type != changeset.CNAME && !around.does(changeset.Delete, name, changeset.CNAME):
+		u.requireAbsent(name, changeset.CNAME)
+	}
+	switch {
+	case upsert && key.Type == changeset.DS && !around.does(changeset.Upsert, name, changeset.NS):
+		u.requirePresent(name, changeset.NS)
+	case !upsert && key.Type == changeset.NS && !around.does(changeset.Delete, name, changeset.DS):
+		u.requireAbsent(name, changeset.DS)
+	}
+}
+
+func (u *update) addUpdates(c changeset.Change, around surroundings) {
+	key, before, after := c.Key(), c.Old(), c.New()
+	switch swap := around.swapsToCNAME(key.Name); {
+	case swap && after.IsZero():
+		u.deletions++ // with the whole name, below
+	case swap:
+		// In a signed zone Knot drops a CNAME unless the name itself is deleted.
+		u.deleteSet(key.Name, anyType)
+		u.addValues(after, nil)
+	case after.IsZero():
+		u.deletions++
+		u.deleteSet(key.Name, key.Type)
+	case key.Type == changeset.CNAME, before.IsZero() && c.Conditional():
+		// A CNAME replaces the old one, and deleting that first would lose both.
+		u.addValues(after, nil)
+	case u.isApexNS(key):
+		u.editApexNS(before, after)
+	default:
+		had := slices.Collect(before.RData())
+		if c.Conditional() && before.TTL() == after.TTL() && len(without(had, slices.Collect(after.RData()))) == 0 {
+			u.addValues(after, had)
+			return
+		}
+		// Knot ignores a value that comes again with a new TTL, and PowerDNS the
+		// deletion of a value that it has stored in another spelling.
+		if !before.IsZero() {
+			u.deletions++
+		}
+		u.deleteSet(key.Name, key.Type)
+		u.addValues(after, nil)
+	}
+}
+
+// ttlCarrier is an NS value that is added and deleted in one message, which
+// leaves its TTL on the set.
+const ttlCarrier = "\x03ttl\x08dnsbatch\x07invalid\x00"
+
+// editApexNS adds before it deletes, and never deletes a value that stays, as
+// servers protect this set from deletion in different ways.
+func (u *update) editApexNS(before, after changeset.RRSet) {
+	name := u.backend.zone
+	had, has := slices.Collect(before.RData()), slices.Collect(after.RData())
+	u.addValues(after, had)
+	if before.TTL() != after.TTL() && len(without(has, had)) == 0 {
+		u.change(name, changeset.NS, dns.ClassINET, after.TTL(), ttlCarrier)
+		u.change(name, changeset.NS, dns.ClassNONE, 0, ttlCarrier)
+	}
+	for _, wire := range asTransferred(before) {
+		if _, stays := slices.BinarySearch(has, lowerASCII(wire)); !stays {
+			u.change(name, changeset.NS, dns.ClassNONE, 0, wire)
+		}
+	}
+	// No prerequisite can tell whether PowerDNS will match our spelling.
+	u.unconfirmed = []changeset.Key{after.Key()}
+}
+
+// without returns the values that the sorted list others lacks.
+func without(values, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(values), func(wire string) bool {
+		_, found := slices.BinarySearch(others, wire)
+		return found
+	})
+}
+
+// The forms below are those of RFC 2136, 2.4 and 2.5.
+
+func (m *message) requireValues(set changeset.RRSet) {
+	key := set.Key()
+	for _, wire := range asTransferred(set) {
+		m.require(key.Name, key.Type, dns.ClassINET, wire)
+	}
+}
+
+func (m *message) requirePresent(name changeset.Name, t changeset.Type) {
+	m.require(name, t, dns.ClassANY, "")
+}
+
+func (m *message) requireAbsent(name changeset.Name, t changeset.Type) {
+	m.require(name, t, dns.ClassNONE, "")
+}
+
+func (m *message) deleteSet(name changeset.Name, t changeset.Type) {
+	m.change(name, t, dns.ClassANY, 0, "")
+}
+
+// addValues adds the values of set that the sorted list had lacks.
+func (m *message) addValues(set changeset.RRSet, had []string) {
+	key := set.Key()
+	for wire := range set.RData() {
+		if _, found := slices.BinarySearch(had, wire); !found {
+			m.change(key.Name, key.Type, dns.ClassINET, set.TTL(), wire)
+		}
+	}
+}
