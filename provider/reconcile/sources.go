@@ -1,0 +1,152 @@
+package reconcile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+// A source is what one caller's object wants.
+type source struct {
+	// entries holds the keys that it claims, and those that it gave up and that
+	// are still to be deleted.
+	entries map[*entry]struct{}
+	// homeless holds what could not be given to any zone.
+	homeless []changeset.Held
+	kept     []changeset.Name
+	removed  bool
+}
+
+var errZeroSet = fmt.Errorf("%w: one of the sets is the zero RRSet, so the earlier ones stay", changeset.ErrInvalid)
+
+// Set replaces what source wants. Each set goes to its zone as by
+// [changeset.ByZone]. Setting the same again costs no request.
+//
+// Sources that want the same contents at a key share it. If they differ, the
+// source whose name sorts first wins and the others fail with
+// [changeset.ErrConflict], whatever order they came in.
+//
+// The keys that source no longer wants are deleted, subject to the delete guard.
+func (r *Reconciler) Set(source string, sets ...changeset.RRSet) {
+	byZone, homeless := changeset.ByZone(r.names, sets)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := r.sourceNamed(source)
+	if slices.ContainsFunc(sets, changeset.RRSet.IsZero) {
+		s.homeless = []changeset.Held{{Err: errZeroSet}}
+		r.notify(source)
+		return
+	}
+	if len(homeless)+len(s.homeless) > 0 {
+		r.notify(source)
+	}
+	s.homeless, s.removed = homeless, false
+	r.release(s)
+
+	wanted := map[*entry][]changeset.RRSet{}
+	for _, z := range r.zones {
+		for _, set := range byZone[z.client.Zone()] {
+			if e := z.entryFor(set.Key()); !slices.ContainsFunc(wanted[e], set.Equal) {
+				wanted[e] = append(wanted[e], set)
+			}
+		}
+	}
+	for e := range s.entries {
+		if wanted[e] == nil {
+			e.withdraw(source, droppedBySet)
+		}
+	}
+	for e, sets := range wanted {
+		s.entries[e] = struct{}{}
+		e.claim(source, sets)
+	}
+}
+
+// Remove deletes the records of source. The delete guard does not hold them.
+func (r *Reconciler) Remove(source string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := r.sources[source]
+	if s == nil {
+		return
+	}
+	s.homeless, s.removed = nil, true
+	r.release(s)
+	for e := range s.entries {
+		e.withdraw(source, requested)
+	}
+	r.notify(source)
+	r.forgetIfDone(source)
+}
+
+// Keep is for a source that cannot say, for now, what it wants. Its earlier
+// sets stay as they are, and nothing at names is deleted, until the source's
+// next Set, Keep or Remove. The names matter after a restart, when there are no
+// earlier sets.
+func (r *Reconciler) Keep(source string, names ...changeset.Name) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := r.sourceNamed(source)
+	r.release(s)
+	s.kept, s.removed = slices.Clone(names), false
+	for _, name := range names {
+		for _, z := range r.zones {
+			if name.Within(z.client.Zone()) {
+				z.kept[name]++
+			}
+		}
+	}
+}
+
+// ConfirmDeletions lets the deletions that the guard is holding go ahead.
+func (r *Reconciler) ConfirmDeletions() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, z := range r.zones {
+		for _, entries := range z.entries {
+			for _, e := range entries {
+				if errors.Is(e.err, changeset.ErrGuarded) {
+					e.departure = requested
+					e.changed()
+				}
+			}
+		}
+	}
+}
+
+func (r *Reconciler) sourceNamed(name string) *source {
+	s := r.sources[name]
+	if s == nil {
+		if r.sources == nil {
+			r.sources = map[string]*source{}
+		}
+		s = &source{entries: map[*entry]struct{}{}}
+		r.sources[name] = s
+		r.notify(name)
+	}
+	return s
+}
+
+// release ends a Keep.
+func (r *Reconciler) release(s *source) {
+	for _, name := range s.kept {
+		for _, z := range r.zones {
+			if !name.Within(z.client.Zone()) {
+				continue
+			}
+			if z.kept[name]--; z.kept[name] == 0 {
+				delete(z.kept, name)
+				z.markDirty(name)
+			}
+		}
+	}
+	s.kept = nil
+}
+
+func (r *Reconciler) forgetIfDone(name string) {
+	if s := r.sources[name]; s != nil && s.removed && len(s.entries) == 0 {
+		delete(r.sources, name)
+	}
+}

@@ -1,0 +1,191 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+// A State says how far a key, or a source, has got.
+type State string
+
+// The states.
+const (
+	// Pending means that the last change has not been tried yet.
+	Pending State = "pending"
+	// Synced means that the zone is as wanted, as far as the reconciler has seen.
+	Synced State = "synced"
+	// Failed means that the last try failed or was held. It will be tried again.
+	Failed State = "failed"
+)
+
+// ErrReverted is the error of a key that has been repaired several times in a
+// row, because the server or another writer keeps changing it back.
+var ErrReverted = errors.New("it keeps being changed back")
+
+// A KeyStatus is the state of one of a source's keys.
+type KeyStatus struct {
+	Key   changeset.Key
+	State State
+	// Err is why the key failed or, while it is pending, why its zone cannot be read.
+	Err error
+}
+
+// A Status is the state of a source.
+type Status struct {
+	// State is Pending if any key is, else Failed if any key is, else Synced.
+	State State
+	// Keys holds, in order, the keys that the source wants and those that it
+	// gave up and that have yet to be deleted.
+	Keys []KeyStatus
+}
+
+// Err joins the keys' errors, each with its key. It is nil if there are none.
+func (s Status) Err() error {
+	var errs []error
+	for _, k := range s.Keys {
+		if k.Err != nil && k.Key.Name.IsZero() {
+			errs = append(errs, k.Err)
+		} else if k.Err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", k.Key, k.Err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Status returns the state of source. One that is unknown, or removed and
+// cleaned up, is Synced and has no keys.
+func (r *Reconciler) Status(source string) Status {
+	status := Status{State: Synced}
+	r.mu.Lock()
+	if s := r.sources[source]; s != nil {
+		for e := range s.entries {
+			status.Keys = append(status.Keys, e.statusFor(source))
+		}
+		for _, h := range s.homeless {
+			status.Keys = append(status.Keys, KeyStatus{h.Key, Failed, h.Err})
+		}
+	}
+	r.mu.Unlock()
+	slices.SortFunc(status.Keys, func(a, b KeyStatus) int { return a.Key.Compare(b.Key) })
+	for _, k := range status.Keys {
+		if k.State != Synced && status.State != Pending {
+			status.State = k.State
+		}
+	}
+	return status
+}
+
+func (e *entry) statusFor(source string) KeyStatus {
+	if i, found := e.findClaim(source); found && !sameSets(e.claims[i].sets, e.wanted()) {
+		return KeyStatus{e.key, Failed, fmt.Errorf("%w: the source %q wants other contents, and its name sorts first",
+			changeset.ErrConflict, e.claims[0].source)}
+	}
+	if stats := e.zone.stats; e.state == Pending && stats.LastRead.IsZero() {
+		return KeyStatus{e.key, Pending, stats.ReadErr}
+	}
+	return KeyStatus{e.key, e.state, e.err}
+}
+
+// A watcher collects the sources whose status has changed.
+type watcher struct {
+	matches func(source string) bool
+	changed map[string]struct{}
+	wake    chan struct{}
+}
+
+func (r *Reconciler) notify(source string) {
+	for w := range r.watchers {
+		if w.matches(source) {
+			w.changed[source] = struct{}{}
+			signal(w.wake)
+		}
+	}
+}
+
+// Watch yields the status of every source, and then again whenever it may have
+// changed, until ctx ends. A slow loop never holds the reconciler up: it skips
+// to each source's latest status.
+func (r *Reconciler) Watch(ctx context.Context) iter.Seq2[string, Status] {
+	return r.watch(ctx, func(string) bool { return true }, func() []string { return slices.Collect(maps.Keys(r.sources)) })
+}
+
+// Wait returns the status of source once that is not Pending, or ctx's error.
+func (r *Reconciler) Wait(ctx context.Context, source string) (Status, error) {
+	for _, status := range r.watch(ctx, func(s string) bool { return s == source }, func() []string { return []string{source} }) {
+		if status.State != Pending {
+			return status, nil
+		}
+	}
+	return r.Status(source), ctx.Err()
+}
+
+// watch calls initial with the lock held.
+func (r *Reconciler) watch(ctx context.Context, matches func(string) bool, initial func() []string) iter.Seq2[string, Status] {
+	return func(yield func(string, Status) bool) {
+		w := &watcher{matches, map[string]struct{}{}, make(chan struct{}, 1)}
+		r.mu.Lock()
+		if r.watchers == nil {
+			r.watchers = map[*watcher]struct{}{}
+		}
+		r.watchers[w] = struct{}{}
+		sources := initial()
+		r.mu.Unlock()
+		defer func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			delete(r.watchers, w)
+		}()
+		for {
+			slices.Sort(sources)
+			for _, source := range sources {
+				if !yield(source, r.Status(source)) {
+					return
+				}
+			}
+			select {
+			case <-ctx.Done():
+				return
+			case <-w.wake:
+			}
+			r.mu.Lock()
+			sources, w.changed = slices.Collect(maps.Keys(w.changed)), map[string]struct{}{}
+			r.mu.Unlock()
+		}
+	}
+}
+
+// ZoneStats are one zone's gauges, for metrics and health checks. For counters
+// of requests, see provider.Options.OnRequest.
+type ZoneStats struct {
+	Zone changeset.Name
+	// Pending, Synced and Failed count keys by state.
+	Pending, Synced, Failed int
+	// Guarded counts, apart from Failed, the keys whose deletion the guard holds,
+	// and GuardErr says why. See [Reconciler.ConfirmDeletions].
+	Guarded  int
+	GuardErr error
+	// LastRead is when the zone was last read, and ReadErr the error of the
+	// latest try, if that failed.
+	LastRead time.Time
+	ReadErr  error
+	// LastSync is when a read or a write last left no key failed or guarded.
+	LastSync time.Time
+}
+
+// Stats returns the gauges of each zone, in the order given to [New].
+func (r *Reconciler) Stats() []ZoneStats {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	stats := make([]ZoneStats, len(r.zones))
+	for i, z := range r.zones {
+		stats[i] = z.stats
+	}
+	return stats
+}
