@@ -1,0 +1,79 @@
+package main
+
+// Scripts read these forms, so they may only gain fields.
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+	"unicode/utf16"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+)
+
+type planJSON struct {
+	Zone         changeset.Name      `json:"zone"`
+	Summary      changeset.Summary   `json:"summary"`
+	Requests     int                 `json:"requests"`
+	LeastSeconds float64             `json:"leastSeconds"`
+	Plan         changeset.Changeset `json:"plan"`
+}
+
+func newPlanJSON(plan changeset.Changeset, e provider.Estimate) planJSON {
+	return planJSON{plan.Zone(), plan.Summary(), e.Requests, e.LeastTime.Round(time.Millisecond).Seconds(), plan}
+}
+
+type reportJSON struct {
+	Zone    changeset.Name `json:"zone"`
+	Summary struct {
+		Applied int `json:"applied"`
+		Held    int `json:"held"`
+		Failed  int `json:"failed"`
+		Skipped int `json:"skipped"`
+		Unknown int `json:"unknown"`
+	} `json:"summary"`
+	Requests int               `json:"requests"`
+	Results  []provider.Result `json:"results"`
+	// Error is what went wrong with the run as a whole.
+	Error string `json:"error,omitempty"`
+}
+
+func newReportJSON(zone changeset.Name, r provider.Report, runErr error) reportJSON {
+	out := reportJSON{Zone: zone, Requests: r.Requests, Results: append([]provider.Result{}, r.Results...)}
+	s := &out.Summary
+	s.Applied, s.Held, s.Failed = r.Count(provider.Applied), r.Count(provider.Held), r.Count(provider.Failed)
+	s.Skipped, s.Unknown = r.Count(provider.Skipped), r.Count(provider.Unknown)
+	if runErr != nil {
+		out.Error = runErr.Error()
+	}
+	return out
+}
+
+func printJSON[T planJSON | reportJSON](c *console, document T) error {
+	data, err := json.MarshalIndent(document, "", "  ")
+	if err == nil {
+		fmt.Fprintf(c.out, "%s\n", escapeJSON(data))
+	}
+	return err
+}
+
+// escapeJSON escapes the control characters that JSON allows raw in a string:
+// DEL, the C1 set and Unicode's own.
+func escapeJSON(data []byte) []byte {
+	out := make([]byte, 0, len(data))
+	for _, r := range string(data) {
+		if r < '\x7f' {
+			out = append(out, byte(r))
+			continue
+		}
+		if !unprintable(r) {
+			out = append(out, string(r)...)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return out
+}

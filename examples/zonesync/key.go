@@ -1,0 +1,98 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/dnsbatch/dnsbatch/rfc2136"
+)
+
+const (
+	keyVariable = "ZONESYNC_TSIG_KEY"
+	maxKeySize  = 64 << 10
+	keyAdvice   = "give --tsig-key the name of a key file, or put the key's text in " + keyVariable
+)
+
+var errInlineSecret = errors.New("an argument holds a TSIG secret, which other users can see: " + keyAdvice)
+
+// loadKey reads the key at path or, if there is none, from the environment.
+func loadKey(path string) (rfc2136.Key, error) {
+	source, text := keyVariable, os.Getenv(keyVariable)
+	if path == "" && text == "" {
+		return rfc2136.Key{}, usageError{errors.New("--provider rfc2136 needs a key: " + keyAdvice)}
+	}
+	if path != "" {
+		data, err := readKeyFile(path)
+		switch {
+		case err != nil && mayBeSecret(path):
+			return rfc2136.Key{}, errors.New("--tsig-key names no file, and is not shown as it may be a secret: " + keyAdvice)
+		case err != nil:
+			return rfc2136.Key{}, fmt.Errorf("--tsig-key: %w", err)
+		}
+		source, text = path, string(data)
+	}
+	key, err := rfc2136.ParseKey(text)
+	if err != nil {
+		return key, fmt.Errorf("%s: %w", source, err)
+	}
+	return key, nil
+}
+
+func readKeyFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close() //nolint:errcheck // it was only read
+	return readAtMost(f, path, maxKeySize)
+}
+
+func readAtMost(r io.Reader, name string, limit int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	if err == nil && len(data) > limit {
+		err = fmt.Errorf("%s is larger than the limit of %d bytes", name, limit)
+	}
+	return data, err
+}
+
+func isKey(text string) bool {
+	_, err := rfc2136.ParseKey(text)
+	return err == nil
+}
+
+// holdsKey reports whether an argument, or the value in it, is a whole key.
+func holdsKey(arg string) bool {
+	_, value, _ := strings.Cut(arg, "=")
+	return isKey(arg) || isKey(value)
+}
+
+var base64Text = regexp.MustCompile(`^[A-Za-z0-9+/]+$`)
+
+// mayBeSecret reports whether a path that could not be read might be a bare
+// secret or a mangled key. It errs towards yes.
+func mayBeSecret(path string) bool {
+	if _, err := os.Lstat(path); err == nil {
+		return false
+	}
+	path = path[len(filepath.VolumeName(path)):]
+	if strings.ContainsAny(path, ":={\"\n") {
+		return true
+	}
+	// Base64 has slashes too, but does not spell a folder that exists.
+	if dir := filepath.Dir(path); len(dir) > 1 {
+		if _, err := os.Stat(dir); err == nil {
+			return false
+		}
+	}
+	for word := range strings.FieldsSeq(path) {
+		if base64Text.MatchString(word) && (len(word) >= 16 || len(word) >= 8 && len(word)%4 == 0) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,88 @@
+// Zonesync makes a DNS zone match files, on Route 53 or on a server that takes
+// RFC 2136 updates. It is a thin layer over dnsbatch's public API, and a model
+// for tools that wrap the library. Run "zonesync --help", or see docs/zonesync.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// The exit codes. Scripts rely on them.
+const (
+	exitOK      = 0
+	exitFailure = 1
+	exitChanges = 2
+)
+
+// errChanges is how "plan --detailed-exitcode" says that the plan is not empty.
+var errChanges = errors.New("there are changes")
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C kills
+	os.Exit(run(ctx, os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr, terminalOf(os.Stdout), terminalOf(os.Stderr)}))
+}
+
+// streams are the standard streams, and the terminals behind them.
+type streams struct {
+	in                       io.Reader
+	out, err                 io.Writer
+	outTerminal, errTerminal *terminal // nil for a file or a pipe
+}
+
+// run carries out one command line and returns its exit code.
+func run(ctx context.Context, args []string, s streams) int {
+	ui := newConsole(s)
+	err := dispatch(ctx, args, ui)
+	if flushErr := ui.flush(); flushErr != nil {
+		err = flushErr
+	}
+	switch {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errChanges):
+		return exitChanges
+	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
+		err = errors.New("interrupted; nothing was changed")
+	}
+	ui.fail(err)
+	return exitFailure
+}
+
+func dispatch(ctx context.Context, args []string, ui *console) error {
+	o, err := parseArgs(args)
+	if err != nil {
+		return usageError{err}
+	}
+	c := command{o, ui}
+	switch {
+	case o.help:
+		fmt.Fprint(ui.out, help)
+		return nil
+	case o.version:
+		ui.println("zonesync " + version())
+		return nil
+	}
+	// The key comes before any FILE: were its text pasted unquoted, the words
+	// would pass for file names, and errors would echo them.
+	target, err := newTarget(o)
+	if err != nil {
+		return err
+	}
+	switch o.verb {
+	case verbPlan:
+		return c.plan(ctx, target)
+	case verbApply:
+		return c.apply(ctx, target)
+	case verbExport:
+		return c.export(ctx, target)
+	default:
+		return c.purge(ctx, target)
+	}
+}

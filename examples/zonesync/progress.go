@@ -1,0 +1,127 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dnsbatch/dnsbatch/provider"
+)
+
+const (
+	redrawEvery = 200 * time.Millisecond
+	eraseLine   = "\r\x1b[K"
+)
+
+// A meter shows how an Apply is going: as a bar on a terminal, and otherwise as
+// a line for each tenth of the work and each long wait. Apply reports only
+// between requests, so the meter has a goroutine to keep the bar's clocks going
+// and to answer Ctrl-C at once. Nothing else may use the console until stop.
+type meter struct {
+	ui          *console
+	long        bool // the plan takes several requests
+	propagation bool
+	quit, ended chan struct{}
+
+	mu             sync.Mutex
+	state          provider.Progress
+	started, since time.Time     // of the run, and of state
+	pace           time.Duration // for one key, so far
+	drawn          bool
+}
+
+func startMeter(ctx context.Context, ui *console, requests int, propagation bool) *meter {
+	m := &meter{
+		ui: ui, long: requests > 1, propagation: propagation,
+		quit: make(chan struct{}), ended: make(chan struct{}), started: time.Now(),
+	}
+	go m.watch(ctx.Done())
+	return m
+}
+
+func (m *meter) stop() {
+	close(m.quit)
+	<-m.ended
+	m.erase()
+}
+
+func (m *meter) watch(interrupt <-chan struct{}) {
+	defer close(m.ended)
+	ticker := time.NewTicker(redrawEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-m.quit:
+			return
+		case <-interrupt:
+			interrupt = nil
+			m.mu.Lock()
+			m.drawn = m.ui.errTerminal != nil // the terminal has echoed ^C
+			m.say(fmt.Sprintf("stopping; a write in flight gets %s to finish, unless you interrupt again", grace))
+			m.mu.Unlock()
+		case now := <-ticker.C:
+			m.mu.Lock()
+			m.draw(now)
+			m.mu.Unlock()
+		}
+	}
+}
+
+func (m *meter) update(p provider.Progress) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	before := m.state
+	m.state, m.since = p, time.Now()
+	advanced := p.Done > before.Done
+	if advanced {
+		m.pace = m.since.Sub(m.started) / time.Duration(p.Done)
+	}
+	newTenth := advanced && 10*p.Done/p.Total > 10*before.Done/p.Total
+	if m.ui.errTerminal == nil && (m.long && newTenth || p.Wait >= time.Second) {
+		m.ui.log(plain, "progress:", m.status(m.since))
+	}
+	if m.propagation && advanced && p.Done == p.Total {
+		m.say(fmt.Sprintf("waiting up to %.0f minutes for the changes to propagate", propagation.Minutes()))
+	}
+}
+
+func (m *meter) say(text string) {
+	m.erase()
+	m.ui.note(text)
+}
+
+// status gives the counts, the time left and any wait.
+func (m *meter) status(now time.Time) string {
+	p, elapsed := m.state, now.Sub(m.since)
+	text := fmt.Sprintf("%d/%d keys", p.Done, p.Total)
+	// The limits give a floor; a slow server shows only in the pace so far.
+	if left := max(p.LeastTime, m.pace*time.Duration(p.Total-p.Done)) - elapsed; left >= time.Second {
+		text += fmt.Sprintf(", %s left", roughly(left))
+	}
+	if wait := p.Wait - elapsed; wait > 0 {
+		text += fmt.Sprintf(", waiting %s (rate limit or retry)", max(wait.Round(time.Second), time.Second))
+	}
+	return text
+}
+
+func (m *meter) draw(now time.Time) {
+	if m.ui.errTerminal == nil || m.state.Total == 0 {
+		return
+	}
+	// A line that wraps could not be erased.
+	width := m.ui.errTerminal.width() - 1
+	cells := min(max(width/5, 5), 30)
+	full := cells * m.state.Done / m.state.Total
+	line := fmt.Sprintf("[%s%s] %s", strings.Repeat("#", full), strings.Repeat(".", cells-full), m.status(now))
+	fmt.Fprint(m.ui.err, eraseLine+line[:min(len(line), width)])
+	m.drawn = true
+}
+
+func (m *meter) erase() {
+	if m.drawn {
+		fmt.Fprint(m.ui.err, eraseLine)
+	}
+	m.drawn = false
+}

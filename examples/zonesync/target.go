@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/config"
+	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/smithy-go/logging"
+	"golang.org/x/time/rate"
+
+	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/rfc2136"
+	"github.com/dnsbatch/dnsbatch/route53"
+)
+
+// A target is the zone to work on. Making one checks its settings and sends
+// nothing, so that every local fault can be found before the first request.
+type target struct {
+	limiter *provider.Limiter
+	open    func(context.Context) (provider.Backend, error)
+}
+
+func newTarget(o *options) (target, error) {
+	if o.provider == providerRoute53 {
+		limiter := withRate(route53.NewLimiter(), o.rate)
+		return target{limiter, func(ctx context.Context) (provider.Backend, error) { return openRoute53(ctx, o, limiter) }}, nil
+	}
+	key, err := loadKey(o.keyFile)
+	if err != nil {
+		return target{}, err
+	}
+	backend, err := rfc2136.New(o.servers[0], o.zone.String(), &rfc2136.Options{Key: key, Fallbacks: o.servers[1:]})
+	if err != nil {
+		return target{}, err
+	}
+	return target{withRate(rfc2136.NewLimiter(), o.rate), func(context.Context) (provider.Backend, error) { return backend, nil }}, nil
+}
+
+// withRate allows no burst, so that the rate holds over any span of time.
+func withRate(limiter *provider.Limiter, perSecond float64) *provider.Limiter {
+	if perSecond > 0 {
+		limiter.Requests = rate.NewLimiter(rate.Limit(perSecond), 1)
+	}
+	return limiter
+}
+
+func openRoute53(ctx context.Context, o *options, limiter *provider.Limiter) (provider.Backend, error) {
+	// Route 53 is global, but the SDK wants a region. Its logger would write
+	// to standard error past the console.
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}))
+	if err != nil {
+		return nil, fmt.Errorf("AWS settings: %w", err)
+	}
+	return route53.Open(ctx, sdk.NewFromConfig(cfg), o.zone.String(), &route53.Options{
+		ZoneID: o.zoneID, Visibility: route53.Visibility(o.visibility), Limiter: limiter,
+	})
+}
+
+// connect returns a client for the zone, and the ID that tells the zone from
+// others of its name.
+func (t target) connect(ctx context.Context) (client *provider.Client, zoneID string, err error) {
+	backend, err := t.open(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	client, err = provider.NewClient(backend, t.limiter, nil)
+	return client, backend.Info().Rules.ZoneID, err
+}

@@ -1,0 +1,208 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+)
+
+const (
+	// grace is how long a write in flight may take to finish after Ctrl-C.
+	grace = 5 * time.Second
+	// propagation bounds --wait. Route 53 usually needs under a minute.
+	propagation = 10 * time.Minute
+)
+
+// A command is one run of a verb.
+type command struct {
+	*options
+	ui *console
+}
+
+func (c command) plan(ctx context.Context, t target) error {
+	if c.out != "" {
+		if err := checkPlanPath(c.out, append([]string{c.keyFile}, c.files...)); err != nil {
+			return fmt.Errorf("--out %s: %w", c.out, err)
+		}
+	}
+	client, plan, err := c.planFiles(ctx, t)
+	if err != nil {
+		return err
+	}
+	if c.out != "" {
+		if err := savePlan(c.out, plan); err != nil {
+			return fmt.Errorf("--out %s: %w", c.out, err)
+		}
+	}
+	if err := c.preview(client, plan); err != nil {
+		return err
+	}
+	if c.detailedExitCode && plan.Len() > 0 {
+		return errChanges
+	}
+	return nil
+}
+
+func (c command) apply(ctx context.Context, t target) error {
+	makePlan := c.planFiles
+	if c.savedPlan != "" {
+		makePlan = c.resumePlan
+	}
+	client, plan, err := makePlan(ctx, t)
+	if err != nil {
+		return err
+	}
+	return c.execute(ctx, client, plan)
+}
+
+func (c command) purge(ctx context.Context, t target) error {
+	client, _, err := t.connect(ctx)
+	if err != nil {
+		return err
+	}
+	plan, err := client.PlanPurge(ctx, c.owner)
+	if err != nil {
+		return err
+	}
+	if plan.Summary() == (changeset.Summary{}) {
+		c.ui.note(fmt.Sprintf("%q owns nothing in %s", c.owner, c.zone))
+	}
+	if c.yes {
+		return c.execute(ctx, client, plan)
+	}
+	err = c.preview(client, plan)
+	if plan.Len() > 0 {
+		c.ui.note("this is a preview; --yes deletes")
+	}
+	return err
+}
+
+func (c command) planFiles(ctx context.Context, t target) (*provider.Client, changeset.Changeset, error) {
+	in, err := interruptible(ctx, func() (input, error) { return readInput(c.zone, c.files, c.ui.in, c.policy()) })
+	c.ui.warn(in.warnings)
+	if err != nil {
+		return nil, changeset.Changeset{}, err
+	}
+	for _, note := range in.skipped.lines() {
+		c.ui.note("skipped " + note)
+	}
+	client, _, err := t.connect(ctx)
+	if err != nil {
+		return nil, changeset.Changeset{}, err
+	}
+	plan, err := client.Plan(ctx, in.sets, c.policy())
+	return client, plan, err
+}
+
+// resumePlan refuses another zone's plan before it is shown as if it were
+// about to land. Apply would refuse it too.
+func (c command) resumePlan(ctx context.Context, t target) (*provider.Client, changeset.Changeset, error) {
+	plan, err := interruptible(ctx, func() (changeset.Changeset, error) { return loadPlan(c.savedPlan, c.ui.in) })
+	if err != nil {
+		return nil, plan, err
+	}
+	if plan.Zone() != c.zone {
+		return nil, plan, fmt.Errorf("%s: the plan is for the zone %q, not %q", c.savedPlan, plan.Zone(), c.zone)
+	}
+	client, id, err := t.connect(ctx)
+	if err == nil && plan.ZoneID() != "" && plan.ZoneID() != id {
+		err = fmt.Errorf("%s: the plan is for another zone named %s: %q, not %q", c.savedPlan, c.zone, plan.ZoneID(), id)
+	}
+	return client, plan, err
+}
+
+// preview shows a plan, and fails if it holds any key.
+func (c command) preview(client *provider.Client, plan changeset.Changeset) error {
+	held, estimate := heldResults(plan), client.Estimate(plan)
+	if c.json {
+		if err := printJSON(c.ui, newPlanJSON(plan, estimate)); err != nil {
+			return err
+		}
+	} else {
+		c.ui.printChanges(plan)
+		c.ui.printResults(held)
+		c.ui.printTotal(planTotal(plan.Summary(), estimate))
+	}
+	return c.explain(held)
+}
+
+// execute applies a plan, and fails unless every key landed.
+func (c command) execute(ctx context.Context, client *provider.Client, plan changeset.Changeset) error {
+	estimate := client.Estimate(plan)
+	if !c.json {
+		c.ui.printChanges(plan)
+		c.ui.printTotal(planTotal(plan.Summary(), estimate))
+	}
+	// Changing a zone with no record of it would be worse than stopping.
+	if err := c.ui.flush(); err != nil {
+		return err
+	}
+
+	meter := startMeter(ctx, c.ui, estimate.Requests, c.wait)
+	options := provider.ApplyOptions{Progress: meter.update, Grace: grace}
+	if c.wait {
+		options.Propagation = propagation
+	}
+	report, err := client.Apply(ctx, plan, &options)
+	meter.stop()
+
+	interrupted := err != nil && ctx.Err() != nil
+	var runErr error
+	switch {
+	case interrupted:
+		runErr = fmt.Errorf("interrupted, with %d of %s applied", report.Count(provider.Applied), count(len(report.Results), "key"))
+	case errors.Is(err, provider.ErrNotPropagated):
+		runErr = propagationError(err)
+	case report.Count(provider.Applied) == len(report.Results):
+		runErr = err
+	}
+	undone := notApplied(report.Results)
+	switch {
+	case c.json:
+		if err := printJSON(c.ui, newReportJSON(c.zone, report, runErr)); err != nil {
+			return err
+		}
+	case interrupted:
+		c.ui.printResults(report.Results)
+	default:
+		c.ui.printResults(undone)
+	}
+	if !c.json && len(report.Results) > 0 {
+		c.ui.printTotal("Result: " + report.String() + ".")
+	}
+	if keysErr := c.explain(undone); !interrupted {
+		return errors.Join(keysErr, runErr)
+	}
+	return runErr
+}
+
+// propagationError leaves out what Apply's error says of single keys.
+func propagationError(err error) error {
+	for _, part := range joined(err) {
+		if errors.Is(part, provider.ErrNotPropagated) {
+			return fmt.Errorf("the writes were accepted, but: %w", part)
+		}
+	}
+	return err
+}
+
+// interruptible lets Ctrl-C end a read that blocks, as one of a terminal does.
+func interruptible[T any](ctx context.Context, read func() (T, error)) (T, error) {
+	var value, zero T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return zero, ctx.Err()
+	}
+}
