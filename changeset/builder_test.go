@@ -1,0 +1,95 @@
+package changeset_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+func edits() *changeset.Builder { return &changeset.Builder{} }
+
+func TestBuilder(t *testing.T) {
+	one, two, three := set("h"+a1), set("h"+a2), set("h A 192.0.2.3")
+	have, me := sets("h"+a1, "other"+a1), changeset.Policy{Owner: "me"}
+	for name, c := range map[string]struct {
+		have   []changeset.RRSet
+		edits  *changeset.Builder
+		policy changeset.Policy
+		groups []string
+		held   error
+	}{
+		"add":                 {edits: edits().Add(one), groups: []string{"+h A"}},
+		"add again":           {have: have, edits: edits().Add(one).Add(one)},
+		"add over another":    {have: have, edits: edits().Add(two), held: changeset.ErrConflict},
+		"upsert":              {have: have, edits: edits().Upsert(two), policy: forcePrune, groups: []string{"~h A"}},
+		"remove":              {have: have, edits: edits().Remove(one), groups: []string{"-h A"}},
+		"remove again":        {edits: edits().Remove(one)},
+		"remove another":      {have: have, edits: edits().Remove(two), held: changeset.ErrConflict},
+		"remove a key":        {have: have, edits: edits().RemoveKey(two.Key()), groups: []string{"-h A"}},
+		"remove and add":      {have: have, edits: edits().Remove(one).Add(two), groups: []string{"~h A"}},
+		"add and remove":      {have: have, edits: edits().Add(two).Remove(one), groups: []string{"~h A"}},
+		"replace again":       {have: have, edits: edits().Remove(two).Add(one)},
+		"replace another":     {have: have, edits: edits().Remove(three).Add(two), held: changeset.ErrConflict},
+		"replace nothing":     {edits: edits().Remove(one).Add(two), held: changeset.ErrConflict},
+		"contradiction":       {edits: edits().Upsert(one).Upsert(two), held: changeset.ErrInvalid},
+		"swap":                {have: have, edits: edits().Add(set("h" + cname)).Remove(one), groups: []string{"-h A, +h CNAME"}},
+		"half a swap":         {have: have, edits: edits().Add(set("h" + cname)), held: changeset.ErrConflict},
+		"outside":             {edits: edits().Remove(set("x.net." + a1)), held: changeset.ErrOutOfScope},
+		"the apex NS":         {have: sets("@" + ns), edits: edits().Remove(set("@" + ns)), policy: changeset.Policy{ApexNS: true}, held: changeset.ErrProtected},
+		"remove with marker":  {have: owned(t, "me", "h"+a1), edits: edits().Remove(one), policy: me, groups: []string{"-h A, -marker"}},
+		"remove a lost one":   {have: markersOf(owned(t, "me", "h"+a1)), edits: edits().Remove(one), policy: me, groups: []string{"-marker"}},
+		"remove unmarked":     {have: have, edits: edits().Remove(one), policy: me, held: changeset.ErrNotOwned},
+		"blind onto a marker": {have: markersOf(owned(t, "them", "h"+a1)), edits: edits().UpsertBlind(two), held: changeset.ErrNotOwned},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cs, err := c.edits.Diff(zone, c.have, c.policy)
+			require.NoError(t, err)
+			assert.Equal(t, c.groups, outline(cs.Groups()))
+			if c.held == nil {
+				assert.Empty(t, cs.Held())
+			} else if assert.Len(t, cs.Held(), 1) {
+				assert.ErrorIs(t, cs.Held()[0].Err, c.held)
+			}
+		})
+	}
+}
+
+func TestBlindUpsert(t *testing.T) {
+	b := edits().UpsertBlind(set("h" + a1))
+	cs, err := b.Diff(zone, nil, changeset.Policy{})
+	require.NoError(t, err)
+	assert.False(t, cs.Changes()[0].Conditional())
+
+	_, err = b.Diff(zone, nil, changeset.Policy{Owner: "me"})
+	require.ErrorContains(t, err, "cannot be used with an owner")
+	_, err = edits().Add(changeset.RRSet{}).Diff(zone, nil, changeset.Policy{})
+	require.ErrorContains(t, err, "zero RRSet")
+}
+
+func TestBuilderNeeds(t *testing.T) {
+	for name, c := range map[string]struct {
+		edits *changeset.Builder
+		want  []string
+	}{
+		"upsert":     {edits().Upsert(set("a.b TXT x")), []string{"b NS", "a.b TXT"}},
+		"blind":      {edits().UpsertBlind(set("h" + a1)), nil},
+		"an address": {edits().Remove(set("h" + a1)), []string{"@ NS", "h A", "h AAAA"}},
+		"DS":         {edits().Add(set("sub" + ds)), []string{"sub NS", "sub DS"}},
+		"to CNAME":   {edits().Add(set("h" + cname)).Remove(set("h TXT x")), []string{"h " + changeset.Type(0).String(), "h CNAME", "h TXT"}},
+	} {
+		var got []string
+		markers := 0
+		for _, key := range c.edits.Needs(zone, changeset.Policy{}) {
+			if key.IsMarker() {
+				markers++
+			} else {
+				got = append(got, short(key))
+			}
+		}
+		assert.Equal(t, c.want, got, name)
+		assert.Positive(t, markers, name)
+	}
+}

@@ -1,0 +1,125 @@
+package changeset_test
+
+// The files in testdata/v1 are what version 1 of each format wrote. Every later
+// release must open them, so never edit or regenerate them.
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
+)
+
+func mustJSON(t testing.TB, cs changeset.Changeset) string {
+	t.Helper()
+	data, err := json.MarshalIndent(cs, "", "  ")
+	require.NoError(t, err)
+	return string(data) + "\n"
+}
+
+func readFile(t testing.TB, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return strings.ReplaceAll(string(data), "\r\n", "\n")
+}
+
+func TestMarkersOfVersion1(t *testing.T) {
+	stored, _, err := zonefile.ReadFile(zone, "testdata/v1/markers.zone", nil)
+	require.NoError(t, err)
+	spaced := set("api" + a1).Spec()
+	spaced.SetID = "blue é=1"
+	desired := append(sets("@"+a1, "*.apps"+cname, `odd\.name TYPE65280 \# 0`, strings.Repeat("abcdefghi.", 23)+"x TXT x", "restored"+a1),
+		changeset.Must(changeset.FromSpec(spaced)))
+	policy := changeset.Policy{Owner: "cluster-a", Prune: forcePrune.Prune}
+
+	assert.Empty(t, diff(t, slices.Concat(stored, desired), desired, policy).String(), "they are read as ours")
+
+	live := modelOf(nil).apply(t, diff(t, nil, desired, policy).Changes())
+	delete(live, set("restored"+a1).Key())
+	live.apply(t, diff(t, live.sets(), desired, policy).Changes())
+	assert.Equal(t, modelOf(stored).sets(), markersOf(live.sets()), "and they are what is written")
+}
+
+func everyKindOfChange(t *testing.T) changeset.Changeset {
+	t.Helper()
+	have := slices.Concat(
+		owned(t, "me", "old"+a1, "up A 192.0.2.1|192.0.2.3", "swap"+a1), markersOf(owned(t, "me", "lost"+a1)),
+		owned(t, "them", "theirs"+a1), sets("adopted"+a1))
+	for i, s := range have {
+		if short(s.Key()) == "old A" {
+			have[i] = s.WithObservation(changeset.Observation{Origin: "as listed"})
+		}
+	}
+	want := append(sets("up 0 A 192.0.2.2|192.0.2.3", "swap"+cname, "theirs"+a1, "adopted"+a1, "alias#blue A ->new|+w=0", "new"+a1, "x.net."+a1),
+		text("text", "é\x1b\"", "second"))
+	return diff(t, have, want, changeset.Policy{Owner: "me", Adopt: true, Overwrite: true, Prune: forcePrune.Prune, Rules: changeset.Rules{ZoneID: "test:1"}})
+}
+
+func TestPlanOfVersion1(t *testing.T) {
+	stored, made := readFile(t, "testdata/v1/plan.json"), everyKindOfChange(t)
+	var cs changeset.Changeset
+	require.NoError(t, json.Unmarshal([]byte(stored), &cs))
+
+	assert.Equal(t, made.Groups(), cs.Groups())
+	assert.Equal(t, zone, cs.Zone())
+	assert.Equal(t, "test:1", cs.ZoneID())
+	requireHeld(t, map[string]error{"theirs A": changeset.ErrNotOwned, "x.net. A": changeset.ErrOutOfScope}, cs.Held())
+	owner, _ := errors.AsType[*changeset.OwnerError](cs.Held()[0].Err)
+	assert.Equal(t, &changeset.OwnerError{Owner: "them"}, owner)
+	assert.JSONEq(t, stored, mustJSON(t, cs))
+}
+
+func TestPlanText(t *testing.T) {
+	cs := everyKindOfChange(t)
+	assert.Equal(t, readFile(t, "testdata/plan.txt"), cs.String())
+	assert.Equal(t, "4 to create, 1 to update, 2 to delete, 2 to adopt or release, 2 held", cs.Summary().String())
+	assert.Equal(t, "no changes", changeset.Changeset{}.Summary().String())
+}
+
+func TestBadPlansAreRefused(t *testing.T) {
+	const h = `{"name":"h.example.com.","type":"A","ttl":1,"values":["192.0.2.1"]}`
+	plan := func(groups string) string { return `{"version":1,"zone":"example.com.","groups":[` + groups + `]}` }
+	upsert := func(set string) string { return `{"changes":[{"action":"upsert","new":` + set + `}]}` }
+	for want, in := range map[string]string{
+		"it has no version":        `{}`,
+		"reads up to version 1":    `{"version":2,"more":1}`,
+		`unknown field "more"`:     `{"version":1,"more":1}`,
+		`unknown field "weight"`:   plan(upsert(`{"weight":1}`)),
+		"192.0.2.x":                plan(upsert(strings.Replace(h, ".1", ".x", 1))),
+		"outside the zone":         plan(upsert(strings.Replace(h, "com", "net", 1))),
+		"is changed twice":         plan(upsert(h) + "," + upsert(h)),
+		"no changes":               plan(`{}`),
+		"does not come before it":  plan(`{"changes":[{"action":"upsert","new":` + h + `}],"after":[0]}`),
+		"does not match":           plan(`{"changes":[{"action":"upsert","old":` + h + `}]}`),
+		"its old set is":           plan(`{"changes":[{"action":"upsert","new":` + h + `,"old":` + strings.Replace(h, "h.", "g.", 1) + `}]}`),
+		"maintains the SOA":        plan(upsert(`{"name":"example.com.","type":"SOA","values":["a b 1 2 3 4 5"]}`)),
+		"cannot be deleted":        plan(`{"changes":[{"action":"delete","old":{"name":"example.com.","type":"NS","values":["a"]}}]}`),
+		`unknown reason "because"`: `{"version":1,"held":[{"name":"a","type":"A","reason":"because"}]}`,
+	} {
+		require.ErrorContains(t, json.Unmarshal([]byte(in), new(changeset.Changeset)), want)
+	}
+}
+
+func FuzzSavedPlan(f *testing.F) {
+	f.Add(readFile(f, "testdata/v1/plan.json"))
+	f.Add(`{"version":1,"zone":"a","groups":[{"changes":[{"action":"delete","old":{"name":"a","type":"A","values":["1.2.3.4"]}}]}]}`)
+	f.Fuzz(func(t *testing.T, in string) {
+		var cs, again changeset.Changeset
+		if json.Unmarshal([]byte(in), &cs) != nil {
+			return
+		}
+		changeset.Split(cs, changeset.Sizer{Limits: changeset.Cost{Changes: 1}}, &changeset.SplitOptions{BreakGroups: true})
+		require.NoError(t, json.Unmarshal([]byte(mustJSON(t, cs)), &again))
+		assert.Equal(t, cs.String(), again.String())
+		assert.NotContains(t, cs.String(), "\x1b")
+	})
+}
