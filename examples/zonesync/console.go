@@ -34,7 +34,7 @@ type console struct {
 	err                  io.Writer
 	errTerminal          *terminal
 	outColour, errColour bool
-	listed               bool // lines were printed since the last total
+	section              section // of the last line
 }
 
 func newConsole(s streams) *console {

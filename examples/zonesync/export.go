@@ -82,18 +82,16 @@ func checkZoneFile(zone changeset.Name, set changeset.RRSet) error {
 // checkJSON passes only a set that reads back as it is, so that a plan against
 // the export is empty.
 func checkJSON(set changeset.RRSet) error {
+	var back changeset.RRSet
 	fields, err := route53.ToSDK(set)
-	if err != nil {
-		return err
+	if err == nil {
+		back, err = route53.FromSDK(fields)
 	}
-	back, err := route53.FromSDK(fields)
 	switch {
-	case err != nil:
-		return err
+	case err != nil || !back.Equal(set):
+		return errors.New("the JSON of Route 53 cannot state it")
 	case set.Observation().ReadOnly != "" && back.Observation().ReadOnly == "":
 		return errReadOnly
-	case !back.Equal(set):
-		return errors.New("the JSON of Route 53 cannot state it")
 	}
 	return nil
 }

@@ -144,6 +144,7 @@ func checkTogether(sources []source) error {
 			case len(errs) == maxFaults:
 			case repeated && !same.set.Equal(set):
 				errs = append(errs, fmt.Errorf("%s: %s is also in %s, with other contents", s.name, key, same.file))
+			case slices.Contains([]string{"KEY", "SIG", "NXT"}, key.Type.String()): // RFC 2181 allows them beside a CNAME
 			case shared && (other == changeset.CNAME) != (key.Type == changeset.CNAME):
 				errs = append(errs, fmt.Errorf("%s: %s has both %s and %s records, but a CNAME must be alone; the other is in %s",
 					s.name, key.Name, other, key.Type, first.file))

@@ -16,8 +16,7 @@ func (c *console) printChanges(plan changeset.Changeset) {
 	colours := map[string]colour{"+": green, "~": yellow, "-": red}
 	for line := range strings.Lines(plan.String()) {
 		if sign, _, _ := strings.Cut(strings.TrimSpace(line), " "); sign != "!" {
-			c.paintln(colours[sign], strings.TrimSuffix(line, "\n"))
-			c.listed = true
+			c.printItem(colours[sign], strings.TrimSuffix(line, "\n"))
 		}
 	}
 }
@@ -28,10 +27,9 @@ func (c *console) printResults(results []provider.Result) {
 	const maxSkipped = 10
 	guard, skipped, unlisted := guardMessage(results), map[string]int{}, 0
 	for _, r := range results {
-		c.listed = true
 		switch r.Status {
 		case provider.Applied:
-			c.paintln(green, "= "+r.String())
+			c.printItem(green, "= "+r.String())
 			continue
 		case provider.Skipped:
 			if skipped[r.Err.Error()]++; skipped[r.Err.Error()] > maxSkipped {
@@ -39,19 +37,36 @@ func (c *console) printResults(results []provider.Result) {
 				continue
 			}
 		}
-		c.paintln(magenta, "! "+briefly(r, guard))
+		c.printItem(magenta, "! "+briefly(r, guard))
 	}
 	if unlisted > 0 {
-		c.paintln(magenta, fmt.Sprintf("! and %d more skipped likewise", unlisted))
+		c.printItem(magenta, fmt.Sprintf("! and %d more skipped likewise", unlisted))
 	}
 }
 
+func (c *console) printItem(col colour, line string) {
+	c.enter(items)
+	c.paintln(col, line)
+}
+
 func (c *console) printTotal(line string) {
-	if c.listed {
+	c.enter(totals)
+	c.paintln(bold, line)
+}
+
+// A section is a kind of line. A blank line parts one kind from another.
+type section int
+
+const (
+	items section = iota + 1
+	totals
+)
+
+func (c *console) enter(s section) {
+	if c.section != 0 && c.section != s {
 		c.println("")
 	}
-	c.listed = false
-	c.paintln(bold, line)
+	c.section = s
 }
 
 func planTotal(summary changeset.Summary, estimate provider.Estimate) string {

@@ -150,17 +150,17 @@ func (c command) execute(ctx context.Context, client *provider.Client, plan chan
 	report, err := client.Apply(ctx, plan, &options)
 	meter.stop()
 
-	interrupted := err != nil && ctx.Err() != nil
+	undone := notApplied(report.Results)
+	interrupted := len(undone) > 0 && ctx.Err() != nil
 	var runErr error
 	switch {
 	case interrupted:
 		runErr = fmt.Errorf("interrupted, with %d of %s applied", report.Count(provider.Applied), count(len(report.Results), "key"))
 	case errors.Is(err, provider.ErrNotPropagated):
 		runErr = propagationError(err)
-	case report.Count(provider.Applied) == len(report.Results):
+	case len(undone) == 0:
 		runErr = err
 	}
-	undone := notApplied(report.Results)
 	switch {
 	case c.json:
 		if err := printJSON(c.ui, newReportJSON(c.zone, report, runErr)); err != nil {
@@ -184,7 +184,7 @@ func (c command) execute(ctx context.Context, client *provider.Client, plan chan
 func propagationError(err error) error {
 	for _, part := range joined(err) {
 		if errors.Is(part, provider.ErrNotPropagated) {
-			return fmt.Errorf("the writes were accepted, but: %w", part)
+			return errors.New("the writes were accepted, but: " + part.Error()) // a cancellation here did change something
 		}
 	}
 	return err

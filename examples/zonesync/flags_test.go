@@ -1,0 +1,148 @@
+package main
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/dnsbatch/dnsbatch/rfc2136/rfc2136test"
+)
+
+func TestHelp(t *testing.T) {
+	for _, line := range []string{"--help", "-h", "help", "apply --help"} {
+		golden(t, "help", runWith(t.Context(), streams{}, strings.Fields(line)...).String())
+	}
+	runWith(t.Context(), streams{}, "--version").is(t, 0, "zonesync ")
+
+	manual := readFile(t, "../../docs/zonesync.md")
+	new(options).flagSet().VisitAll(func(flag *pflag.Flag) {
+		assert.Contains(t, help, "--"+flag.Name)
+		assert.Contains(t, manual, "--"+flag.Name)
+	})
+}
+
+func TestBadCommandLineSendsNothing(t *testing.T) {
+	aws, awsServer := startRoute53(t, nil)
+	dns, dnsServer := startDNS(t, rfc2136test.Embedded, nil)
+	bare := site{t: t}
+	file := tempFile(t, "a.zone", hosts(1))
+	for _, tt := range []struct {
+		site       site
+		line, want string
+	}{
+		{bare, "", "a verb is needed"},
+		{bare, "plan FILE", "--zone is required"},
+		{bare, "plan --zone example.com FILE", "--provider is required"},
+		{bare, "plan --zone a..b FILE", "a..b"},
+		{bare, "plan --zone example.com --provider bind FILE", `not "bind"`},
+		{bare, "plan --zone example.com --provider rfc2136 FILE", "needs --server"},
+		{bare, "plan --zone", "--zone"},
+		{aws, "aply FILE", "did you mean apply?"},
+		{aws, "synchronise FILE", "use plan, apply, export or purge"},
+		{aws, "plan --prnue FILE", "did you mean --prune?"},
+		{aws, "plan -prune FILE", "did you mean --prune?"},
+		{aws, "plan --detailed-exit-code FILE", "did you mean --detailed-exitcode?"},
+		{aws, "apply --dry-run FILE", "plan is the dry run"},
+		{aws, "plan", "needs a FILE"},
+		{aws, "plan - -", "only once"},
+		{aws, "export FILE", "takes no FILE"},
+		{aws, "purge", "needs --owner"},
+		{aws, "purge --owner a --wait", "needs --yes"},
+		{aws, "purge --owner a --scope example.com", "not for purge"},
+		{aws, "export --prune", "not for export"},
+		{aws, "apply --detailed-exitcode FILE", "not for apply"},
+		{aws, "apply --out p FILE", "not for apply"},
+		{aws, "apply --yes FILE", "not for apply"},
+		{aws, "plan --wait FILE", "not for plan"},
+		{aws, "apply --plan p FILE", "one or the other"},
+		{aws, "apply --plan p --prune", "cannot change a saved plan"},
+		{aws, "apply --plan p --owner a", "cannot change a saved plan"},
+		{aws, "apply --plan FILE", "--plan takes what plan --out writes"},
+		{aws, "apply --force FILE", "needs --prune"},
+		{aws, "apply --force --prune=false FILE", "needs --prune"},
+		{aws, "apply --adopt FILE", "needs --owner"},
+		{aws, "apply --owner= FILE", "--owner needs a value"},
+		{aws, "apply --owner --prune FILE", "--owner needs a value"},
+		{aws, "apply --owner é FILE", "printable ASCII"},
+		{aws, "apply --scope apps FILE", "give the full name"},
+		{aws, "apply --scope a.example.com --scope b.example.com FILE", "only once"},
+		{aws, "apply --prune=maybe FILE", "takes no value"},
+		{aws, "apply --visibility secret FILE", "public or private"},
+		{aws, "apply --rate 0 FILE", "requests a second"},
+		{aws, "apply --rate NaN FILE", "requests a second"},
+		{aws, "apply --rate fast FILE", "requests a second"},
+		{aws, "apply --server 127.0.0.1 FILE", "is for --provider rfc2136"},
+		{aws, "apply FILE absent.zone", "absent.zone"},
+		{aws, "plan --out - FILE", "--json prints"},
+		{aws, "plan --out absent/p FILE", "--out absent/p"},
+		{aws, "plan --out testdata FILE", "not a regular file"},
+		{aws, "plan --out FILE FILE", "also an input"},
+		{dns, "apply --zone-id Z1 FILE", "is for --provider route53"},
+		{dns, "apply --wait FILE", "is for --provider route53"},
+		{dns, "apply --server 127.0.0.1:port FILE", "127.0.0.1:port"},
+	} {
+		t.Run(tt.line, func(t *testing.T) {
+			args := tt.site.args(tt.line)
+			for i := range args {
+				if args[i] == "FILE" {
+					args[i] = file
+				}
+			}
+			assert.Empty(t, runWith(t.Context(), streams{}, args...).is(t, 1, tt.want).out)
+		})
+	}
+	assert.Empty(t, awsServer.Counts().Requests)
+	assert.Zero(t, dnsServer.Stats())
+}
+
+func TestFlagsGoAnywhere(t *testing.T) {
+	s, _ := startRoute53(t, nil)
+	want := s.run("plan", sampleZone).is(t, 0)
+	assert.Equal(t, want, s.run("plan "+sampleZone))
+	assert.Equal(t, want, s.run("", "plan", "--", sampleZone))
+}
+
+func TestKeySources(t *testing.T) {
+	_, server := startDNS(t, rfc2136test.Embedded, nil)
+	s := site{t, []string{"--zone", "example.com", "--provider", "rfc2136", "--server", server.Addr()}}
+	s.run("export").is(t, 1, "needs a key", keyVariable)
+	t.Setenv(keyVariable, server.Key())
+	s.run("export").is(t, 0, "SOA")
+	for _, path := range []string{"absent.key", filepath.Join(t.TempDir(), "absent"), tempFile(t, "bad.key", "key {")} {
+		s.run("export", "--tsig-key", path).is(t, 1, path)
+	}
+}
+
+func TestSecretIsNeverEchoed(t *testing.T) {
+	const secret = "c2VjcmV0/3NlY3JldCBzZWNyZXQgc2VjcmV0"
+	const block = `key "k" { algorithm hmac-sha256; secret "` + secret + `"; };`
+	const triple = "hmac-sha256:k:" + secret
+	valid, server := startDNS(t, rfc2136test.Embedded, nil)
+	s := site{t, valid.flags[:len(valid.flags)-2]}
+	t.Setenv(keyVariable, server.Key())
+	for name, args := range map[string][]string{
+		"triple":           {"--tsig-key", triple},
+		"joined":           {"--tsig-key=" + triple},
+		"block":            {"--tsig-key", block},
+		"unquoted block":   append([]string{"--tsig-key"}, strings.Fields(block)...),
+		"name and secret":  {"--tsig-key", "k:" + secret},
+		"bad algorithm":    {"--tsig-key", "hmac-md5:k:" + secret},
+		"bare":             {"--tsig-key", secret},
+		"padded":           {"--tsig-key", secret + "YQ=="},
+		"as for dig":       {"-yk:" + secret},
+		"mistyped flag":    {"--tsig=k:" + secret},
+		"as FILE":          {triple},
+		"key file as FILE": {tempFile(t, "k", triple)},
+		"bad key file":     {"--tsig-key", tempFile(t, "k", secret+":k:hmac-sha256")},
+		"wrong key":        {"--tsig-key", tempFile(t, "k", block)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := s.run("apply "+sampleZone, args...).is(t, 1)
+			assert.NotContains(t, strings.ToLower(got.String()), strings.ToLower(secret[:8]))
+		})
+	}
+	assert.Zero(t, server.Stats().Updates)
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/route53/route53test"
+)
+
+var screen = &terminal{width: func() int { return 80 }}
+
+// rejectName has the server refuse every write that touches name.
+func rejectName(server *route53test.Server, name, message string) {
+	server.Intercept(func(_ context.Context, r route53test.Request) *route53test.Fault {
+		for _, c := range r.Changes {
+			if *c.ResourceRecordSet.Name == name {
+				return &route53test.Fault{Code: "InvalidChangeBatch", Message: message}
+			}
+		}
+		return nil
+	})
+}
+
+func TestGolden(t *testing.T) {
+	const before = "same A 192.0.2.1\nold TXT bye\nweb 60 A 192.0.2.1\nweb 60 A 192.0.2.2\n"
+	const after = "same A 192.0.2.1\nweb 300 A 192.0.2.2\nweb 300 A 192.0.2.3\nnew MX 10 same\ntheirs A 192.0.2.9\nbad A 192.0.2.4\n"
+	for name, tt := range map[string]struct {
+		stdin, line string
+		terminal    *terminal
+	}{
+		"samples":     {"", "plan " + sampleZone + " " + sampleJSON, nil},
+		"plan":        {after, "plan --prune -", nil},
+		"plan-colour": {after, "plan --prune -", screen},
+		"plan-json":   {after, "plan --prune --json -", nil},
+		"guard":       {"", "plan --prune -", nil},
+		"apply":       {after, "apply --prune -", nil},
+		"apply-json":  {after, "apply --prune --json -", nil},
+		"purge":       {"", "purge --owner them", nil},
+		"export":      {"", "export", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, server := startRoute53(t, nil)
+			s.pipe(before, "apply -").is(t, 0)
+			s.pipe("theirs A 192.0.2.8\n", "apply --owner them -").is(t, 0)
+			rejectName(server, "bad.example.com.", "[RRSet with DNS name bad.example.com. is not permitted in zone example.com.]")
+			got := runWith(t.Context(), streams{in: strings.NewReader(tt.stdin), outTerminal: tt.terminal}, s.args(tt.line)...)
+			golden(t, name, strings.ReplaceAll(got.String(), "\x1b", "ESC"))
+		})
+	}
+}
+
+func TestJSONHoldsTheSavedPlan(t *testing.T) {
+	s, _ := startRoute53(t, nil)
+	path := filepath.Join(t.TempDir(), "plan")
+	var document struct{ Plan json.RawMessage }
+	require.NoError(t, json.Unmarshal([]byte(s.run("plan --json", "--out", path, sampleJSON).is(t, 0).out), &document))
+	assert.JSONEq(t, readFile(t, path), string(document.Plan))
+}
+
+func TestNoColor(t *testing.T) {
+	s, _ := startRoute53(t, nil)
+	t.Setenv("NO_COLOR", "1")
+	got := runWith(t.Context(), streams{outTerminal: screen, errTerminal: screen}, s.args("plan", sampleZone)...)
+	assert.Equal(t, s.run("plan", sampleZone), got)
+}
+
+func TestControlCharactersAreEscaped(t *testing.T) {
+	const controls = "\x1b\a\x7f\u009b\u202e\r"
+	s, server := startRoute53(t, nil)
+	require.NoError(t, server.Put(zoneID, types.ResourceRecordSet{
+		Name: new("w.example.com."), Type: "A", TTL: new(int64(60)), Weight: new(int64(1)),
+		SetIdentifier: new("id\x7f\u009b\u202e"), ResourceRecords: []types.ResourceRecord{{Value: new("192.0.2.1")}},
+	}))
+	rejectName(server, "h1.example.com.", "no\u009b31m\r\nResult: forged")
+	file := hosts(1) + "t TXT \"\\027[2J\\007\u009b\"\n"
+	for name, got := range map[string]outcome{
+		"records":     s.pipe(file, "plan --prune --force -"),
+		"JSON plan":   s.pipe(file, "plan --prune --force --json -"),
+		"server":      s.pipe(file, "apply -"),
+		"JSON report": s.pipe(file, "apply --json -"),
+		"export":      s.run("export"),
+		"JSON export": s.run("export --json"),
+		"bad line":    s.pipe("a \x1b[2J\a\u009b x\n", "plan -"),
+		"file name":   s.run("plan", controls),
+		"flag":        s.run("plan", "--"+controls),
+	} {
+		assert.False(t, strings.ContainsAny(got.String(), controls), "%s: %q", name, got)
+		assert.NotContains(t, got.String(), "\nResult: forged", name)
+	}
+	s.pipe(s.run("export --json").out, "plan --prune --detailed-exitcode -").is(t, 0)
+}
+
+func TestFailedOutputIsAnError(t *testing.T) {
+	s, server := startRoute53(t, nil)
+	r, w := io.Pipe()
+	require.NoError(t, r.CloseWithError(errors.New("disk full")))
+	for _, line := range []string{"export", "plan --detailed-exitcode " + sampleZone, "apply " + sampleZone} {
+		runWith(t.Context(), streams{out: w}, s.args(line)...).is(t, 1, "standard output: disk full")
+	}
+	assert.Zero(t, server.Counts().Accepted)
+}
+
+func TestProgressLines(t *testing.T) {
+	s, _ := startRoute53(t, nil)
+	got := s.pipe(hosts(1200), "apply -").is(t, 0)
+	assert.Contains(t, got.err, "progress: 1000/1200 keys")
+	assert.NotContains(t, got.err, "\r")
+	assert.NotContains(t, got.out, "progress")
+}
+
+func TestProgressBar(t *testing.T) {
+	waiting := provider.Progress{Done: 25, Total: 100, Wait: 10 * time.Second, LeastTime: 90 * time.Second}
+	for _, tt := range []struct {
+		state         provider.Progress
+		pace, elapsed time.Duration
+		width         int
+		want          string
+	}{
+		{provider.Progress{Total: 100}, 0, 0, 80, "[...............] 0/100 keys"},
+		{waiting, 0, 3 * time.Second, 80, "[###............] 25/100 keys, 1m27s left, waiting 7s (rate limit or retry)"},
+		{waiting, 2 * time.Second, 20 * time.Second, 80, "[###............] 25/100 keys, 2m10s left"},
+		{waiting, 0, 0, 20, "[#....] 25/100 keys"},
+	} {
+		var out strings.Builder
+		ui := newConsole(streams{out: io.Discard, err: &out, errTerminal: &terminal{width: func() int { return tt.width }}})
+		m := meter{ui: ui, state: tt.state, pace: tt.pace}
+		m.draw(m.since.Add(tt.elapsed))
+		m.erase()
+		assert.Equal(t, eraseLine+tt.want+eraseLine, out.String())
+	}
+}
