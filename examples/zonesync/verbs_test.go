@@ -143,13 +143,15 @@ func TestWait(t *testing.T) {
 	s, server := startRoute53(t, &route53test.Options{PropagationDelay: -1})
 	s.pipe(hosts(1), "apply -").is(t, 0)
 	assert.Zero(t, server.Counts().Requests[route53test.GetChange])
+	s.pipe(hosts(2), "apply --wait -").is(t, 0, "1 applied")
+	assert.Equal(t, 1, server.Counts().Requests[route53test.GetChange])
 	server.Intercept(func(_ context.Context, r route53test.Request) *route53test.Fault {
 		if r.Action == route53test.GetChange {
 			return &route53test.Fault{Code: "AccessDenied"}
 		}
 		return nil
 	})
-	s.pipe(hosts(2), "apply --wait --json -").is(t, 1, `"applied": 1`, `"error": "the writes were accepted`, "propagation not confirmed")
+	s.pipe(hosts(3), "apply --wait --json -").is(t, 1, `"applied": 1`, `"error": "the writes were accepted`, "propagation not confirmed")
 }
 
 func TestInterruptReportsWhatLanded(t *testing.T) {
