@@ -1,0 +1,212 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dnsbatch/dnsbatch/rfc2136/rfc2136test"
+)
+
+// A loader is a program that puts the records into a server.
+type loader struct {
+	name string
+	// input returns the text of the file that the program reads.
+	input func(server *rfc2136test.Server) string
+	// command returns the program and its arguments.
+	command func(server *rfc2136test.Server, keyFile, inputFile string) []string
+	took    []time.Duration
+}
+
+// A race sets zonesync against nsupdate at several batch sizes.
+type race struct {
+	what     string
+	zonesync *loader
+	nsupdate []*loader
+}
+
+func (r race) loaders() []*loader { return append([]*loader{r.zonesync}, r.nsupdate...) }
+
+// measureBIND times whole processes that load new sets into an empty zone.
+func measureBIND(ctx context.Context, s sizes) (_ findings, err error) {
+	if _, err := exec.LookPath("nsupdate"); err != nil {
+		return findings{}, fmt.Errorf("%w (on Debian, install bind9-dnsutils)", err)
+	}
+	dir, err := os.MkdirTemp("", "dnsbatch-benchmarks-")
+	if err != nil {
+		return findings{}, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	zonesync, err := buildZonesync(ctx, dir)
+	if err != nil {
+		return findings{}, err
+	}
+
+	records, rounds := hosts(s.of(100_000)), s.rounds(3)
+	// Each list ends near the most sets that fit in a message.
+	races := []race{
+		{"with prerequisites, over `nsupdate` with bare adds", zonesyncLoader(zonesync, records), nsupdateLoaders(records, false, 250, 500, 1000, 2500)},
+		{"with `--overwrite`, over `nsupdate` with a delete and an add", zonesyncLoader(zonesync, records, "--overwrite"), nsupdateLoaders(records, true, 250, 500, 1000, 1600)},
+	}
+	for range rounds {
+		for _, r := range races {
+			for _, l := range r.loaders() {
+				if err := l.load(ctx, dir, records); err != nil {
+					return findings{}, fmt.Errorf("%s: %w", l.name, err)
+				}
+			}
+		}
+	}
+	return bindFindings(ctx, races, len(records), rounds), nil
+}
+
+func bindFindings(ctx context.Context, races []race, sets, rounds int) findings {
+	t := table{
+		title: fmt.Sprintf("BIND: %s new sets", count(sets)),
+		note: fmt.Sprintf("The whole process, with TSIG, in %d interleaved rounds. Each run has a fresh %s on loopback, "+
+			"whose zone is transferred and checked afterwards.", rounds, bindVersion(ctx)),
+		header: []string{"Program", "Median", "Fastest", "Slowest"},
+	}
+	var targets []target
+	for _, r := range races {
+		for _, l := range r.loaders() {
+			t.add(l.name, duration(median(l.took)), duration(slices.Min(l.took)), duration(slices.Max(l.took)))
+		}
+		best := median(r.nsupdate[0].took)
+		for _, l := range r.nsupdate {
+			best = min(best, median(l.took))
+		}
+		what := fmt.Sprintf("%s sets into BIND: time of `zonesync apply` %s at its best batch size", count(sets), r.what)
+		targets = append(targets, atMost(what, ratio(median(r.zonesync.took), best), 1, "×"))
+	}
+	return findings{tables: []table{t}, targets: targets}
+}
+
+// bindVersion asks where rfc2136test finds named, which is often not on a user's PATH.
+func bindVersion(ctx context.Context) string {
+	for _, program := range []string{"named", "/usr/sbin/named"} {
+		if version, err := output(ctx, "", program, "-v"); err == nil {
+			version, _, _ = strings.Cut(version, " (")
+			return version
+		}
+	}
+	return "BIND"
+}
+
+func buildZonesync(ctx context.Context, dir string) (string, error) {
+	library, err := libraryDir(ctx)
+	if err != nil {
+		return "", err
+	}
+	program := filepath.Join(dir, "zonesync")
+	_, err = output(ctx, library, "go", "build", "-o", program, "./examples/zonesync")
+	return program, err
+}
+
+func zonesyncLoader(program string, records []record, flags ...string) *loader {
+	return &loader{
+		name: "`" + strings.Join(append([]string{"zonesync apply"}, flags...), " ") + "`",
+		input: func(*rfc2136test.Server) string {
+			var file strings.Builder
+			for _, r := range records {
+				fmt.Fprintln(&file, zoneLine(r))
+			}
+			return file.String()
+		},
+		command: func(server *rfc2136test.Server, keyFile, inputFile string) []string {
+			return slices.Concat(
+				[]string{program, "apply", "--zone", zoneName, "--provider", "rfc2136", "--server", server.Addr(), "--tsig-key", keyFile},
+				flags, []string{inputFile})
+		},
+	}
+}
+
+func nsupdateLoaders(records []record, replace bool, batchSizes ...int) []*loader {
+	form := "bare adds"
+	if replace {
+		form = "a delete and an add"
+	}
+	var loaders []*loader
+	for _, size := range batchSizes {
+		loaders = append(loaders, &loader{
+			name:  fmt.Sprintf("`nsupdate -v`, %s, %s sets in a message", form, count(size)),
+			input: func(server *rfc2136test.Server) string { return nsupdateScript(server.Addr(), records, replace, size) },
+			command: func(_ *rfc2136test.Server, keyFile, inputFile string) []string {
+				return []string{"nsupdate", "-v", "-k", keyFile, inputFile}
+			},
+		})
+	}
+	return loaders
+}
+
+// nsupdateScript names the server and the zone, so that nsupdate looks nothing up.
+func nsupdateScript(addr string, records []record, replace bool, batchSize int) string {
+	ip, port, _ := net.SplitHostPort(addr) // A listener's address always has both.
+	var script strings.Builder
+	fmt.Fprintf(&script, "server %s %s\nzone %s\n", ip, port, zoneName)
+	for batch := range slices.Chunk(records, batchSize) {
+		for _, r := range batch {
+			if replace {
+				fmt.Fprintln(&script, "update delete", r.name, r.rtype)
+			}
+			fmt.Fprintln(&script, "update add", zoneLine(r))
+		}
+		fmt.Fprintln(&script, "send")
+	}
+	return script.String()
+}
+
+// zoneLine writes a set of one value as [rfc2136test.Server.Records] does.
+func zoneLine(r record) string {
+	return r.name + " " + strconv.Itoa(ttl) + " IN " + r.rtype + " " + r.values[0]
+}
+
+// load times one run of the program on a server of its own.
+func (l *loader) load(ctx context.Context, dir string, records []record) (err error) {
+	server, err := rfc2136test.Start(ctx, rfc2136test.BIND, &rfc2136test.Options{Zone: zoneName})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, server.Close()) }()
+	keyFile, inputFile := filepath.Join(dir, "tsig.key"), filepath.Join(dir, "input.zone")
+	err = errors.Join(os.WriteFile(keyFile, []byte(server.Key()), 0o600), os.WriteFile(inputFile, []byte(l.input(server)), 0o600))
+	if err != nil {
+		return err
+	}
+
+	command := l.command(server, keyFile, inputFile)
+	one, err := step{l.name, func() error {
+		_, err := output(ctx, "", command[0], command[1:]...)
+		return err
+	}}.measure(ctx)
+	if err != nil {
+		return err
+	}
+	l.took = append(l.took, one.took)
+	return checkServed(ctx, server, records)
+}
+
+func checkServed(ctx context.Context, server *rfc2136test.Server, records []record) error {
+	served, err := server.Records(ctx)
+	if err != nil {
+		return err
+	}
+	served = slices.DeleteFunc(served, func(line string) bool { return strings.HasPrefix(line, zoneName+" ") })
+	wanted := make([]string, len(records))
+	for i, r := range records {
+		wanted[i] = zoneLine(r)
+	}
+	slices.Sort(wanted)
+	if !slices.Equal(served, wanted) {
+		return fmt.Errorf("the zone's %d records are not the %d that were sent", len(served), len(wanted))
+	}
+	return nil
+}
