@@ -110,7 +110,7 @@ func TestBadFlags(t *testing.T) {
 }
 
 func TestTargetsAreJudgedBeforeRounding(t *testing.T) {
-	assert.False(t, atLeast("", 14.999, 15, "×").met)
+	assert.False(t, timesAtLeast("", 14.999, 15).met)
 	assert.False(t, atMost("", 1.001, 1, "×").met)
 	assert.True(t, atMost("", 12, 12, "").met)
 }

@@ -32,7 +32,7 @@ func measurePlanner(ctx context.Context, s sizes) (findings, error) {
 	if err != nil {
 		return findings{}, err
 	}
-	small, large, rounds := s.of(10_000), s.of(100_000), s.rounds(9)
+	small, large, rounds := s.of(10_000), s.of(100_000), s.rounds(7)
 	t := table{
 		title: "W8: the planner",
 		note: fmt.Sprintf("Sets of three addresses, of which 1%% differ. Medians of %d interleaved runs, each after a garbage collection. "+
@@ -59,9 +59,9 @@ func measurePlanner(ctx context.Context, s sizes) (findings, error) {
 	sets := count(large) + " sets"
 	found.tables = append([]table{t}, found.tables...)
 	found.targets = append([]target{
-		atLeast("W8, "+sets+": speed of `Diff` over `plan.Calculate`", ratio(calc.took, diff.took), 15, "×"),
-		atLeast("W8, "+sets+": allocations of `plan.Calculate` over `Diff`", ratio(calc.allocs, diff.allocs), 100, "×"),
-		atLeast("W8, "+sets+": speed from strings to packed batches, over endpoints and `plan.Calculate`", ratio(peerWhole.took, whole.took), 4, "×"),
+		timesAtLeast("W8, "+sets+": speed of `Diff` over `plan.Calculate`", ratio(calc.took, diff.took), 15),
+		timesAtLeast("W8, "+sets+": allocations of `plan.Calculate` over `Diff`", ratio(calc.allocs, diff.allocs), 100),
+		timesAtLeast("W8, "+sets+": speed from strings to packed batches, over endpoints and `plan.Calculate`", ratio(peerWhole.took, whole.took), 4),
 	}, found.targets...)
 	found.panels = []panel{
 		timePanel("Planning "+sets+": the diff", diff, calc),

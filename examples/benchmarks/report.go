@@ -43,8 +43,8 @@ type target struct {
 	met      bool
 }
 
-func atLeast(what string, measured, goal float64, unit string) target {
-	return target{what, figure(measured) + unit, fmt.Sprintf("at least %g%s", goal, unit), measured >= goal}
+func timesAtLeast(what string, measured, goal float64) target {
+	return target{what, times(measured), "at least " + times(goal), measured >= goal}
 }
 
 func atMost(what string, measured, goal float64, unit string) target {

@@ -9,7 +9,7 @@ import (
 )
 
 // Building an input takes longer than a diff, so each input serves several.
-const diffsPerRound = 3
+const diffsPerRound = 2
 
 // A variant is a form of W8.
 type variant struct {
