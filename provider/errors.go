@@ -49,7 +49,8 @@ type Error struct {
 	// Err is the cause, in the provider's words where it gave any.
 	Err error
 	// Keys holds the keys at fault, if the provider named any, each with its own
-	// part of the cause or with nil. Without them the client must bisect.
+	// part of the cause or with nil. A part that is itself an Error may have
+	// another Kind. Without Keys the client must bisect.
 	Keys map[changeset.Key]error
 	// RetryAfter is how long the provider asked the client to wait.
 	RetryAfter time.Duration

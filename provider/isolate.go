@@ -36,18 +36,18 @@ type suspicion struct {
 
 // deliver settles all of tasks, unless the run stops.
 func (r *run) deliver(ctx context.Context, tasks []*task) {
-	const transientTries = 3
-	refused, err := r.send(ctx, tasks)
-	// Halving gives a larger batch its further tries.
-	for try := 1; try < transientTries && len(refused) == 1 && classified(err).Transient; try++ {
-		if backoff.Sleep(ctx, r.client.delay(try, err)) != nil {
-			break
+	for {
+		refused, err := r.send(ctx, tasks)
+		if err == nil {
+			return
 		}
-		refused, err = r.send(ctx, refused)
-	}
-	if err != nil {
 		r.refusals++
-		r.isolate(ctx, refused, err)
+		// Halving gives a larger batch its further tries.
+		again := len(refused) == 1 && classified(err).Transient && r.refusals < suspiciousRefusals
+		if !again || backoff.Sleep(ctx, r.client.delay(r.refusals, err)) != nil {
+			r.isolate(ctx, refused, err)
+			return
+		}
 	}
 }
 
@@ -189,12 +189,17 @@ func (t *task) blame(refusal error) error {
 		keys = append(keys, guard.Key())
 	}
 	for _, key := range keys {
-		if cause, ok := named[key]; ok {
-			if cause = cmp.Or(cause, refusal); len(t.keys) > 1 {
-				return fmt.Errorf("in one group with %s: %w", key, cause)
-			}
-			return cause
+		cause, ok := named[key]
+		if !ok {
+			continue
 		}
+		if cause = cmp.Or(cause, refusal); classified(cause) == nil {
+			cause = &Error{Kind: classified(refusal).Kind, Err: cause}
+		}
+		if len(t.keys) > 1 {
+			return fmt.Errorf("in one group with %s: %w", key, cause)
+		}
+		return cause
 	}
 	return nil
 }

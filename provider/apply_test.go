@@ -1,0 +1,253 @@
+package provider_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/time/rate"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/providertest"
+)
+
+func TestWritesUnderFaults(t *testing.T) {
+	type faults = []providertest.Fault
+	dropped, lost := providertest.Fault{Err: io.ErrUnexpectedEOF}, providertest.Fault{LoseReply: true}
+	throttled, down := fault(provider.ErrThrottled), fault(provider.ErrUnavailable)
+	flaky := providertest.Fault{Err: &provider.Error{Kind: provider.ErrRejected, Transient: true}}
+	overwrite := changeset.Policy{Overwrite: true}
+	for name, c := range map[string]struct {
+		faults faults
+		policy changeset.Policy
+		sets   int
+		report string
+	}{
+		"throttled, never split":    {faults: faults{throttled, throttled, throttled}, sets: 4, report: "4 applied, in 4 requests"},
+		"throttled for good":        {faults: slices.Repeat(faults{throttled}, 99), sets: 6, report: "0 applied, 4 failed, 2 skipped, in 20 requests"},
+		"unavailable for good":      {faults: slices.Repeat(faults{down}, 99), sets: 6, report: "0 applied, 4 failed, 2 skipped, in 5 requests"},
+		"a lost reply":              {faults: faults{lost}, sets: 4, report: "4 applied, in 1 request"},
+		"every reply lost":          {faults: slices.Repeat(faults{lost}, 99), sets: 40, report: "40 applied, in 10 requests"},
+		"a lost request":            {faults: faults{dropped}, sets: 4, report: "4 applied, in 2 requests"},
+		"every request lost":        {faults: slices.Repeat(faults{dropped}, 99), sets: 6, report: "0 applied, 2 skipped, 4 unknown, in 5 requests"},
+		"lost, then refused":        {faults: faults{dropped, fault(provider.ErrUnusable)}, sets: 4, report: "0 applied, 4 unknown, in 2 requests"},
+		"an error without a kind":   {faults: faults{{LoseReply: true, Err: &provider.Error{}}}, sets: 4, report: "4 applied, in 1 request"},
+		"a timeout halves the rest": {faults: faults{{Delay: time.Hour}}, sets: 8, report: "8 applied, in 5 requests"},
+		"overwriting, reply lost":   {faults: faults{lost}, policy: overwrite, sets: 4, report: "4 applied, in 1 request"},
+		"overwriting, not resent":   {faults: faults{dropped}, policy: overwrite, sets: 6, report: "2 applied, 4 unknown, in 2 requests"},
+		"a transient rejection":     {faults: faults{flaky, flaky}, sets: 1, report: "1 applied, in 3 requests"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := newRig(t, batchesOf(4), nil, nil)
+				r.script(c.faults...)
+				report, err := r.sync(hosts(c.sets, "192.0.2.1"), c.policy)
+
+				assert.Equal(t, c.report, report.String())
+				assert.Len(t, r.memory.Sets(), report.Count(provider.Applied))
+				assert.Equal(t, report.Count(provider.Applied) < c.sets, err != nil)
+				for _, result := range report.Results {
+					_, promises := errors.AsType[*provider.Error](result.Err)
+					assert.False(t, promises && result.Status == provider.Unknown, "an unknown outcome must promise nothing")
+				}
+			})
+		})
+	}
+}
+
+func TestAWriteThatLandsAfterTheRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, release := newRig(t, nil, nil, nil), make(chan struct{})
+		r.onWrite = func(n int, _ changeset.Batch) providertest.Fault {
+			if n == 1 {
+				return providertest.Fault{Release: release, Err: io.ErrUnexpectedEOF}
+			}
+			close(release)
+			r.faulty.Wait()
+			return providertest.Fault{}
+		}
+		report, err := r.sync(hosts(50, "192.0.2.1"), changeset.Policy{})
+		require.NoError(t, err)
+		assert.Equal(t, "50 applied, in 2 requests", report.String())
+	})
+}
+
+func TestALostReplyThatIsOvertakenStaysUnknown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil, nil, nil)
+		plan := r.plan(hosts(3, "192.0.2.1"), changeset.Policy{})
+		r.script(providertest.Fault{LoseReply: true})
+		r.onRead = func(int, provider.ListRequest) providertest.Fault {
+			r.memory.Put(a("h0001", "192.0.2.9"))
+			return providertest.Fault{}
+		}
+		report, _ := r.Apply(t.Context(), plan, nil)
+		assert.Equal(t, "2 applied, 1 unknown, in 1 request", report.String())
+	})
+}
+
+func TestRetryAfterIsKeptAndCanBeCancelled(t *testing.T) {
+	for limit, want := range map[time.Duration]string{9 * time.Second: "0 applied, 1 skipped", 11 * time.Second: "1 applied"} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, nil, nil, nil)
+			r.script(providertest.Fault{Err: &provider.Error{Kind: provider.ErrThrottled, RetryAfter: 10 * time.Second}})
+			ctx, cancel := context.WithTimeout(t.Context(), limit)
+			defer cancel()
+			start := time.Now()
+			report, err := r.Apply(ctx, r.plan(hosts(1, "192.0.2.1"), changeset.Policy{}), nil)
+
+			assert.Equal(t, want, statuses(report))
+			assert.Equal(t, min(limit, 10*time.Second), time.Since(start))
+			assert.Equal(t, limit < 10*time.Second, errors.Is(err, context.DeadlineExceeded))
+		})
+	}
+}
+
+// stub overrides how a backend answers writes.
+type stub struct {
+	provider.Backend
+	submit func(context.Context, provider.SubmitRequest) (provider.Receipt, error)
+}
+
+func (s stub) Info() provider.Info {
+	info := s.Backend.Info()
+	info.Propagates = true
+	return info
+}
+
+func (s stub) Submit(ctx context.Context, request provider.SubmitRequest) (provider.Receipt, error) {
+	return s.submit(ctx, request)
+}
+
+func (r *rig) answer(submit func(context.Context, provider.SubmitRequest) (provider.Receipt, error)) {
+	var err error
+	r.Client, err = provider.NewClient(stub{r.faulty, submit}, &provider.Limiter{}, nil)
+	require.NoError(r.t, err)
+}
+
+func TestCancellingMidWrite(t *testing.T) {
+	for grace, want := range map[time.Duration]string{
+		0: "2 applied, 2 skipped, 2 unknown", time.Second / 4: "2 applied, 2 skipped, 2 unknown", time.Second: "4 applied, 2 skipped",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, batchesOf(2), nil, nil)
+			r.answer(func(ctx context.Context, request provider.SubmitRequest) (provider.Receipt, error) {
+				select {
+				case <-time.After(time.Second):
+					return r.memory.Submit(ctx, request)
+				case <-ctx.Done():
+					return provider.Receipt{}, ctx.Err()
+				}
+			})
+			ctx, cancel := context.WithCancel(t.Context())
+			time.AfterFunc(1500*time.Millisecond, cancel)
+			report, err := r.Apply(ctx, r.plan(hosts(6, "192.0.2.1"), changeset.Policy{}), &provider.ApplyOptions{Grace: grace})
+
+			require.ErrorIs(t, err, context.Canceled)
+			assert.Equal(t, want, statuses(report))
+		})
+	}
+}
+
+func TestAnIgnoredChangeIsNotApplied(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, desired := newRig(t, nil, nil, nil), hosts(3, "192.0.2.1")
+		r.answer(func(context.Context, provider.SubmitRequest) (provider.Receipt, error) {
+			r.memory.Put(desired[:2]...)
+			return provider.Receipt{Unconfirmed: []changeset.Key{desired[1].Key(), desired[2].Key()}}, nil
+		})
+		report, err := r.sync(desired, changeset.Policy{})
+		require.ErrorContains(t, err, "does not hold the new set")
+		assert.Equal(t, "2 applied, 1 unknown", statuses(report))
+	})
+}
+
+func TestWaitingForPropagation(t *testing.T) {
+	for name, c := range map[string]struct {
+		wait time.Duration
+		lose bool
+		err  error
+	}{
+		"in time": {wait: time.Minute}, "not asked": {}, "too slow": {wait: time.Second, err: provider.ErrNotPropagated},
+		"no receipt": {wait: time.Minute, lose: true, err: provider.ErrNotPropagated},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			r, start := newRig(t, nil, nil, nil), time.Now()
+			r.script(providertest.Fault{LoseReply: c.lose})
+			r.answer(func(ctx context.Context, request provider.SubmitRequest) (provider.Receipt, error) {
+				_, err := r.faulty.Submit(ctx, request)
+				return provider.Receipt{Poll: func(context.Context) (bool, error) { return time.Since(start) >= 30*time.Second, nil }}, err
+			})
+			report, err := r.Apply(t.Context(), r.plan(hosts(1, "192.0.2.1"), changeset.Policy{}), &provider.ApplyOptions{Propagation: c.wait})
+
+			require.ErrorIs(t, err, c.err, name)
+			assert.Equal(t, "1 applied", statuses(report), name)
+			assert.Equal(t, name == "in time", time.Since(start) >= 30*time.Second, name)
+		})
+	}
+}
+
+func TestProgressAndEvents(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var events []provider.RequestEvent
+		var steps []provider.Progress
+		r := newRig(t, batchesOf(10), &provider.Limiter{Changes: rate.NewLimiter(1, 10)},
+			&provider.Options{OnRequest: func(e provider.RequestEvent) { events = append(events, e) }})
+		plan := r.plan(hosts(25, "192.0.2.1"), changeset.Policy{})
+		assert.Equal(t, provider.Estimate{Requests: 3, LeastTime: 15 * time.Second}, r.Estimate(plan))
+		_, err := r.Apply(t.Context(), plan, &provider.ApplyOptions{Progress: func(p provider.Progress) { steps = append(steps, p) }})
+		require.NoError(t, err)
+
+		assert.Equal(t, provider.Progress{Total: 25, LeastTime: 15 * time.Second}, steps[0])
+		assert.Contains(t, steps, provider.Progress{Done: 10, Total: 25, Requests: 1, Wait: 10 * time.Second, LeastTime: 15 * time.Second})
+		assert.Equal(t, provider.Progress{Done: 25, Total: 25, Requests: 3}, steps[len(steps)-1])
+		require.Len(t, events, 4)
+		assert.Equal(t, provider.RequestEvent{Zone: zone, Kind: provider.ReadRequest}, events[0])
+		assert.Equal(t, provider.RequestEvent{Zone: zone, Kind: provider.WriteRequest, Waited: 5 * time.Second, Cost: changeset.Cost{Changes: 5}, Fill: 0.5}, events[3])
+	})
+}
+
+func TestHeldKeysAreInTheReport(t *testing.T) {
+	r := newRig(t, nil, nil, nil)
+	outside := changeset.Must(changeset.New("x.example.net", changeset.A, 60, "192.0.2.1"))
+	report, err := r.sync([]changeset.RRSet{outside, a("in", "192.0.2.1")}, changeset.Policy{Owner: "me"})
+
+	require.ErrorIs(t, err, changeset.ErrOutOfScope)
+	data, err := json.Marshal(report)
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"requests": 1, "results": [
+		{"name": "in.example.com.", "type": "A", "status": "applied"},
+		{"name": "x.example.net.", "type": "A", "status": "held", "error": "out of scope: it is outside the zone example.com."}]}`, string(data))
+}
+
+func TestAPlanForAnotherZoneIsRefused(t *testing.T) {
+	r := newRig(t, nil, nil, nil)
+	for _, c := range []struct {
+		zone changeset.Name
+		id   string
+	}{{changeset.MustParseName("com"), ""}, {zone, "the private one"}} {
+		plan, err := changeset.Diff(c.zone, nil, hosts(1, "192.0.2.1"), changeset.Policy{Rules: changeset.Rules{ZoneID: c.id}})
+		require.NoError(t, err)
+		report, err := r.Apply(t.Context(), plan, nil)
+		require.ErrorContains(t, err, "the plan is for")
+		assert.Equal(t, "0 applied, 1 skipped, in 0 requests", report.String())
+	}
+}
+
+func TestNewClientRefusesWhatIsMissing(t *testing.T) {
+	memory := providertest.NewMemory(zone, nil)
+	_, err := provider.NewClient(nil, &provider.Limiter{}, nil)
+	require.ErrorContains(t, err, "no backend")
+	_, err = provider.NewClient(memory, nil, nil)
+	require.ErrorContains(t, err, "no limiter")
+	_, err = provider.NewClient(memory, &provider.Limiter{}, &provider.Options{MaxAttempts: -1})
+	require.ErrorContains(t, err, "negative")
+}

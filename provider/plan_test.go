@@ -1,0 +1,173 @@
+package provider_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/providertest"
+)
+
+func TestAFailedPage(t *testing.T) {
+	for failures, wantErr := range map[int]bool{2: false, 99: true} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, &providertest.MemoryOptions{PageSize: 2}, nil, nil)
+			r.memory.Put(hosts(5, "192.0.2.1")...)
+			r.onRead = func(n int, _ provider.ListRequest) providertest.Fault {
+				return providertest.Fault{LoseReply: n > 1 && n <= 1+failures}
+			}
+			sets, err := r.List(t.Context())
+			if wantErr {
+				require.ErrorIs(t, err, io.ErrUnexpectedEOF)
+				assert.Nil(t, sets)
+				assert.Equal(t, 6, r.reads)
+			} else {
+				require.NoError(t, err)
+				assert.Len(t, sets, 5)
+			}
+		})
+	}
+}
+
+type endless struct {
+	provider.Backend
+	next func(cursor string) string
+}
+
+func (e endless) List(_ context.Context, request provider.ListRequest) (provider.Page, error) {
+	return provider.Page{Next: e.next(request.Cursor)}, nil
+}
+
+func TestAnEndlessListing(t *testing.T) {
+	for want, next := range map[string]func(string) string{
+		"repeats its pages": func(string) string { return "x" },
+		"limit of 50 sets":  func(cursor string) string { return cursor + "x" },
+	} {
+		client, err := provider.NewClient(endless{providertest.NewMemory(zone, nil), next}, &provider.Limiter{}, &provider.Options{MaxSets: 50})
+		require.NoError(t, err)
+		_, err = client.List(t.Context())
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestAnOwnerWritingBetweenPagesLosesNothing(t *testing.T) {
+	r := newRig(t, &providertest.MemoryOptions{PageSize: 2}, nil, nil)
+	owner := changeset.Policy{Owner: "them"}
+	_, err := r.sync(hosts(3, "192.0.2.1"), owner)
+	require.NoError(t, err)
+	late := r.plan([]changeset.RRSet{a("z", "192.0.2.1")}, owner)
+	r.reads = 0
+	r.onRead = func(n int, _ provider.ListRequest) providertest.Fault {
+		if n == 3 { // the markers have been listed, and z has not
+			_, err := r.memory.Submit(t.Context(), provider.SubmitRequest{Batch: late.Groups()})
+			assert.NoError(t, err)
+		}
+		return providertest.Fault{}
+	}
+	assert.Empty(t, r.plan(nil, changeset.Policy{Prune: &changeset.Prune{Force: true}}).String())
+}
+
+func TestEditsReadTheCheaperWay(t *testing.T) {
+	r := newRig(t, &providertest.MemoryOptions{PageSize: 10}, nil, nil)
+	r.memory.Put(hosts(100, "192.0.2.1")...)
+	r.plan(nil, changeset.Policy{}) // shows the client that the zone has 10 pages
+	for edited, reads := range map[int]int{0: 0, 3: 6, 50: 10} {
+		edits := &changeset.Builder{}
+		for _, set := range hosts(edited, "192.0.2.2") {
+			edits.Upsert(set)
+		}
+		r.reads = 0
+		plan, err := r.PlanEdits(t.Context(), edits, changeset.Policy{})
+		require.NoError(t, err)
+		assert.Equal(t, changeset.Summary{Update: edited}, plan.Summary())
+		assert.Equal(t, reads, r.reads)
+	}
+}
+
+func TestPurgeUndoesApply(t *testing.T) {
+	r := newRig(t, batchesOf(7), nil, nil)
+	r.memory.Put(a("plain", "192.0.2.1"))
+	_, err := r.sync([]changeset.RRSet{a("theirs", "192.0.2.1")}, changeset.Policy{Owner: "them"})
+	require.NoError(t, err)
+	before := r.memory.Sets()
+	_, err = r.sync(hosts(50, "192.0.2.1"), changeset.Policy{Owner: "me", MarkerParent: changeset.MustParseName("meta.example.com")})
+	require.NoError(t, err)
+	r.memory.Delete(a("h0001", "192.0.2.1").Key())
+
+	_, err = r.Purge(t.Context(), "", nil)
+	require.ErrorContains(t, err, "needs an owner")
+	report, err := r.Purge(t.Context(), "me", nil)
+	require.NoError(t, err)
+	assert.Equal(t, "50 applied", statuses(report))
+	assert.Equal(t, before, r.memory.Sets())
+}
+
+func TestUpdateByConcurrentWriters(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil, nil, nil)
+		key := changeset.Key{Name: changeset.MustParseName("_acme-challenge.example.com"), Type: changeset.TXT}
+		edit := func(change func([]string) []string) error {
+			return r.Update(t.Context(), key, changeset.Policy{Overwrite: true}, func(set changeset.RRSet) (changeset.RRSet, error) {
+				if texts := change(set.Texts()); len(texts) > 0 {
+					return changeset.Text(key.Name.String(), 60, texts...)
+				}
+				return changeset.RRSet{}, nil
+			})
+		}
+		var writers sync.WaitGroup
+		allHaveRead := make(chan struct{})
+		for n := range 10 {
+			writers.Go(func() {
+				assert.NoError(t, edit(func(texts []string) []string { <-allHaveRead; return append(texts, fmt.Sprint("t", n)) }))
+			})
+		}
+		synctest.Wait()
+		close(allHaveRead)
+		writers.Wait()
+		require.NoError(t, edit(func(texts []string) []string {
+			return slices.DeleteFunc(texts, func(s string) bool { return s == "t0" })
+		}))
+		set, err := r.Get(t.Context(), key)
+		require.NoError(t, err)
+		assert.Equal(t, []string{"t1", "t2", "t3", "t4", "t5", "t6", "t7", "t8", "t9"}, set.Texts())
+
+		require.NoError(t, edit(func([]string) []string { return nil }))
+		assert.Empty(t, r.memory.Sets())
+	})
+}
+
+func TestUpdateGivesUp(t *testing.T) {
+	set, errOwn := a("h", "192.0.2.1"), errors.New("the caller's own")
+	for want, c := range map[string]struct {
+		fault providertest.Fault
+		set   changeset.RRSet
+		err   error
+		calls int
+	}{
+		"gave up after attempt 20": {fault: fault(provider.ErrConflict), set: set, calls: 20},
+		"may have landed":          {fault: providertest.Fault{Err: io.EOF}, set: set, calls: 1},
+		"the new set is":           {set: a("other", "192.0.2.1"), calls: 1},
+		errOwn.Error():             {err: errOwn, calls: 1},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			r, calls := newRig(t, nil, nil, nil), 0
+			r.onWrite = func(int, changeset.Batch) providertest.Fault { return c.fault }
+			err := r.Update(t.Context(), set.Key(), changeset.Policy{}, func(changeset.RRSet) (changeset.RRSet, error) {
+				calls++
+				return c.set, c.err
+			})
+			require.ErrorContains(t, err, want)
+			assert.Equal(t, c.calls, calls)
+		})
+	}
+}
