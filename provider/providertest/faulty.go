@@ -46,8 +46,8 @@ var (
 func (f Fault) holds() bool { return f.Delay > 0 || f.Release != nil }
 
 // A Faulty is a backend that injects faults into another. It is safe for
-// concurrent use. Make one with [NewFaulty], and under testing/synctest make it
-// inside the bubble.
+// concurrent use. Make one with [NewFaulty]. It works under testing/synctest if
+// each [Fault.Release] is made inside the bubble.
 type Faulty struct {
 	backend provider.Backend
 	hook    func(context.Context, Request) Fault
