@@ -1,0 +1,286 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/dnsbatch/dnsbatch/route53/route53test"
+)
+
+// The tests share one API server and one Lease, so they run in turn.
+func TestController(t *testing.T) {
+	c := startCluster(t)
+	for _, tt := range []struct {
+		name string
+		run  func(*testing.T, *scene)
+	}{
+		{"manifests", testManifests},
+		{"load balancer", testLoadBalancer},
+		{"headless", testHeadless},
+		{"failed record", testFailedRecord},
+		{"restart", testRestart},
+		{"one deleted while down", testOneDeletedWhileDown},
+		{"all deleted while down", testAllDeletedWhileDown},
+		{"records are kept", testRecordsAreKept},
+		{"failover", testFailover},
+		{"two zones on Route 53", testRoute53},
+	} {
+		t.Run(tt.name, func(t *testing.T) { tt.run(t, c.newScene(t)) })
+	}
+}
+
+func testManifests(t *testing.T, s *scene) {
+	// Pod Security judges only Pods, and nothing here makes them from a Deployment.
+	spec := s.deployment.Spec.Template.Spec
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: s.deployment.Namespace, Name: "pod"}, Spec: spec}
+	require.NoError(t, s.admin.Create(t.Context(), pod, client.DryRunAll))
+
+	controller, err := client.New(s.asController, client.Options{})
+	require.NoError(t, err)
+	for _, tt := range []struct {
+		action  authorizationv1.ResourceAttributes
+		allowed bool
+	}{
+		{authorizationv1.ResourceAttributes{Verb: "list", Resource: "services"}, true},
+		{authorizationv1.ResourceAttributes{Verb: "patch", Resource: "services"}, false},
+		{authorizationv1.ResourceAttributes{Verb: "get", Resource: "secrets", Namespace: "dnsbatch"}, false},
+		{authorizationv1.ResourceAttributes{Verb: "update", Group: "coordination.k8s.io", Resource: "leases", Namespace: "dnsbatch", Name: "other"}, false},
+	} {
+		eventually(t, func(c *assert.CollectT) {
+			review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &tt.action}}
+			require.NoError(c, controller.Create(t.Context(), review))
+			assert.Equal(c, tt.allowed, review.Status.Allowed, tt.action.String())
+		})
+	}
+}
+
+func testLoadBalancer(t *testing.T, s *scene) {
+	r := s.start()
+	web := s.createAt("web", "192.0.2.1")
+	s.awaitRecords("web A 192.0.2.1")
+	s.setIngress(web, ingress{IP: "192.0.2.2"}, ingress{IP: "2001:db8::2"})
+	s.awaitRecords("web A 192.0.2.2", "web AAAA 2001:db8::2")
+	s.setIngress(web, ingress{Hostname: "lb.example.net"})
+	s.awaitRecords("web CNAME lb.example.net.")
+	web.Annotations[ttlAnnotation] = "30"
+	s.annotate(web, hostnameAnnotation, "www.example.com,*.example.com")
+	s.awaitRecords("www 30 CNAME lb.example.net.", "* 30 CNAME lb.example.net.")
+
+	// The last Service's records go too, with no word from the guard.
+	clear(web.Annotations)
+	s.update(web)
+	s.awaitRecords()
+	api := s.createAt("api", "192.0.2.3")
+	s.awaitRecords("api A 192.0.2.3")
+	s.delete(api)
+	s.awaitRecords()
+	assert.Positive(t, r.writes())
+}
+
+func testHeadless(t *testing.T, s *scene) {
+	s.start()
+	s.create(headless("db", "db.example.com"))
+	slice := &discoveryv1.EndpointSlice{
+		ObjectMeta:  metav1.ObjectMeta{Namespace: s.namespace, Name: "db-1", Labels: map[string]string{discoveryv1.LabelServiceName: "db"}},
+		AddressType: discoveryv1.AddressTypeIPv4,
+		Endpoints:   []discoveryv1.Endpoint{endpoint("192.0.2.1", new(true)), endpoint("192.0.2.2", new(false))},
+	}
+	require.NoError(t, s.admin.Create(t.Context(), slice))
+	s.awaitRecords("db A 192.0.2.1")
+	slice.Endpoints[1].Conditions.Ready = new(true)
+	s.update(slice)
+	s.awaitRecords("db A 192.0.2.1", "db A 192.0.2.2")
+	slice.Endpoints = nil
+	s.update(slice)
+	s.awaitRecords()
+}
+
+func testFailedRecord(t *testing.T, s *scene) {
+	require.NoError(t, s.bind.Add(t.Context(), "taken 60 A 198.51.100.1"))
+	r := s.start()
+	taken := s.createAt("taken", "192.0.2.1")
+	s.createAt("web", "192.0.2.2")
+	s.awaitWarning(taken, "RecordFailed", "taken.example.com.")
+	r.awaitSets("failed", 1)
+	r.awaitSets("synced", 1)
+	assert.Subset(t, s.zone(t), []string{"taken.example.com. 60 IN A 198.51.100.1", "web.example.com. 60 IN A 192.0.2.2"})
+
+	// So many failures make more text than an Event may hold.
+	var names []string
+	for i := range 50 {
+		names = append(names, fmt.Sprintf("host-%02d.example.org", i))
+	}
+	elsewhere := s.create(loadBalancer("elsewhere", strings.Join(names, ","), ingress{IP: "192.0.2.3"}))
+	s.awaitWarning(elsewhere, "RecordFailed", "host-00.example.org.")
+}
+
+// publishThree leaves a, b and c in BIND, and the controller down.
+func (s *scene) publishThree() (a, b, c *corev1.Service) {
+	a, b, c = s.createAt("a", "192.0.2.1"), s.createAt("b", "192.0.2.2"), s.createAt("c", "192.0.2.3")
+	r := s.start()
+	s.awaitRecords("a A 192.0.2.1", "b A 192.0.2.2", "c A 192.0.2.3")
+	r.stop()
+	return a, b, c
+}
+
+func testRestart(t *testing.T, s *scene) {
+	const services = 40
+	for i := range services {
+		s.createAt(fmt.Sprintf("web-%d", i), "192.0.2.1")
+	}
+	first := s.start()
+	first.awaitSets("synced", services)
+	assert.Equal(t, 1, first.writes(), "the first load is one batch")
+	first.stop()
+	before := s.zone(t)
+
+	second := s.start()
+	second.awaitSets("synced", services)
+	assert.Zero(t, second.writes())
+	assert.Equal(t, 1, second.metric(t, "dnsbatch_requests_total", `kind="read"`))
+	assert.Positive(t, second.metric(t, "dnsbatch_last_sync_timestamp_seconds", ""))
+	assert.NotContains(t, second.log(), "holding deletions")
+	assert.Equal(t, before, s.zone(t))
+}
+
+func testOneDeletedWhileDown(_ *testing.T, s *scene) {
+	_, b, _ := s.publishThree()
+	s.delete(b)
+	s.start()
+	s.awaitRecords("a A 192.0.2.1", "c A 192.0.2.3")
+}
+
+func testAllDeletedWhileDown(t *testing.T, s *scene) {
+	a, b, c := s.publishThree()
+	before := s.zone(t)
+	s.delete(a)
+	s.delete(b)
+	s.delete(c)
+
+	r := s.start()
+	r.awaitSets("guarded", 3)
+	assert.Contains(t, r.log(), `level=WARN msg="holding deletions`)
+	eventually(t, func(t *assert.CollectT) {
+		status, _ := r.consent(t, http.MethodGet)
+		assert.Equal(t, http.StatusMethodNotAllowed, status)
+	})
+	assert.Zero(t, r.writes())
+	assert.Equal(t, before, s.zone(t))
+
+	_, answer := r.consent(t, http.MethodPost)
+	assert.Equal(t, "record sets to be deleted: 3\n", answer)
+	s.awaitRecords()
+	r.awaitSets("guarded", 0)
+}
+
+func testRecordsAreKept(t *testing.T, s *scene) {
+	badName, badTTL, pending := s.publishThree()
+	kept := []string{"a A 192.0.2.1", "b A 192.0.2.2", "c A 192.0.2.3"}
+	// A write that comes later shows that the earlier changes have had their turn.
+	assertKept := func(r *replica, ip string) {
+		witness := s.createAt("witness", ip)
+		s.awaitRecords(append([]string{"witness A " + ip}, kept...)...)
+		s.delete(witness)
+		s.awaitRecords(kept...)
+		assert.NotContains(t, r.log(), "holding deletions", "the guard must not be what saves them")
+	}
+
+	r := s.start()
+	r.awaitSets("synced", 3)
+	s.setIngress(pending)
+	s.annotate(badName, hostnameAnnotation, "a..example.com")
+	s.annotate(badTTL, ttlAnnotation, "soon")
+	s.awaitWarning(badName, "InvalidService", "is not a host name")
+	s.awaitWarning(badTTL, "InvalidService", "is not a number of seconds")
+	assertKept(r, "192.0.2.8")
+
+	// After a restart the reconciler has no earlier sets to go by.
+	r.stop()
+	r = s.start()
+	assertKept(r, "192.0.2.9")
+	s.annotate(pending, hostnameAnnotation, "")
+	s.awaitWarning(pending, "InvalidService", "is not a host name")
+	assertKept(r, "192.0.2.10")
+
+	s.annotate(badName, hostnameAnnotation, "renamed.example.com")
+	s.delete(badTTL)
+	s.awaitRecords("renamed A 192.0.2.1", "c A 192.0.2.3")
+}
+
+func testFailover(t *testing.T, s *scene) {
+	web := s.createAt("web", "192.0.2.1")
+	leader := s.start()
+	s.awaitRecords("web A 192.0.2.1")
+	standby := s.start()
+	container := s.deployment.Spec.Template.Spec.Containers[0]
+	for _, r := range []*replica{leader, standby} {
+		for _, probe := range []*corev1.Probe{container.LivenessProbe, container.ReadinessProbe} {
+			eventually(t, func(t *assert.CollectT) {
+				status, _ := r.request(t, http.MethodGet, r.cfg.healthAddr, probe.HTTPGet.Path)
+				assert.Equal(t, http.StatusOK, status)
+			})
+		}
+	}
+	s.setIngress(web, ingress{IP: "192.0.2.2"})
+	s.awaitRecords("web A 192.0.2.2")
+	assert.Zero(t, standby.metric(t, "dnsbatch_requests_total", ""))
+
+	leader.stop()
+	s.setIngress(web, ingress{IP: "192.0.2.3"})
+	s.awaitRecords("web A 192.0.2.3")
+	eventually(t, func(c *assert.CollectT) {
+		var events corev1.EventList
+		require.NoError(c, s.admin.List(t.Context(), &events, client.InNamespace(s.deployment.Namespace), client.MatchingFields{"reason": "LeaderElection"}))
+		assert.NotEmpty(c, events.Items)
+	})
+}
+
+func testRoute53(t *testing.T, s *scene) {
+	aws := route53test.New(nil)
+	com, org, twin := aws.CreateZone("example.com", nil), aws.CreateZone("example.org", nil), aws.CreateZone("example.org", nil)
+	server := httptest.NewServer(aws)
+	t.Cleanup(server.Close)
+	// Nothing of the user's own AWS set-up may take part.
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
+			t.Setenv(name, "")
+		}
+	}
+	none := filepath.Join(t.TempDir(), "none")
+	for name, value := range map[string]string{
+		"AWS_ENDPOINT_URL": server.URL, "AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy",
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": none, "AWS_SHARED_CREDENTIALS_FILE": none,
+	} {
+		t.Setenv(name, value)
+	}
+	addresses := func(zoneID string) (found []string) {
+		for _, set := range aws.Sets(zoneID) {
+			if set.Type == "A" {
+				found = append(found, *set.Name+" "+*set.ResourceRecords[0].Value)
+			}
+		}
+		return found
+	}
+
+	web := s.create(loadBalancer("web", "web.example.com,web.example.org", ingress{IP: "192.0.2.1"}))
+	r := s.start("-backend=route53", "-zone=example.org="+org)
+	r.awaitSets("synced", 2)
+	assert.Equal(t, []string{"web.example.com. 192.0.2.1"}, addresses(com))
+	assert.Equal(t, []string{"web.example.org. 192.0.2.1"}, addresses(org))
+	assert.Empty(t, addresses(twin))
+	s.delete(web)
+	eventually(t, func(t *assert.CollectT) { assert.Empty(t, append(addresses(com), addresses(org)...)) })
+}
