@@ -164,6 +164,7 @@ func (b *Builder) Diff(zone Name, current []RRSet, p Policy) (Changeset, error) 
 	if err = cmp.Or(b.err, err); err != nil {
 		return Changeset{}, err
 	}
+	d.edits = true
 	for key, e := range b.edits {
 		if e.blind && p.Owner != "" {
 			return Changeset{}, fmt.Errorf("%s: a blind upsert cannot be used with an owner", key)

@@ -2,6 +2,7 @@ package changeset
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 )
@@ -38,8 +39,8 @@ func (d *differ) holdBesideCNAME(slots []*slot) {
 	if cname == nil || other == nil {
 		return
 	}
-	besideCNAME := holdf(ErrConflict, "a CNAME cannot share its name, and %s", d.whyPresent(cname))
-	besideOther := holdf(ErrConflict, "a CNAME cannot share its name, and %s", d.whyPresent(other))
+	besideCNAME := holdf(ErrConflict, "a CNAME cannot share its name, and %w", d.whyPresent(cname))
+	besideOther := holdf(ErrConflict, "a CNAME cannot share its name, and %w", d.whyPresent(other))
 	for _, s := range slots {
 		switch st := d.stepOf(s); {
 		case st == nil || !st.creates():
@@ -52,23 +53,26 @@ func (d *differ) holdBesideCNAME(slots []*slot) {
 }
 
 // whyPresent explains why the slot's key is in the resulting zone.
-func (d *differ) whyPresent(s *slot) string {
+func (d *differ) whyPresent(s *slot) error {
 	key := s.key()
 	if s.live != nil {
 		if why := d.policy.unmanaged(d.zone, s.live); why != "" {
-			return key.String() + " stays: " + why
+			return fmt.Errorf("%s stays: %s", key, why)
 		}
-		if err := d.checkOwned(key, s.live, d.markers.find(key)); err != nil {
-			return key.String() + " stays: " + err.Error()
+		if d.policy.Owner != "" && d.markers.find(key) == nil {
+			return fmt.Errorf("%s stays, as it is not ours", key)
+		}
+		if err := d.markers.find(key).foreign(key, d.policy.Owner); err != nil {
+			return fmt.Errorf("%s stays: %s", key, err.Error())
 		}
 	}
 	switch {
 	case s.want != nil && (s.edit == nil || !s.edit.deletes):
-		return key.String() + " is desired too"
-	case d.policy.Prune == nil && s.edit == nil:
-		return key.String() + " stays, as deleting it is not allowed without pruning"
+		return fmt.Errorf("%s is desired too", key)
+	case d.policy.Prune == nil && !d.edits && d.policy.inScope(key):
+		return fmt.Errorf("%s stays, as %w", key, ErrNeedsPrune)
 	}
-	return key.String() + " stays, as deleting it is not allowed"
+	return fmt.Errorf("%s stays, as deleting it is not allowed", key)
 }
 
 // reshapes reports whether an update changes more than its set's values, and
@@ -111,7 +115,7 @@ func (d *differ) holdMismatchedSiblings(family []*slot) {
 	case err == nil:
 		return
 	case bystander != nil:
-		err = holdf(ErrConflict, "%w, and %s", err, d.whyPresent(bystander))
+		err = holdf(ErrConflict, "%w, and %w", err, d.whyPresent(bystander))
 	default:
 		err = holdf(ErrConflict, "%w", err)
 	}
@@ -135,7 +139,7 @@ func (d *differ) holdMisplaced(s *step) {
 	case s.new == nil && typ == NS:
 		for _, ds := range d.at(name, DS) {
 			if ds.live != nil && d.result(ds) != nil {
-				s.hold(holdf(ErrConflict, "a DS needs an NS set at its name, and %s", d.whyPresent(ds)))
+				s.hold(holdf(ErrConflict, "a DS needs an NS set at its name, and %w", d.whyPresent(ds)))
 			}
 		}
 	}

@@ -103,7 +103,7 @@ func (d *differ) decideUpsert(st *step, s *slot, markers *markerEntry) bool {
 	}
 	st.hold(unreachable)
 	st.hold(unsupported)
-	if !d.policy.Adopt || !errors.Is(owned, errUnmarked) {
+	if !d.policy.Adopt || !errors.Is(owned, ErrUnmarked) {
 		st.hold(owned)
 	}
 	if s.edit != nil && !unchanged {

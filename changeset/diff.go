@@ -43,6 +43,8 @@ type differ struct {
 	steps   []step
 	// inScope counts the live sets that a prune could delete.
 	inScope int
+	// edits says that the input comes from a Builder.
+	edits bool
 }
 
 // A step is the work at one key: its change, its marker's, or a hold. A held

@@ -150,7 +150,7 @@ func TestHolds(t *testing.T) {
 		},
 		"a swap without pruning": {
 			have: sets("www" + cname), want: sets("www"+a1, "ok"+a1), groups: []string{"+ok A"},
-			held: map[string]error{"www A": conflict}, says: "deleting it is not allowed",
+			held: map[string]error{"www A": changeset.ErrNeedsPrune}, says: "deleting it is not allowed",
 		},
 		"a CNAME desired beside data protects what is there": {
 			have: sets("www" + a1), want: sets("www"+cname, "www TXT x"), policy: forcePrune,

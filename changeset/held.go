@@ -28,6 +28,23 @@ var (
 	ErrTooLarge = errors.New("too large")
 )
 
+// Two narrower reasons, which a change of policy would lift.
+var (
+	// ErrUnmarked is the [ErrNotOwned] that [Policy.Adopt] would lift.
+	ErrUnmarked = holdf(ErrNotOwned, "it exists without a marker; adopt it to take it over")
+	// ErrNeedsPrune comes with an [ErrConflict] that [Policy.Prune] would lift.
+	ErrNeedsPrune error = narrower{"deleting it is not allowed without pruning", ErrConflict}
+)
+
+// narrower is an error with a text of its own that matches kind.
+type narrower struct {
+	message string
+	kind    error
+}
+
+func (e narrower) Error() string { return e.message }
+func (e narrower) Unwrap() error { return e.kind }
+
 // Held is a key whose change was deliberately left out, and why.
 type Held struct {
 	Key Key

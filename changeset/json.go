@@ -54,18 +54,10 @@ var reasons = []struct {
 	name string
 	kind error
 }{
+	{"unmarked", ErrUnmarked}, {"needs-prune", ErrNeedsPrune}, // before the kinds that they match too
 	{"conflict", ErrConflict}, {"invalid", ErrInvalid}, {"out-of-scope", ErrOutOfScope}, {"not-owned", ErrNotOwned},
 	{"protected", ErrProtected}, {"guarded", ErrGuarded}, {"unsupported", ErrUnsupported}, {"too-large", ErrTooLarge},
 }
-
-// savedHold is the error of a held key that was read from a saved plan.
-type savedHold struct {
-	message string
-	kind    error
-}
-
-func (e savedHold) Error() string { return e.message }
-func (e savedHold) Unwrap() error { return e.kind }
 
 func decodeStrictly[T any](data []byte, into *T) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -171,7 +163,7 @@ func (h heldJSON) held() (Held, error) {
 		if h.Owner != "" {
 			r.kind = &OwnerError{h.Owner}
 		}
-		return Held{h.Key, savedHold{printable(h.Message), r.kind}}, nil
+		return Held{h.Key, narrower{printable(h.Message), r.kind}}, nil
 	}
 	return Held{}, fmt.Errorf("held key %s: unknown reason %q", h.Key, h.Reason)
 }

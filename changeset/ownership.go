@@ -94,12 +94,10 @@ func (e *markerEntry) deletions() []Change {
 	return changes
 }
 
-var errUnmarked = holdf(ErrNotOwned, "it exists without a marker; adopt it to take it over")
-
 // checkOwned says why the policy may not change key, or returns nil.
 func (d *differ) checkOwned(key Key, live *RRSet, markers *markerEntry) error {
 	if markers == nil && live != nil && d.policy.Owner != "" {
-		return errUnmarked
+		return ErrUnmarked
 	}
 	return markers.foreign(key, d.policy.Owner)
 }

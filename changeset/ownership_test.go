@@ -36,7 +36,7 @@ func TestOwnership(t *testing.T) {
 			have: slices.Concat(owned(t, "them", "h#a"+a1), owned(t, "me", "h#b"+a1)), want: sets("h" + a1), policy: me,
 			held: map[string]error{"h A": changeset.ErrConflict, "h#b A": changeset.ErrConflict}, says: `its owner is "them"`,
 		},
-		"unmarked":               {have: sets("h" + a1), want: sets("h" + a1), policy: me, held: map[string]error{"h A": notOwned}, says: "adopt"},
+		"unmarked":               {have: sets("h" + a1), want: sets("h" + a1), policy: me, held: map[string]error{"h A": changeset.ErrUnmarked}, says: "adopt"},
 		"adopted as it is":       {have: sets("h" + a1), want: sets("h" + a1), policy: adopt, groups: []string{"+marker, guard"}, says: "adopted"},
 		"adopted and changed":    {have: sets("h" + a1), want: sets("h" + a2), policy: adopt, groups: []string{"~h A, +marker"}},
 		"another owner's":        {have: theirs, want: sets("h" + a1), policy: adopt, held: map[string]error{"h A": notOwned}, says: `"them"`},

@@ -115,7 +115,7 @@ func (c *Client) newRun(plan changeset.Changeset, o *ApplyOptions) *run {
 }
 
 func (r *run) apply(ctx context.Context) (Report, error) {
-	if err := r.client.checkZone(r.plan); err != nil {
+	if err := r.client.Check(r.plan); err != nil {
 		r.stopped = err
 		return r.report(), err
 	}
@@ -135,7 +135,9 @@ func (r *run) apply(ctx context.Context) (Report, error) {
 	return report, errors.Join(report.err(), r.awaitPropagation(ctx))
 }
 
-func (c *Client) checkZone(plan changeset.Changeset) error {
+// Check returns the error with which [Client.Apply] would refuse a plan that was
+// made for another zone. It makes no request.
+func (c *Client) Check(plan changeset.Changeset) error {
 	switch id := c.info.Rules.ZoneID; {
 	case plan.Zone().IsZero():
 	case plan.Zone() != c.Zone():

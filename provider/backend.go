@@ -29,7 +29,9 @@ type Backend interface {
 	// Submit applies a batch, all or nothing.
 	//
 	// It must fail with [ErrConflict] unless every guard, and the old set or
-	// absence of every conditional change, matches the zone.
+	// absence of every conditional change, matches the zone, as far as the
+	// protocol can tell. It may check an unconditional change too where the
+	// provider has no other way to make it.
 	//
 	// After success the zone holds every new set and no deleted one. After an
 	// [*Error] with a Kind nothing was applied, nor ever will be. After any

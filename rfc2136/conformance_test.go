@@ -3,7 +3,6 @@ package rfc2136_test
 import (
 	"errors"
 	"os"
-	"path"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -40,9 +39,6 @@ func TestConformance(t *testing.T) {
 			require.NoError(t, err)
 
 			providertest.Run(t, func(t *testing.T) provider.Backend {
-				if test.kind == rfc2136test.PowerDNS && path.Base(t.Name()) == "BinaryName" {
-					t.Skip("unless 8bit-dns is set, PowerDNS answers a query for such a name with SERVFAIL")
-				}
 				backend, err := rfc2136.New(server.Addr(), server.Zone(), &rfc2136.Options{Key: key, MaxMessageSize: test.size})
 				require.NoError(t, err)
 				return backend

@@ -2,6 +2,7 @@ package rfc2136
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/provider"
 )
+
+var errReadFailed = errors.New("SERVFAIL: see the server's log; the zone may have failed to load")
 
 func failf(kind error, format string, args ...any) *provider.Error {
 	return &provider.Error{Kind: kind, Err: fmt.Errorf(format, args...)}
@@ -30,7 +33,7 @@ func (b *Backend) judge(o op, r *reply, unverified error) error {
 		return failf(provider.ErrConflict, "%s: the zone is not as it was read, or a CNAME or DS is in the way", rcodeName(r.rcode))
 	case dns.RcodeServerFailure:
 		if o != opUpdate {
-			return failf(provider.ErrUnavailable, "SERVFAIL: see the server's log; the zone may have failed to load")
+			return &provider.Error{Kind: provider.ErrUnavailable, Err: errReadFailed}
 		}
 		e := failf(provider.ErrRejected, "SERVFAIL: see the server's log; BIND answers so to more than 100 values in a set "+
 			"(max-records-per-type) or types at a name (max-types-per-name), and any server when its journal or disk is full")

@@ -85,7 +85,13 @@ func (b *Backend) readName(ctx context.Context, request provider.ListRequest) (p
 
 func (b *Backend) query(ctx context.Context, name changeset.Name, t changeset.Type, l lookup) (provider.Page, error) {
 	r, err := b.ask(ctx, opQuery, newMessage(dns.OpcodeQuery, name, uint16(t)).bytes())
-	if err != nil {
+	switch {
+	case errors.Is(err, errReadFailed) && l.Queries == 0:
+		// PowerDNS stores names with unusual bytes, but fails queries for them.
+		return lookup{Queries: 1}.next(stepExists)
+	case errors.Is(err, errReadFailed):
+		return provider.Page{}, failf(provider.ErrNeedsZone, "the server answers a query for it with SERVFAIL")
+	case err != nil:
 		return provider.Page{}, err
 	}
 	previous := l.Answer

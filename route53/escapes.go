@@ -20,9 +20,16 @@ func numericEscape(text string, base int) (c byte, ok bool) {
 	return byte(n), err == nil
 }
 
+// genericPrefix starts a value in the form of RFC 3597.
+const genericPrefix = `\# `
+
+func hasEscapes(text string) bool {
+	return strings.Contains(text, `\`) && !strings.HasPrefix(text, genericPrefix)
+}
+
 // toZoneSyntax turns Route 53's text into a zone file's.
 func toZoneSyntax(text string) string {
-	if !strings.Contains(text, `\`) {
+	if !hasEscapes(text) {
 		return text
 	}
 	var out []byte
@@ -44,7 +51,7 @@ func toZoneSyntax(text string) string {
 // spellValue turns a value in zone-file syntax into Route 53's, which knows
 // \" and \\ inside quotes and otherwise only octal escapes.
 func spellValue(text string) string {
-	if !strings.Contains(text, `\`) {
+	if !hasEscapes(text) {
 		return text
 	}
 	var out []byte

@@ -228,7 +228,8 @@ func TestReadJSONFaults(t *testing.T) {
 		"outside the zone example.com.\nf:4: ": file(good, edit(".com", ".net"), "null"),
 		"f:3: invalid character":               file(good, "{,}"),
 		`no "ResourceRecordSets" field`:        "{}",
-		"unexpected EOF":                       "",
+		"TTL cannot be a JSON string": file(edit(": 1", `: "1"`)),
+"empty or cut short":                       "",
 		"the form is":                          "[]",
 		"text after the end":                   file(good) + file(good),
 	} {

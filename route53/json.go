@@ -2,6 +2,7 @@ package route53
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -45,8 +46,8 @@ func ReadJSON(zone changeset.Name, file zonefile.File) (sets []changeset.RRSet, 
 		err = r.readObject()
 	}
 	if err != nil {
-		if errors.Is(err, io.EOF) {
-			err = io.ErrUnexpectedEOF
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			err = errors.New("the file is empty or cut short")
 		}
 		r.fault(r.offsetOf(err), err)
 	}
@@ -159,6 +160,9 @@ func (r *jsonReader) parseSet(raw []byte) (changeset.RRSet, error) {
 	strict := json.NewDecoder(bytes.NewReader(raw))
 	strict.DisallowUnknownFields()
 	if err := strict.Decode(&in); err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "a record set"), wrong.Value)
+		}
 		return changeset.RRSet{}, err
 	}
 	set, err := FromSDK(in)

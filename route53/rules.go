@@ -53,7 +53,7 @@ func (b *Backend) checkValues(t changeset.Type, values []string) error {
 		if len(value) > b.options.MaxValueChars {
 			return fmt.Errorf("%w: a value has %d characters, and the limit is %d", changeset.ErrTooLarge, len(value), b.options.MaxValueChars)
 		}
-		if strings.HasPrefix(value, spellValue(`\# `)) {
+		if strings.HasPrefix(value, genericPrefix) {
 			return errors.New("a value has no text form, and Route 53 takes no other")
 		}
 	}

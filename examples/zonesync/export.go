@@ -24,7 +24,7 @@ type omission struct {
 }
 
 func (c command) export(ctx context.Context, t target) error {
-	client, _, err := t.connect(ctx)
+	client, err := t.connect(ctx)
 	if err != nil {
 		return err
 	}

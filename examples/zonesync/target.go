@@ -57,13 +57,10 @@ func openRoute53(ctx context.Context, o *options, limiter *provider.Limiter) (pr
 	})
 }
 
-// connect returns a client for the zone, and the ID that tells the zone from
-// others of its name.
-func (t target) connect(ctx context.Context) (client *provider.Client, zoneID string, err error) {
+func (t target) connect(ctx context.Context) (*provider.Client, error) {
 	backend, err := t.open(ctx)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	client, err = provider.NewClient(backend, t.limiter, nil)
-	return client, backend.Info().Rules.ZoneID, err
+	return provider.NewClient(backend, t.limiter, nil)
 }

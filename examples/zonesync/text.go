@@ -134,8 +134,7 @@ func (c command) explain(undone []provider.Result) error {
 	return fmt.Errorf("%s (and %s)", briefly(example, guard), count(len(undone)-1, "more key"))
 }
 
-// hintFor translates a cause into flags. Where one kind of error has several
-// causes, only its text tells them apart.
+// hintFor translates a cause into flags.
 func (c command) hintFor(r provider.Result) string {
 	held := r.Status == provider.Held
 	switch {
@@ -143,9 +142,9 @@ func (c command) hintFor(r provider.Result) string {
 		return "plan again to see whether the unknown keys landed"
 	case !held && errors.Is(r.Err, changeset.ErrConflict):
 		return "a conflict means that the zone has changed since the plan was made; plan again"
-	case held && errors.Is(r.Err, changeset.ErrConflict) && strings.Contains(r.Err.Error(), "without pruning"):
+	case held && errors.Is(r.Err, changeset.ErrNeedsPrune):
 		return "--prune allows deleting the sets in the way, and all others that FILE lacks"
-	case held && errors.Is(r.Err, changeset.ErrNotOwned) && strings.Contains(r.Err.Error(), "without a marker"):
+	case held && errors.Is(r.Err, changeset.ErrUnmarked):
 		return "--adopt takes over the sets that have no marker"
 	case held && errors.Is(r.Err, changeset.ErrTooLarge) && !errors.Is(r.Err, changeset.ErrUnsupported) && !c.overwrite:
 		return "an update that is too large may fit with --overwrite, which does not send the old values"

@@ -60,7 +60,7 @@ func (c command) apply(ctx context.Context, t target) error {
 }
 
 func (c command) purge(ctx context.Context, t target) error {
-	client, _, err := t.connect(ctx)
+	client, err := t.connect(ctx)
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (c command) planFiles(ctx context.Context, t target) (*provider.Client, cha
 	for _, note := range in.skipped.lines() {
 		c.ui.note("skipped " + note)
 	}
-	client, _, err := t.connect(ctx)
+	client, err := t.connect(ctx)
 	if err != nil {
 		return nil, changeset.Changeset{}, err
 	}
@@ -108,11 +108,14 @@ func (c command) resumePlan(ctx context.Context, t target) (*provider.Client, ch
 	if plan.Zone() != c.zone {
 		return nil, plan, fmt.Errorf("%s: the plan is for the zone %q, not %q", c.savedPlan, plan.Zone(), c.zone)
 	}
-	client, id, err := t.connect(ctx)
-	if err == nil && plan.ZoneID() != "" && plan.ZoneID() != id {
-		err = fmt.Errorf("%s: the plan is for another zone named %s: %q, not %q", c.savedPlan, c.zone, plan.ZoneID(), id)
+	client, err := t.connect(ctx)
+	if err != nil {
+		return nil, plan, err
 	}
-	return client, plan, err
+	if err := client.Check(plan); err != nil {
+		return nil, plan, fmt.Errorf("%s: %w", c.savedPlan, err)
+	}
+	return client, plan, nil
 }
 
 // preview shows a plan, and fails if it holds any key.

@@ -65,7 +65,7 @@ func (p *pass) conclude(ctx context.Context, report provider.Report) {
 	p.publish(c)
 	p.schedule(c)
 	if c.outage != nil {
-		p.pause(ctx, c.outage)
+		p.pause(c.outage)
 		p.postpone(c.unreached, p.retrying)
 	} else if report.Requests > 0 {
 		p.zoneFailures = 0
@@ -106,12 +106,10 @@ func (w *worker) markStale(key changeset.Key) {
 }
 
 // pause stops all writing to the zone for a while.
-func (w *worker) pause(ctx context.Context, err error) {
+func (w *worker) pause(err error) {
 	w.zoneFailures++
 	w.resume = time.Now().Add(w.backoff(w.zoneFailures, rand.Float64()))
-	if ctx.Err() == nil {
-		w.log.Warn("pausing writes to the zone", "error", err, "retry", w.resume)
-	}
+	w.log.Warn("pausing writes to the zone", "error", err, "retry", w.resume)
 }
 
 // logFailures leaves out what has been logged already, for the key or the zone.

@@ -43,8 +43,7 @@ func (w *worker) reconcile(ctx context.Context, names nameSet, retrying bool) {
 	}
 	if len(w.stale) > 0 {
 		if err := w.view.Reread(ctx, w.stale...); err != nil {
-			w.pause(ctx, err)
-			w.postpone(names, retrying)
+			w.abandon(ctx, names, retrying, err)
 			return
 		}
 		w.stale = nil
@@ -53,8 +52,7 @@ func (w *worker) reconcile(ctx context.Context, names nameSet, retrying bool) {
 	p := w.newPass(names, retrying)
 	plan, err := p.plan()
 	if err != nil {
-		w.pause(ctx, err)
-		w.postpone(names, retrying)
+		w.abandon(ctx, names, retrying, err)
 		return
 	}
 	w.view.expected = map[changeset.Key]changeset.RRSet{}
@@ -67,6 +65,24 @@ func (w *worker) reconcile(ctx context.Context, names nameSet, retrying bool) {
 		w.log.Info("wrote changes", "applied", report.Count(provider.Applied), "keys", len(report.Results), "requests", report.Requests)
 	}
 	p.conclude(ctx, report)
+}
+
+// abandon gives a pass up before its plan, and tells the sources that wait on it.
+func (w *worker) abandon(ctx context.Context, names nameSet, retrying bool, err error) {
+	if ctx.Err() != nil {
+		return
+	}
+	w.pause(err)
+	w.postpone(names, retrying)
+	w.r.mu.Lock()
+	defer w.r.mu.Unlock()
+	for name := range names {
+		for _, e := range w.entries[name] {
+			if e.state == Pending {
+				e.setState(Failed, err)
+			}
+		}
+	}
 }
 
 // postpone puts names back for when the zone's pause is over.

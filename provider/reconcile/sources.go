@@ -13,6 +13,8 @@ type source struct {
 	// entries holds the keys that it claims, and those that it gave up and that
 	// are still to be deleted.
 	entries map[*entry]struct{}
+	// given is the last Set's argument, while that is all there is to say.
+	given []changeset.RRSet
 	// homeless holds what could not be given to any zone.
 	homeless []changeset.Held
 	kept     []changeset.Name
@@ -30,15 +32,19 @@ var errZeroSet = fmt.Errorf("%w: one of the sets is the zero RRSet, so the earli
 //
 // The keys that source no longer wants are deleted, subject to the delete guard.
 func (r *Reconciler) Set(source string, sets ...changeset.RRSet) {
-	byZone, homeless := changeset.ByZone(r.names, sets)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := r.sourceNamed(source)
+	if len(sets) > 0 && sameSets(s.given, sets) {
+		return
+	}
+	s.given = slices.Clone(sets)
 	if slices.ContainsFunc(sets, changeset.RRSet.IsZero) {
 		s.homeless = []changeset.Held{{Err: errZeroSet}}
 		r.notify(source)
 		return
 	}
+	byZone, homeless := changeset.ByZone(r.names, sets)
 	if len(homeless)+len(s.homeless) > 0 {
 		r.notify(source)
 	}
@@ -72,7 +78,7 @@ func (r *Reconciler) Remove(source string) {
 	if s == nil {
 		return
 	}
-	s.homeless, s.removed = nil, true
+	s.given, s.homeless, s.removed = nil, nil, true
 	r.release(s)
 	for e := range s.entries {
 		e.withdraw(source, requested)
@@ -90,7 +96,7 @@ func (r *Reconciler) Keep(source string, names ...changeset.Name) {
 	defer r.mu.Unlock()
 	s := r.sourceNamed(source)
 	r.release(s)
-	s.kept, s.removed = slices.Clone(names), false
+	s.given, s.kept, s.removed = nil, slices.Clone(names), false
 	for _, name := range names {
 		for _, z := range r.zones {
 			if name.Within(z.client.Zone()) {
