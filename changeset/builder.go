@@ -170,8 +170,8 @@ func (b *Builder) Diff(zone Name, current []RRSet, p Policy) (Changeset, error) 
 			return Changeset{}, fmt.Errorf("%s: a blind upsert cannot be used with an owner", key)
 		}
 		want := cmp.Or(e.put, new(placeholder(key)))
-		s := d.slotFor(want)
-		s.want, s.edit = want, new(*e)
+		s := d.slotFor(key, d.hash(key.Name))
+		s.want, s.edit, s.same = want, new(*e), s.live != nil && s.live.equal(want)
 		if normalize := p.Rules.Normalize; e.expect != nil && normalize != nil {
 			if expect, err := normalize(*e.expect); err == nil {
 				s.edit.expect = &expect

@@ -59,10 +59,11 @@ func (d *differ) whyPresent(s *slot) error {
 		if why := d.policy.unmanaged(d.zone, s.live); why != "" {
 			return fmt.Errorf("%s stays: %s", key, why)
 		}
-		if d.policy.Owner != "" && d.markers.find(key) == nil {
+		// Only the text: the error is that set's own, and adopting would not help.
+		switch err := d.checkOwned(s); {
+		case errors.Is(err, ErrUnmarked):
 			return fmt.Errorf("%s stays, as it is not ours", key)
-		}
-		if err := d.markers.find(key).foreign(key, d.policy.Owner); err != nil {
+		case err != nil:
 			return fmt.Errorf("%s stays: %s", key, err.Error())
 		}
 	}

@@ -1,71 +1,69 @@
 package changeset
 
-import (
-	"errors"
-	"slices"
-)
-
 // decide makes a step for each key that needs a change or is refused one.
 func (d *differ) decide() {
+	open := 0
 	for i := range d.slots {
 		s := &d.slots[i]
-		st := step{key: s.key(), slot: int32(i), old: s.live, unconditional: d.policy.Overwrite}
-		markers := d.markers.find(st.key)
-		if markers != nil {
-			markers.claimed = true
-		}
-		if d.policy.Prune != nil && d.isDeletable(s.live) && d.policy.inScope(st.key) && d.checkOwned(st.key, s.live, markers) == nil {
+		if s.deletable && d.isOwned(s) {
 			d.inScope++
-			st.pruned = s.want == nil
 		}
+		if d.isOpen(s) {
+			open++
+		}
+	}
+	d.steps = make([]step, 0, open)
+	for i := range d.slots {
+		if !d.isOpen(&d.slots[i]) {
+			continue
+		}
+		s := &d.slots[i]
+		st := step{key: s.key(), slot: int32(i), old: s.live, crowded: s.crowded, unconditional: d.policy.Overwrite}
 		var needed bool
 		switch {
 		case d.policy.keeps(st.key):
 		case s.want == nil:
-			needed = d.decidePrune(&st, markers)
+			needed = d.decidePrune(&st, s)
 		case s.edit != nil && s.edit.deletes:
-			needed = d.decideDelete(&st, s, markers)
+			needed = d.decideDelete(&st, s)
 		default:
-			needed = d.decideUpsert(&st, s, markers)
+			needed = d.decideUpsert(&st, s)
 		}
-		if !needed {
-			continue
+		if needed {
+			d.steps = append(d.steps, st)
 		}
-		if len(d.steps) == cap(d.steps) {
-			// Doubling copies less than append's own growth does.
-			d.steps = slices.Grow(d.steps, min(len(d.steps)+1, len(d.slots)-i))
-		}
-		d.steps = append(d.steps, st)
 	}
-	if d.policy.Prune != nil && d.policy.Owner != "" {
+	if d.policy.Prune != nil {
 		d.pruneOrphans()
 	}
 }
 
-func (d *differ) isApexNS(key Key) bool { return key.Type == NS && key.Name == d.zone }
-
-func (d *differ) isDeletable(set *RRSet) bool {
-	return set != nil && set.name.Within(d.zone) && d.policy.unmanaged(d.zone, set) == "" && !d.isApexNS(set.Key())
+// isOpen passes over the keys that plainly need nothing, without fetching their sets.
+func (d *differ) isOpen(s *slot) bool {
+	if s.want == nil {
+		return d.policy.Prune != nil && d.isOwned(s)
+	}
+	return !s.same || s.edit != nil || d.policy.Owner != "" && !d.isOwned(s)
 }
 
-func (d *differ) decidePrune(st *step, markers *markerEntry) bool {
-	if !st.pruned {
+func (d *differ) isApexNS(key Key) bool { return key.Type == NS && key.Name == d.zone }
+
+// decidePrune is for a key that is owned and not desired.
+func (d *differ) decidePrune(st *step, s *slot) bool {
+	if !s.deletable {
 		// An owner lets go of a set that can never be deleted.
-		release := d.policy.Prune != nil && markers != nil && (d.policy.ApexNS || !d.isApexNS(st.key)) &&
-			d.policy.inScope(st.key) && markers.foreign(st.key, d.policy.Owner) == nil
-		if !release {
+		if s.mark == none || d.isApexNS(st.key) && !d.policy.ApexNS || !d.policy.inScope(st.key) {
 			return false
 		}
-		st.old, st.pruned = nil, true
+		st.old = nil
 	}
-	st.markers = markers.deletions()
+	st.pruned, st.markers = true, d.markerDeletions(s.mark)
 	return true
 }
 
-func (d *differ) decideDelete(st *step, s *slot, markers *markerEntry) bool {
-	owned := d.checkOwned(st.key, s.live, markers)
+func (d *differ) decideDelete(st *step, s *slot) bool {
 	if s.live == nil && s.edit.err == nil && st.key.Name.Within(d.zone) && !st.key.IsMarker() &&
-		(markers == nil || owned != nil) {
+		(s.mark == none || !d.isOwned(s)) {
 		return false
 	}
 	st.hold(s.edit.check(s.live))
@@ -73,37 +71,36 @@ func (d *differ) decideDelete(st *step, s *slot, markers *markerEntry) bool {
 	if d.isApexNS(st.key) {
 		st.hold(holdf(ErrProtected, "the apex NS cannot be deleted"))
 	}
-	st.hold(owned)
-	st.markers = markers.deletions()
+	st.hold(d.checkOwned(s))
+	st.markers = d.markerDeletions(s.mark)
 	return true
 }
 
-func (d *differ) decideUpsert(st *step, s *slot, markers *markerEntry) bool {
+func (d *differ) decideUpsert(st *step, s *slot) bool {
 	st.new = s.want
 	if s.edit != nil && s.edit.err != nil {
 		st.hold(s.edit.err)
 		return true
 	}
-	if st.key.IsMarker() && slices.ContainsFunc(d.markersNamed(st.key.Name), s.want.equal) {
+	if st.key.IsMarker() && d.isLiveMarker(s.want) {
 		return false
 	}
-	unchanged := s.live != nil && s.live.equal(s.want)
+	unchanged := s.same
 	var unsupported error
 	if !unchanged {
 		st.new, unsupported = d.normalize(s)
-		unchanged = unsupported == nil && s.live != nil && s.live.equal(st.new)
+		unchanged = st.new != s.want && s.live != nil && s.live.equal(st.new)
 	}
 	if unchanged && d.policy.Owner == "" {
 		return false
 	}
-	unreachable := d.checkReach(st.key, s)
-	owned := d.checkOwned(st.key, s.live, markers)
+	unreachable, owned := d.checkReach(st.key, s), d.checkOwned(s)
 	if unchanged && (unreachable != nil || owned == nil) {
 		return false
 	}
 	st.hold(unreachable)
 	st.hold(unsupported)
-	if !d.policy.Adopt || !errors.Is(owned, ErrUnmarked) {
+	if !d.policy.Adopt || s.mark != none {
 		st.hold(owned)
 	}
 	if s.edit != nil && !unchanged {
@@ -111,21 +108,12 @@ func (d *differ) decideUpsert(st *step, s *slot, markers *markerEntry) bool {
 		st.unconditional = st.unconditional || s.edit.isBlind()
 	}
 	if st.err == nil {
-		d.mark(st, markers)
+		d.tieToMarker(st, s)
 	}
 	if unchanged {
 		st.old, st.new, st.guard = nil, nil, s.live
 	}
 	return true
-}
-
-func (d *differ) markersNamed(name Name) []*RRSet {
-	hash, _ := markerHash(name)
-	i, ok := d.markers.byHash[hash]
-	if !ok {
-		return nil
-	}
-	return slices.Collect(d.markers.entries[i].all())
 }
 
 // checkReach says why no plan under the policy can touch the slot.

@@ -2,7 +2,7 @@ package changeset
 
 // Planning runs in passes over one index of the zone:
 //
-//  1. index.go files the live and desired sets by key;
+//  1. file.go and ownership.go file the sets and the markers by key;
 //  2. decide.go looks at each key alone and makes a step where it has work;
 //  3. conflicts.go holds the steps that would leave the zone invalid;
 //  4. links.go ties steps together, and orders them;
@@ -10,10 +10,6 @@ package changeset
 //  6. groups.go turns the linked steps into groups, spreading the holds.
 //
 // Only the first two passes visit unchanged keys.
-
-import (
-	"fmt"
-)
 
 // Diff returns the fewest changes that take zone from its current sets to the
 // desired ones, as far as p allows. The result does not depend on the order of
@@ -26,12 +22,9 @@ func Diff(zone Name, current, desired []RRSet, p Policy) (Changeset, error) {
 	if err != nil {
 		return Changeset{}, err
 	}
-	for i := range desired {
-		if desired[i].IsZero() {
-			return Changeset{}, fmt.Errorf("desired set %d of %d is the zero RRSet", i+1, len(desired))
-		}
+	if err := d.fileDesired(desired); err != nil {
+		return Changeset{}, err
 	}
-	d.fileDesired(desired)
 	return d.plan(), nil
 }
 
@@ -39,8 +32,12 @@ type differ struct {
 	zone   Name
 	policy Policy
 	index
-	markers markerIndex
-	steps   []step
+	marks []mark
+	// orphans holds the marks of keys that have no slot.
+	orphans map[Key]*int32
+	// markerSets is made only if a marker is desired.
+	markerSets map[Key]*RRSet
+	steps      []step
 	// inScope counts the live sets that a prune could delete.
 	inScope int
 	// edits says that the input comes from a Builder.
@@ -59,6 +56,7 @@ type step struct {
 	// list each other land together.
 	after         []int32
 	slot          int32 // none for a marker whose record is gone
+	crowded       bool  // as its slot is
 	unconditional bool
 	pruned        bool // a deletion that only Prune asked for
 	swap          bool // a deletion that makes way for a new set
@@ -84,6 +82,7 @@ func newDiffer(zone Name, current []RRSet, desired int, p Policy) (*differ, erro
 }
 
 func (d *differ) plan() Changeset {
+	d.fileMarkers()
 	d.decide()
 	d.sortSteps()
 	d.holdConflicts()

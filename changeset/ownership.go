@@ -1,135 +1,156 @@
 package changeset
 
-import (
-	"iter"
-	"slices"
-)
+import "cmp"
 
-// markerIndex finds a zone's markers by the hash in their names, so that one
-// whose text cannot be read still protects its key.
-type markerIndex struct {
-	byHash  map[keyHash]int32
-	entries []markerEntry
+// A mark is a live marker. A key has one under each parent that an owner chose.
+type mark struct {
+	set  *RRSet
+	next int32 // the key's next mark, in order of name
+	ours bool  // it is sound and names the policy's owner
 }
 
-type markerEntry struct {
-	first *RRSet
-	// others are the key's markers under further parents.
-	others  []*RRSet
-	claimed bool
-}
-
-func (x *markerIndex) grow(n int) {
-	x.byHash = make(map[keyHash]int32, n)
-	x.entries = make([]markerEntry, 0, n)
-}
-
-func (x *markerIndex) add(set *RRSet) {
-	hash, ok := markerHash(set.name)
-	if !ok {
-		return
-	}
-	i, known := x.byHash[hash]
-	if !known {
-		x.byHash[hash] = int32(len(x.entries))
-		x.entries = append(x.entries, markerEntry{first: set})
-		return
-	}
-	e := &x.entries[i]
-	all := slices.SortedFunc(slices.Values(append(e.others, e.first, set)), func(a, b *RRSet) int {
-		return a.Key().Compare(b.Key())
-	})
-	all = slices.CompactFunc(all, (*RRSet).equal)
-	e.first, e.others = all[0], all[1:]
-}
-
-// find returns key's markers, or nil.
-func (x *markerIndex) find(key Key) *markerEntry {
-	if len(x.entries) == 0 {
-		return nil
-	}
-	i, ok := x.byHash[hashKey(key)]
-	if !ok {
-		return nil
-	}
-	return &x.entries[i]
-}
-
-// all is safe to call on nil.
-func (e *markerEntry) all() iter.Seq[*RRSet] {
-	return func(yield func(*RRSet) bool) {
-		if e == nil || !yield(e.first) {
-			return
+// fileMarkers gives each mark to the slot of its key or, if that key is neither
+// live nor desired, to the orphans.
+func (d *differ) fileMarkers() {
+	d.orphans = map[Key]*int32{}
+	unreadable := map[keyHash][]int32{}
+	for start := 0; start < len(d.marks); start += blockSize {
+		block := d.marks[start:min(start+blockSize, len(d.marks))]
+		for _, m := range block {
+			d.fetched += ends(m.set.name.text) + ends(m.set.rdata)
 		}
-		for _, set := range e.others {
-			if !yield(set) {
-				return
+		var keys [blockSize]Key
+		var names [blockSize]Name
+		for i := range block {
+			m, ok := block[i].set.Marker()
+			keys[i], names[i], block[i].ours = m.Key, m.Key.Name, ok && m.Owner == d.policy.Owner
+		}
+		hashes := d.warm(names[:len(block)])
+		for i, key := range keys[:len(block)] {
+			if !key.Name.IsZero() {
+				d.attach(d.marksOf(key, hashes[i]), int32(start+i))
+			} else if hash, ok := markerHash(block[i].set.name); ok {
+				unreadable[hash] = append(unreadable[hash], int32(start+i))
 			}
 		}
 	}
+	if len(unreadable) == 0 {
+		return
+	}
+	// A marker whose text cannot be read still protects the key that its name is the hash of.
+	protect := func(key Key, first *int32) {
+		for _, i := range unreadable[hashKey(key)] {
+			d.attach(first, i)
+		}
+	}
+	for i := range d.slots {
+		protect(d.slots[i].key(), &d.slots[i].mark)
+	}
+	for key, first := range d.orphans {
+		protect(key, first)
+	}
 }
 
-// foreign says why the markers make key someone else's, or returns nil.
-func (e *markerEntry) foreign(key Key, owner string) error {
-	for set := range e.all() {
-		m, err := parseMarker(set)
-		if err == nil && m.Key != key {
-			err = errMarkerDamaged
-		}
-		if err != nil {
-			return holdf(ErrNotOwned, "its marker %s is %v", set.name, err)
-		}
-		if m.Owner != owner {
-			return &OwnerError{m.Owner}
+// marksOf returns where the list of key's marks starts.
+func (d *differ) marksOf(key Key, hash uint32) *int32 {
+	if s := d.find(key, d.cellFor(key.Name, hash)); s != nil {
+		return &s.mark
+	}
+	if d.orphans[key] == nil {
+		d.orphans[key] = new(int32(none))
+	}
+	return d.orphans[key]
+}
+
+// attach inserts a mark into a list, unless the list has the same set already.
+func (d *differ) attach(link *int32, i int32) {
+	set := d.marks[i].set
+	for *link != none && d.marks[*link].set.Key().Compare(set.Key()) < 0 {
+		link = &d.marks[*link].next
+	}
+	if *link == none || !d.marks[*link].set.equal(set) {
+		d.marks[i].next, *link = *link, i
+	}
+}
+
+// firstForeign returns the first in a list of marks that is not ours, or nil.
+func (d *differ) firstForeign(first int32) *RRSet {
+	for i := first; i != none; i = d.marks[i].next {
+		if !d.marks[i].ours {
+			return d.marks[i].set
 		}
 	}
 	return nil
 }
 
-func (e *markerEntry) deletions() []Change {
+// isOwned reports whether ownership lets the policy change the slot.
+func (d *differ) isOwned(s *slot) bool {
+	if s.mark == none {
+		return s.live == nil || d.policy.Owner == ""
+	}
+	return d.firstForeign(s.mark) == nil
+}
+
+// checkOwned is isOwned with the reason.
+func (d *differ) checkOwned(s *slot) error {
+	switch {
+	case d.isOwned(s):
+		return nil
+	case s.mark == none:
+		return ErrUnmarked
+	}
+	set := d.firstForeign(s.mark)
+	if m, ok := set.Marker(); ok {
+		return &OwnerError{m.Owner}
+	}
+	_, err := parseMarker(set)
+	return holdf(ErrNotOwned, "its marker %s is %v", set.name, cmp.Or(err, errMarkerDamaged))
+}
+
+func (d *differ) markerDeletions(first int32) []Change {
 	var changes []Change
-	for set := range e.all() {
-		changes = append(changes, Change{old: *set})
+	for i := first; i != none; i = d.marks[i].next {
+		changes = append(changes, Change{old: *d.marks[i].set})
 	}
 	return changes
 }
 
-// checkOwned says why the policy may not change key, or returns nil.
-func (d *differ) checkOwned(key Key, live *RRSet, markers *markerEntry) error {
-	if markers == nil && live != nil && d.policy.Owner != "" {
-		return ErrUnmarked
+// isLiveMarker reports whether the zone has this very marker.
+func (d *differ) isLiveMarker(set *RRSet) bool {
+	if d.markerSets == nil {
+		d.markerSets = make(map[Key]*RRSet, len(d.marks))
+		for _, m := range d.marks {
+			d.markerSets[m.set.Key()] = m.set
+		}
 	}
-	return markers.foreign(key, d.policy.Owner)
+	live := d.markerSets[set.Key()]
+	return live != nil && live.equal(set)
 }
 
-// mark adds to an upsert what ties it to the owner's marker.
-func (d *differ) mark(s *step, markers *markerEntry) {
+// tieToMarker adds to an upsert what makes it land only with the owner's marker.
+func (d *differ) tieToMarker(st *step, s *slot) {
 	switch {
 	case d.policy.Owner == "":
-	case markers == nil:
-		name := d.policy.MarkerKey(d.zone, s.key).Name
-		s.markers = []Change{{new: Marker{Owner: d.policy.Owner, Key: s.key}.set(name)}}
+	case s.mark == none:
+		name := d.policy.MarkerKey(d.zone, st.key).Name
+		st.markers = []Change{{new: Marker{Owner: d.policy.Owner, Key: st.key}.set(name)}}
 		// Claiming a key must not overwrite what someone has put there since.
-		s.unconditional = false
-	case s.old == nil:
-		m, _ := parseMarker(markers.first) // checkOwned has read it
+		st.unconditional = false
+	case s.live == nil:
+		old := d.marks[s.mark].set
+		m, _ := old.Marker() // it is ours, so it is sound
 		m.generation++
-		s.markers = []Change{{old: *markers.first, new: m.set(markers.first.name)}}
+		st.markers = []Change{{old: *old, new: m.set(old.name)}}
 	default:
-		s.guard = markers.first
+		st.guard = d.marks[s.mark].set
 	}
 }
 
 // pruneOrphans deletes the owner's markers whose keys are neither live nor desired.
 func (d *differ) pruneOrphans() {
-	for i := range d.markers.entries {
-		e := &d.markers.entries[i]
-		if e.claimed {
-			continue
-		}
-		m, ok := e.first.Marker()
-		if ok && e.foreign(m.Key, d.policy.Owner) == nil && d.policy.inScope(m.Key) && !d.policy.keeps(m.Key) {
-			d.steps = append(d.steps, step{key: m.Key, slot: none, markers: e.deletions(), pruned: true})
+	for key, first := range d.orphans {
+		if d.firstForeign(*first) == nil && d.policy.inScope(key) && !d.policy.keeps(key) {
+			d.steps = append(d.steps, step{key: key, slot: none, markers: d.markerDeletions(*first), pruned: true})
 		}
 	}
 }
