@@ -20,7 +20,9 @@ type bin struct {
 func (b *bin) add(g Group, cost, limits Cost) {
 	b.groups = append(b.groups, g)
 	b.used = b.used.plus(cost)
-	b.load = b.used.share(limits)
+	// By the largest share alone, a bin that is short of records would be given
+	// characters until it could take no records either.
+	b.load = ratio(b.used.Changes, limits.Changes) + ratio(b.used.Records, limits.Records) + ratio(b.used.Chars, limits.Chars)
 }
 
 // balance returns a packing into fewer than toBeat batches, or nil.
