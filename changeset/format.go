@@ -2,7 +2,9 @@ package changeset
 
 import (
 	"fmt"
+	"iter"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -31,25 +33,27 @@ func (s Summary) String() string {
 	return text
 }
 
-// keyChanges returns one change for each key: its own or, failing that, its marker's.
-func (cs Changeset) keyChanges() []Change {
-	changes := make([]Change, 0, len(cs.groups))
-	for _, g := range cs.groups {
-		if len(g.Changes) == 1 {
-			changes = append(changes, g.Changes[0])
-			continue
-		}
-		for _, part := range partsOf(g) {
-			changes = append(changes, part.Changes[0])
+// keyChanges yields one change for each key: its own or, failing that, its marker's.
+func (cs Changeset) keyChanges() iter.Seq[*Change] {
+	return func(yield func(*Change) bool) {
+		for _, g := range cs.groups {
+			parts := []Group{g}
+			if len(g.Changes) > 1 {
+				parts = partsOf(g)
+			}
+			for _, part := range parts {
+				if !yield(&part.Changes[0]) {
+					return
+				}
+			}
 		}
 	}
-	return changes
 }
 
 // Summary counts the keys in cs.
 func (cs Changeset) Summary() Summary {
 	s := Summary{Held: len(cs.held)}
-	for _, c := range cs.keyChanges() {
+	for c := range cs.keyChanges() {
 		switch {
 		case c.Key().IsMarker():
 			s.Ownership++
@@ -69,8 +73,7 @@ func (cs Changeset) Summary() Summary {
 // deleted or held. Indented lines below it give the values that come and go.
 // The text holds no control characters but newlines, and its layout may change.
 func (cs Changeset) String() string {
-	changes := cs.keyChanges()
-	slices.SortFunc(changes, func(a, b Change) int { return a.subject().Compare(b.subject()) })
+	changes := slices.SortedFunc(cs.keyChanges(), func(a, b *Change) int { return a.subject().Compare(b.subject()) })
 	var text strings.Builder
 	for _, c := range changes {
 		text.WriteString(c.String())
@@ -104,15 +107,15 @@ func (c Change) String() string {
 }
 
 func wholeSet(sign, key string, set RRSet) string {
-	text := sign + " " + key
+	var ttl string
 	if set.rdata != "" {
-		text += fmt.Sprintf(" TTL %d", set.ttl)
+		ttl = " TTL " + strconv.FormatUint(uint64(set.ttl), 10)
 	}
 	contents := set.contents()
 	if len(contents) == 1 {
-		return text + " " + contents[0]
+		return sign + " " + key + ttl + " " + contents[0]
 	}
-	return text + indent(sign, contents)
+	return sign + " " + key + ttl + indent(sign, contents)
 }
 
 func indent(sign string, lines []string) string {

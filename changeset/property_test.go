@@ -105,7 +105,7 @@ func TestPlansAgainstANaiveZone(t *testing.T) {
 					rng.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
 				}
 				shuffled := diff(t, current, desired, policy)
-				require.Equal(t, mustJSON(t, cs), mustJSON(t, shuffled)) //nolint:testifylint // the bytes must match
+				require.Equal(t, mustJSON(t, cs), mustJSON(t, shuffled))
 				again, _ := changeset.Split(shuffled, sizer, nil)
 				require.Equal(t, batches, again)
 

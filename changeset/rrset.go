@@ -127,6 +127,9 @@ func (s RRSet) contents() []string {
 		lines[i] = printable(value)
 	}
 	attrs := s.rare().attrs
+	if attrs == nil {
+		return lines
+	}
 	for _, name := range slices.Sorted(maps.Keys(attrs)) {
 		lines = append(lines, printable(name)+"="+printable(attrs[name]))
 	}

@@ -83,8 +83,8 @@ func TestClientsTakeTurns(t *testing.T) {
 			plan := r.plan(hosts(writes, "192.0.2.1"), changeset.Policy{})
 			clients.Go(func() {
 				_, err := client.Apply(t.Context(), plan, nil)
-				assert.NoError(t, err)
 				assert.LessOrEqual(t, time.Since(start), time.Duration(writes)*3*time.Second, "a small plan does not wait for a large one")
+				assert.NoError(t, err)
 			})
 		}
 		clients.Wait()

@@ -140,7 +140,9 @@ func (w *witness) faultyRound(owner string, rng *rand.Rand) *providertest.Faulty
 		return randomFault(rng)
 	})
 	client, err := provider.NewClient(faulty, &provider.Limiter{}, &provider.Options{MaxAttempts: 3})
-	assert.NoError(w.t, err)
+	if !assert.NoError(w.t, err) {
+		return faulty
+	}
 	client.SetRandom(rng.Float64)
 
 	ctx, cancel := context.WithTimeout(w.t.Context(), time.Duration(1+rng.Int64N(int64(12*time.Second))))

@@ -22,13 +22,13 @@ type Snapshot struct {
 	// asOfToken holds what the keys that were written or re-read since the token
 	// held at the token, which is the state that the next delta starts from.
 	asOfToken map[changeset.Key]changeset.RRSet
-	onChange  func(old, new changeset.RRSet)
+	onChange  func(before, after changeset.RRSet)
 }
 
 // NewSnapshot returns an empty snapshot of the client's zone. OnChange, if not
 // nil, is called for each set that enters, changes in or leaves the snapshot,
 // with the zero RRSet for no set.
-func (c *Client) NewSnapshot(onChange func(old, new changeset.RRSet)) *Snapshot {
+func (c *Client) NewSnapshot(onChange func(before, after changeset.RRSet)) *Snapshot {
 	return &Snapshot{
 		client:    c,
 		sets:      map[changeset.Name][]changeset.RRSet{},

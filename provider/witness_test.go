@@ -71,18 +71,20 @@ func simulatedRFC2136(t *testing.T) simulated {
 	require.NoError(t, err)
 	backend, err := rfc2136.New(server.Addr(), zone.String(), &rfc2136.Options{Key: key, Dial: server.Dial, MaxMessageSize: 900})
 	require.NoError(t, err)
+	// The back door is used from several goroutines, where require must not be.
+	check := func(err error) { assert.NoError(t, err) }
 	line := func(set changeset.RRSet) string {
 		var text strings.Builder
-		assert.NoError(t, zonefile.Write(&text, zone, []changeset.RRSet{set}))
+		check(zonefile.Write(&text, zone, []changeset.RRSet{set}))
 		return text.String()
 	}
 	return simulated{
 		backend: backend,
 		state: func() state {
 			lines, err := server.Records(t.Context())
-			assert.NoError(t, err)
+			check(err)
 			sets, _, err := zonefile.Read(zone, []zonefile.File{{Name: "transfer", Reader: strings.NewReader(strings.Join(lines, "\n"))}}, nil)
-			assert.NoError(t, err)
+			check(err)
 			return stateOf(sets)
 		},
 		add:    func(set changeset.RRSet) { assert.NoError(t, server.Add(t.Context(), line(set))) },

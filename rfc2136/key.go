@@ -23,7 +23,8 @@ import (
 type Key struct {
 	name, algorithm changeset.Name
 	// newMAC closes over the secret, out of reach of fmt and of reflection.
-	newMAC func() hash.Hash
+	newMAC  func() hash.Hash
+	macSize int
 }
 
 const algorithms = "hmac-sha1, hmac-sha224, hmac-sha256, hmac-sha384 or hmac-sha512"
@@ -65,7 +66,7 @@ func NewKey(name, algorithm, secret string) (Key, error) {
 	case secretErr != nil || len(raw) == 0:
 		return Key{}, errors.New("the key's secret is missing or not base64")
 	}
-	return Key{keyName, changeset.MustParseName(algorithm), func() hash.Hash { return hmac.New(newHash, raw) }}, nil
+	return Key{keyName, changeset.MustParseName(algorithm), func() hash.Hash { return hmac.New(newHash, raw) }, newHash().Size()}, nil
 }
 
 // keyToken matches a comment, a quoted string or a word. "//" starts a comment

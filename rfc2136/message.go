@@ -3,6 +3,7 @@ package rfc2136
 import (
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"github.com/miekg/dns"
 
@@ -33,7 +34,7 @@ type message struct {
 	headCount, tailCount uint16
 	offsets              map[changeset.Name]uint16
 	lastName             changeset.Name
-	lastWire             []byte
+	lastForm             []byte
 }
 
 func newMessage(opcode int, name changeset.Name, t uint16) *message {
@@ -69,18 +70,30 @@ func (m *message) change(name changeset.Name, t changeset.Type, class uint16, tt
 }
 
 func (m *message) compress(dst []byte, name changeset.Name, isTarget bool) []byte {
+	// A name's records come in a row, and once it is written the next has
+	// nothing new to point to.
 	if name != m.lastName {
-		m.lastName, m.lastWire = name, appendName(m.lastWire[:0], name)
+		written := m.writeName(dst, name, isTarget)
+		m.lastName, m.lastForm = name, m.writeName(m.lastForm[:0], name, false)
+		return written
 	}
-	for wire := m.lastWire; wire[0] != 0; name = name.Parent() {
+	return append(dst, m.lastForm...)
+}
+
+func (m *message) writeName(dst []byte, name changeset.Name, isTarget bool) []byte {
+	for ; len(name.String()) > len("."); name = name.Parent() {
 		if offset, ok := m.offsets[name]; ok {
 			return binary.BigEndian.AppendUint16(dst, pointerMark|offset)
 		}
 		if isTarget && len(dst) < pointerReach {
 			m.offsets[name] = uint16(len(dst))
 		}
-		label := 1 + int(wire[0])
-		dst, wire = append(dst, wire[:label]...), wire[label:]
+		label, _, _ := strings.Cut(name.String(), ".")
+		if strings.Contains(label, `\`) {
+			wire := appendName(nil, name)
+			label = string(wire[1:][:wire[0]])
+		}
+		dst = append(append(dst, byte(len(label))), label...)
 	}
 	return append(dst, 0)
 }

@@ -22,37 +22,38 @@ import (
 // messages, as RFC 8945 allows. With tamper, the second is altered on its way.
 func answerInThree(t *testing.T, conn net.Conn, middle dns.RR, tamper bool) {
 	const secret = "AAAA"
+	check := func(err error) { assert.NoError(t, err) }
 	raw, err := readMessage(conn)
-	assert.NoError(t, err)
+	check(err)
 	var request dns.Msg
-	assert.NoError(t, request.Unpack(raw))
+	check(request.Unpack(raw))
 	soa, err := dns.NewRR("example.com. SOA a. b. 1 1 1 1 1")
-	assert.NoError(t, err)
+	check(err)
 	holding := func(rr dns.RR) *dns.Msg {
 		m := new(dns.Msg).SetReply(&request)
 		m.Answer = []dns.RR{rr}
 		return m
 	}
 	first, firstMAC, err := dns.TsigGenerate(holding(soa).SetTsig("k.", dns.HmacSHA256, 300, 1), secret, request.IsTsig().MAC, false)
-	assert.NoError(t, err)
+	check(err)
 	second, err := holding(middle).Pack()
-	assert.NoError(t, err)
+	check(err)
 	unsignedThird, err := holding(soa).Pack()
-	assert.NoError(t, err)
+	check(err)
 
 	prior, err := hex.DecodeString(firstMAC)
-	assert.NoError(t, err)
+	check(err)
 	digest := hmac.New(sha256.New, []byte{0, 0, 0})
 	digest.Write(slices.Concat([]byte{0, 32}, prior, second, unsignedThird, []byte{0, 0, 0, 0, 0, 1, 1, 44}))
 	signed := holding(soa).SetTsig("k.", dns.HmacSHA256, 300, 1)
 	signed.IsTsig().MAC, signed.IsTsig().MACSize = hex.EncodeToString(digest.Sum(nil)), 32
 	third, err := signed.Pack()
-	assert.NoError(t, err)
+	check(err)
 	if tamper {
 		second[len(second)-1]++
 	}
 	_, err = conn.Write(appendSized(appendSized(appendSized(nil, first), second), third))
-	assert.NoError(t, err)
+	check(err)
 }
 
 func TestAnOddRecordInAnUnsignedMessage(t *testing.T) {

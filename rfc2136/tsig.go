@@ -31,7 +31,7 @@ func (k Key) signatureSize() int {
 		return 0
 	}
 	const fixedFields = 16
-	return len(k.name.String()) + 1 + recordSize + len(k.algorithm.String()) + 1 + fixedFields + k.newMAC().Size()
+	return len(k.name.String()) + 1 + recordSize + len(k.algorithm.String()) + 1 + fixedFields + k.macSize
 }
 
 // sign appends a TSIG record to a message, and returns what verifies the replies.

@@ -120,7 +120,7 @@ func TestAnotherWritersValueSurvives(t *testing.T) {
 	h := newHosted(t)
 	h.converge(each(40, a), force)
 	plan := h.plan(each(40, func(name string) changeset.RRSet { return withTTL(a(name), 5) }), force)
-	theirs := listed("h7", "A", 60, "192.0.2.99")
+	theirs := listed("h7", "A", "192.0.2.99")
 	h.put(theirs)
 	report, err := h.Apply(t.Context(), plan, nil)
 

@@ -46,7 +46,7 @@ func TestEveryFieldOfTheSDKIsCarried(t *testing.T) {
 			continue
 		}
 		fields++
-		in := listed("h", types.RRTypeA, 60, "192.0.2.1")
+		in := listed("h", types.RRTypeA, "192.0.2.1")
 		if field.Name != "Type" && field.Name != "ResourceRecords" {
 			fill(t, reflect.ValueOf(&in).Elem().FieldByName(field.Name))
 		}
@@ -115,20 +115,20 @@ func TestListedSpellings(t *testing.T) {
 	wantAlias := func(target string) changeset.RRSet {
 		return withTTL(must(route53.Alias("h.example.com", changeset.A, route53.AliasTarget{Name: target, ZoneID: "ZELB"})), 300)
 	}
-	single := listed("h", "A", 60, "192.0.2.1")
+	single := listed("h", "A", "192.0.2.1")
 	single.SetIdentifier, single.Weight, single.MultiValueAnswer = new("1"), new(int64(1)), new(false)
 	for name, c := range map[string]struct {
 		have    types.ResourceRecordSet
 		want    changeset.RRSet
 		changes int
 	}{
-		"wildcard":             {have: listed(`\052`, "A", 60, "192.0.2.1"), want: a("*")},
+		"wildcard":             {have: listed(`\052`, "A", "192.0.2.1"), want: a("*")},
 		"wildcard target":      {have: alias(`\052.example.net.`), want: wantAlias("*.example.net")},
-		"octal":                {have: listed("h", "TXT", 60, `"\303\251 a\"b\\c\073"`), want: text("h", `é a"b\c;`)},
-		"raw UTF-8":            {have: listed("h", "TXT", 60, `"é"`), want: text("h", "é")},
-		"strings, no space":    {have: listed("h", "TXT", 60, `"ab""cd"`), want: record("h", changeset.TXT, `"ab" "cd"`)},
-		"no final dot":         {have: listed("h", "MX", 60, "20 B.example.net", "10 a.example.net"), want: record("h", changeset.MX, "10 a.example.net.", "20 b.example.net.")},
-		"long IPv6":            {have: listed("h", "AAAA", 60, "2001:0DB8:0:0:0:0:0:1"), want: record("h", changeset.AAAA, "2001:db8::1")},
+		"octal":                {have: listed("h", "TXT", `"\303\251 a\"b\\c\073"`), want: text("h", `é a"b\c;`)},
+		"raw UTF-8":            {have: listed("h", "TXT", `"é"`), want: text("h", "é")},
+		"strings, no space":    {have: listed("h", "TXT", `"ab""cd"`), want: record("h", changeset.TXT, `"ab" "cd"`)},
+		"no final dot":         {have: listed("h", "MX", "20 B.example.net", "10 a.example.net"), want: record("h", changeset.MX, "10 a.example.net.", "20 b.example.net.")},
+		"long IPv6":            {have: listed("h", "AAAA", "2001:0DB8:0:0:0:0:0:1"), want: record("h", changeset.AAAA, "2001:db8::1")},
 		"alias case and TTL":   {have: alias("dualstack.lb.example.net."), want: wantAlias("DualStack.LB.example.net")},
 		"dualstack matters":    {have: alias("dualstack.lb.example.net."), want: wantAlias("lb.example.net"), changes: 1},
 		"a field set to false": {have: single, want: routed(a("h"), "1", route53.Weighted(1))},
@@ -152,10 +152,10 @@ func TestListedSpellings(t *testing.T) {
 
 func TestSetsThatAreNotOursToTouch(t *testing.T) {
 	traffic := types.ResourceRecordSet{Name: new("traffic.example.com."), Type: "A", TrafficPolicyInstanceId: new("tp-1")}
-	unknown := listed("unknown", "A", 60, "192.0.2.1")
+	unknown := listed("unknown", "A", "192.0.2.1")
 	unknown.SetIdentifier = new("x")
 	h := newHosted(t)
-	h.put(traffic, unknown, listed("broken", "A", 60, "not an address"), listed("future", "NEWTYPE", 60, "x"), listed("future", "NEWER", 60, "y"))
+	h.put(traffic, unknown, listed("broken", "A", "not an address"), listed("future", "NEWTYPE", "x"), listed("future", "NEWER", "y"))
 
 	assert.Zero(t, h.converge(nil, force))
 	plan := h.plan([]changeset.RRSet{a("traffic"), a("broken"), a("unknown"), routed(a("unknown"), "y", route53.Weighted(1))}, force)
@@ -206,7 +206,7 @@ func TestKeepAttrs(t *testing.T) {
 
 	assert.Zero(t, h.converge([]changeset.RRSet{routed(a("h"), "blue", route53.Routing{})}, keep))
 	assert.Equal(t, 1, h.converge([]changeset.RRSet{routed(record("h", changeset.A, "192.0.2.2"), "blue", route53.Routing{})}, keep))
-	want := listed("h", "A", 60, "192.0.2.2")
+	want := listed("h", "A", "192.0.2.2")
 	want.SetIdentifier, want.Weight, want.HealthCheckId = new("blue"), new(int64(7)), new("check")
 	assert.Equal(t, []types.ResourceRecordSet{want}, h.stored())
 }
@@ -228,8 +228,8 @@ func TestReadJSONFaults(t *testing.T) {
 		"outside the zone example.com.\nf:4: ": file(good, edit(".com", ".net"), "null"),
 		"f:3: invalid character":               file(good, "{,}"),
 		`no "ResourceRecordSets" field`:        "{}",
-		"TTL cannot be a JSON string": file(edit(": 1", `: "1"`)),
-"empty or cut short":                       "",
+		"TTL cannot be a JSON string":          file(edit(": 1", `: "1"`)),
+		"empty or cut short":                   "",
 		"the form is":                          "[]",
 		"text after the end":                   file(good) + file(good),
 	} {

@@ -68,8 +68,8 @@ func addresses(format string, n int) []string {
 	return values
 }
 
-func listed(name string, t types.RRType, ttl int64, values ...string) types.ResourceRecordSet {
-	set := types.ResourceRecordSet{Name: new(name + ".example.com."), Type: t, TTL: &ttl}
+func listed(name string, t types.RRType, values ...string) types.ResourceRecordSet {
+	set := types.ResourceRecordSet{Name: new(name + ".example.com."), Type: t, TTL: new(int64(60))}
 	for _, value := range values {
 		set.ResourceRecords = append(set.ResourceRecords, types.ResourceRecord{Value: &value})
 	}

@@ -151,7 +151,7 @@ func TestARivalTakesHalfTheBudget(t *testing.T) {
 			client := server.Client(func(o *sdk.Options) { o.Retryer = aws.NopRetryer{} })
 			var changes []types.Change
 			for n := range 5 { // 10 tokens, five times a second
-				changes = append(changes, types.Change{Action: types.ChangeActionUpsert, ResourceRecordSet: new(listed(fmt.Sprint(n, ".rival"), "A", 60, "192.0.2.1"))})
+				changes = append(changes, types.Change{Action: types.ChangeActionUpsert, ResourceRecordSet: new(listed(fmt.Sprint(n, ".rival"), "A", "192.0.2.1"))})
 			}
 			for tick := time.Tick(200 * time.Millisecond); ctx.Err() == nil; <-tick {
 				// The rival is throttled at times too, and does not care.

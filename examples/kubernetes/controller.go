@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
-	"github.com/dnsbatch/dnsbatch/provider"
 	"github.com/dnsbatch/dnsbatch/provider/reconcile"
 )
 
@@ -29,10 +26,6 @@ type controller struct {
 	cache  client.Reader
 	events events.EventRecorder
 	dns    *reconcile.Reconciler
-	zones  []*provider.Client
-	owner  string
-	// kept holds the names that each source protects while it cannot say what it wants.
-	kept map[string][]changeset.Name
 }
 
 // firstLoad is the request to load every Service. No Service has an empty name.
@@ -76,7 +69,7 @@ func (c *controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err != nil && !apierrors.IsNotFound(err) {
 		return ctrl.Result{}, err
 	}
-	c.remove(req.String())
+	c.dns.Remove(req.String())
 	return ctrl.Result{}, nil
 }
 
@@ -93,36 +86,24 @@ func (c *controller) publish(ctx context.Context, svc *corev1.Service) error {
 	names, err := hostnames(svc)
 	if err == nil {
 		sets, err = records(svc, endpoints.Items, names)
+	} else {
+		names = nil // some are missing, and Keep without names protects them all
 	}
 	switch source := sourceOf(svc); {
 	case errors.Is(err, errNotKnownYet):
-		c.keep(source, names)
+		c.dns.Keep(source, names...)
 	case err != nil:
-		c.keep(source, names)
+		c.dns.Keep(source, names...)
 		c.warn(svc, "InvalidService", err)
 	case len(sets) == 0:
-		c.remove(source) // the delete guard could hold an empty Set
+		c.dns.Remove(source) // the delete guard could hold an empty Set
 	default:
-		delete(c.kept, source)
 		c.dns.Set(source, sets...)
 	}
 	return nil
 }
 
 func sourceOf(svc *corev1.Service) string { return client.ObjectKeyFromObject(svc).String() }
-
-func (c *controller) remove(source string) {
-	delete(c.kept, source)
-	c.dns.Remove(source)
-}
-
-// keep adds to the names that source protects, where Keep alone would replace them.
-func (c *controller) keep(source string, names []changeset.Name) {
-	names = slices.Concat(c.kept[source], names)
-	slices.SortFunc(names, changeset.Name.Compare)
-	c.kept[source] = slices.Compact(names)
-	c.dns.Keep(source, c.kept[source]...)
-}
 
 // load publishes every Service, and only then lets the reconciler write. After
 // an error the work queue tries it again.
@@ -131,8 +112,6 @@ func (c *controller) load(ctx context.Context) error {
 	if err := c.cache.List(ctx, &services); err != nil {
 		return err
 	}
-	named := map[changeset.Name]bool{}
-	var unreadable []string
 	for _, svc := range services.Items {
 		if !isPublished(&svc) {
 			continue
@@ -140,45 +119,9 @@ func (c *controller) load(ctx context.Context) error {
 		if err := c.publish(ctx, &svc); err != nil {
 			return err
 		}
-		names, err := hostnames(&svc)
-		if err != nil {
-			unreadable = append(unreadable, sourceOf(&svc))
-		}
-		for _, name := range names {
-			named[name] = true
-		}
-	}
-	// Nothing says which records a Service with unreadable names had before the
-	// restart, so it protects all of ours that no other Service accounts for.
-	if len(unreadable) > 0 {
-		owned, err := c.ownedNames(ctx)
-		if err != nil {
-			return err
-		}
-		unclaimed := slices.DeleteFunc(owned, func(name changeset.Name) bool { return named[name] })
-		for _, source := range unreadable {
-			c.keep(source, unclaimed)
-		}
-		ctrl.LoggerFrom(ctx).Info("keeping unclaimed records until these annotations are fixed", "services", unreadable)
 	}
 	c.dns.Ready()
 	return nil
-}
-
-func (c *controller) ownedNames(ctx context.Context) ([]changeset.Name, error) {
-	var names []changeset.Name
-	for _, zone := range c.zones {
-		sets, err := zone.List(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("listing %s: %w", zone.Zone(), err)
-		}
-		for _, set := range sets {
-			if marker, ok := set.Marker(); ok && marker.Owner == c.owner {
-				names = append(names, marker.Key.Name)
-			}
-		}
-	}
-	return names, nil
 }
 
 // reportFailures turns failed records into Events, until ctx ends.

@@ -180,6 +180,8 @@ func testAllDeletedWhileDown(t *testing.T, s *scene) {
 	assert.Zero(t, r.writes())
 	assert.Equal(t, before, s.zone(t))
 
+	_, held := r.request(t, http.MethodGet, fmt.Sprintf("127.0.0.1:%d", r.cfg.consentPort), "/held-deletions")
+	assert.Equal(t, "a.example.com. A\nb.example.com. A\nc.example.com. A\n", held)
 	_, answer := r.consent(t, http.MethodPost)
 	assert.Equal(t, "record sets to be deleted: 3\n", answer)
 	s.awaitRecords()

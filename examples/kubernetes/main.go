@@ -78,10 +78,7 @@ func run(ctx context.Context, mgr ctrl.Manager, cfg config, registry prometheus.
 	if err != nil {
 		return err
 	}
-	services := &controller{
-		cache: mgr.GetCache(), events: mgr.GetEventRecorder(controllerName),
-		dns: dns, zones: zones, owner: cfg.owner, kept: map[string][]changeset.Name{},
-	}
+	services := &controller{cache: mgr.GetCache(), events: mgr.GetEventRecorder(controllerName), dns: dns}
 	err = errors.Join(
 		// These run on the leader only.
 		services.register(mgr),
@@ -105,11 +102,13 @@ func run(ctx context.Context, mgr ctrl.Manager, cfg config, registry prometheus.
 // listens on loopback, so from outside the Pod it takes the right to port-forward.
 func consentServer(dns *reconcile.Reconciler, port int, log logr.Logger) *manager.Server {
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /confirm-deletions", func(w http.ResponseWriter, _ *http.Request) {
-		held := 0
-		for _, zone := range dns.Stats() {
-			held += zone.Guarded
+	mux.HandleFunc("GET /held-deletions", func(w http.ResponseWriter, _ *http.Request) {
+		for _, key := range dns.Guarded() {
+			fmt.Fprintln(w, key)
 		}
+	})
+	mux.HandleFunc("POST /confirm-deletions", func(w http.ResponseWriter, _ *http.Request) {
+		held := len(dns.Guarded())
 		dns.ConfirmDeletions()
 		log.Info("an operator confirmed the held deletions", "sets", held)
 		fmt.Fprintf(w, "record sets to be deleted: %d\n", held)

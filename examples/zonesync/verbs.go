@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -135,9 +136,15 @@ func (c command) preview(client *provider.Client, plan changeset.Changeset) erro
 
 // execute applies a plan, and fails unless every key landed.
 func (c command) execute(ctx context.Context, client *provider.Client, plan changeset.Changeset) error {
-	estimate := client.Estimate(plan)
+	// Packing and listing a large plan take about equally long.
+	var estimate provider.Estimate
+	var packing sync.WaitGroup
+	packing.Go(func() { estimate = client.Estimate(plan) })
 	if !c.json {
 		c.ui.printChanges(plan)
+	}
+	packing.Wait()
+	if !c.json {
 		c.ui.printTotal(planTotal(plan.Summary(), estimate))
 	}
 	// Changing a zone with no record of it would be worse than stopping.

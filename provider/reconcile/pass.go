@@ -105,7 +105,7 @@ func (w *worker) newPass(names nameSet, retrying bool) *pass {
 	defer w.r.mu.Unlock()
 	p.version = w.r.version
 	for name := range names {
-		if w.zone.kept[name] > 0 {
+		if w.isKept(name) {
 			p.kept[name] = struct{}{}
 		}
 		for _, e := range w.entries[name] {

@@ -44,7 +44,9 @@ type Reconciler struct {
 	mu      sync.Mutex
 	sources map[string]*source
 	// version counts the changes that sources have made.
-	version        uint64
+	version uint64
+	// keepingAll counts the sources whose Keep covers every name.
+	keepingAll     int
 	ready, started bool
 	watchers       map[*watcher]struct{}
 }

@@ -269,8 +269,13 @@ func TestASetThatIsChangedBackIsReported(t *testing.T) {
 		r.Ready()
 		r.requireSynced("h")
 		reported := false
+		z.refuse(func(r providertest.Request) error {
+			if r.List != nil {
+				z.Put(a("h", 9))
+			}
+			return nil
+		})
 		for range 6000 {
-			z.Put(a("h", 9))
 			elapse(100 * time.Millisecond)
 			if err := r.Status("h").Err(); err != nil {
 				require.ErrorIs(t, err, reconcile.ErrReverted)
@@ -280,6 +285,7 @@ func TestASetThatIsChangedBackIsReported(t *testing.T) {
 		assert.True(t, reported)
 		assert.Less(t, len(z.takeWrites()), 50, "in 600 drift checks")
 
+		z.refuse(nil)
 		elapse(time.Minute)
 		assert.Equal(t, []string{"h A 10.0.0.1"}, z.records())
 		assert.Equal(t, reconcile.Synced, r.Status("h").State)

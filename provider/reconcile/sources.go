@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -17,8 +16,10 @@ type source struct {
 	given []changeset.RRSet
 	// homeless holds what could not be given to any zone.
 	homeless []changeset.Held
-	kept     []changeset.Name
-	removed  bool
+	// kept and keepsAll are what Keep protects.
+	kept            nameSet
+	keepsAll        bool
+	wasSet, removed bool
 }
 
 var errZeroSet = fmt.Errorf("%w: one of the sets is the zero RRSet, so the earlier ones stay", changeset.ErrInvalid)
@@ -40,7 +41,8 @@ func (r *Reconciler) Set(source string, sets ...changeset.RRSet) {
 	}
 	s.given = slices.Clone(sets)
 	if slices.ContainsFunc(sets, changeset.RRSet.IsZero) {
-		s.homeless = []changeset.Held{{Err: errZeroSet}}
+		s.homeless, s.removed = []changeset.Held{{Err: errZeroSet}}, false
+		r.keepAllUnlessSet(s)
 		r.notify(source)
 		return
 	}
@@ -48,8 +50,8 @@ func (r *Reconciler) Set(source string, sets ...changeset.RRSet) {
 	if len(homeless)+len(s.homeless) > 0 {
 		r.notify(source)
 	}
-	s.homeless, s.removed = homeless, false
-	r.release(s)
+	s.homeless, s.wasSet, s.removed = homeless, true, false
+	r.release(s, unexplained)
 
 	wanted := map[*entry][]changeset.RRSet{}
 	for _, z := range r.zones {
@@ -79,47 +81,12 @@ func (r *Reconciler) Remove(source string) {
 		return
 	}
 	s.given, s.homeless, s.removed = nil, nil, true
-	r.release(s)
+	r.release(s, requested)
 	for e := range s.entries {
 		e.withdraw(source, requested)
 	}
 	r.notify(source)
 	r.forgetIfDone(source)
-}
-
-// Keep is for a source that cannot say, for now, what it wants. Its earlier
-// sets stay as they are, and nothing at names is deleted, until the source's
-// next Set, Keep or Remove. The names matter after a restart, when there are no
-// earlier sets.
-func (r *Reconciler) Keep(source string, names ...changeset.Name) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	s := r.sourceNamed(source)
-	r.release(s)
-	s.given, s.kept, s.removed = nil, slices.Clone(names), false
-	for _, name := range names {
-		for _, z := range r.zones {
-			if name.Within(z.client.Zone()) {
-				z.kept[name]++
-			}
-		}
-	}
-}
-
-// ConfirmDeletions lets the deletions that the guard is holding go ahead.
-func (r *Reconciler) ConfirmDeletions() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, z := range r.zones {
-		for _, entries := range z.entries {
-			for _, e := range entries {
-				if errors.Is(e.err, changeset.ErrGuarded) {
-					e.departure = requested
-					e.changed()
-				}
-			}
-		}
-	}
 }
 
 func (r *Reconciler) sourceNamed(name string) *source {
@@ -133,22 +100,6 @@ func (r *Reconciler) sourceNamed(name string) *source {
 		r.notify(name)
 	}
 	return s
-}
-
-// release ends a Keep.
-func (r *Reconciler) release(s *source) {
-	for _, name := range s.kept {
-		for _, z := range r.zones {
-			if !name.Within(z.client.Zone()) {
-				continue
-			}
-			if z.kept[name]--; z.kept[name] == 0 {
-				delete(z.kept, name)
-				z.markDirty(name)
-			}
-		}
-	}
-	s.kept = nil
 }
 
 func (r *Reconciler) forgetIfDone(name string) {

@@ -53,6 +53,40 @@ func TestARestart(t *testing.T) {
 	})
 }
 
+func TestKeepAfterARestart(t *testing.T) {
+	name := func(n int) changeset.Name { return a(host(n), 1).Key().Name }
+	for title, c := range map[string]struct {
+		keep, end     func(running)
+		during, after int
+	}{
+		"names add up, and Remove passes the guard": {
+			keep: func(r running) { r.Keep("s", name(0), name(1)); r.Keep("s", name(2)) }, during: 3,
+			end: func(r running) { r.Remove("s") },
+		},
+		"without names": {
+			keep: func(r running) { r.Keep("s"); r.Set("other", a(host(0), 1)); r.Remove("other") }, during: 2,
+			end: func(r running) { r.Set("s", a(host(1), 1)) }, after: 1,
+		},
+		"a zero set": {
+			keep: func(r running) { r.Set("s", changeset.RRSet{}); r.setHosts(0, 1, 1) }, during: 3,
+			end: func(r running) { r.Remove("s") }, after: 1,
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			z := leftBehind(t, 3)
+			r := start(t, me, nil, z.client)
+			c.keep(r)
+			r.Ready()
+			elapse(time.Hour)
+			assert.Len(t, z.records(), c.during, title)
+			c.end(r)
+			elapse(time.Second)
+			assert.Len(t, z.records(), c.after, title)
+			assert.Empty(t, r.Guarded(), title)
+		})
+	}
+}
+
 func TestRemovingEverySource(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		z := leftBehind(t, 50)
@@ -84,7 +118,7 @@ func TestTheGuardHoldsWhatNoRemoveAskedFor(t *testing.T) {
 		z.Put(a(host(0), 9))
 		elapse(time.Hour)
 		assert.Len(t, z.records(), 40)
-		assert.Equal(t, 2, r.Stats()[0].Guarded)
+		assert.Equal(t, []changeset.Key{a(host(0), 1).Key(), a(host(1), 1).Key()}, r.Guarded())
 
 		r.ConfirmDeletions()
 		elapse(time.Second)

@@ -168,7 +168,7 @@ type ZoneStats struct {
 	// Pending, Synced and Failed count keys by state.
 	Pending, Synced, Failed int
 	// Guarded counts, apart from Failed, the keys whose deletion the guard holds,
-	// and GuardErr says why. See [Reconciler.ConfirmDeletions].
+	// and GuardErr says why. See [Reconciler.Guarded].
 	Guarded  int
 	GuardErr error
 	// LastRead is when the zone was last read, and ReadErr the error of the

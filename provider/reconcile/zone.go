@@ -20,7 +20,10 @@ type zone struct {
 	wake   chan struct{}
 
 	entries map[changeset.Name][]*entry
-	kept    map[changeset.Name]int
+	// kept counts the Keeps of each name. A Remove has ended those of the names in
+	// consented, and spared holds the names that a Keep of all has protected.
+	kept              map[changeset.Name]int
+	consented, spared nameSet
 	// dirty holds the names that sources have changed, between these times.
 	dirty                 nameSet
 	firstDirty, lastDirty time.Time
@@ -32,7 +35,8 @@ type nameSet map[changeset.Name]struct{}
 func newZone(r *Reconciler, client *provider.Client, p changeset.Policy) *zone {
 	return &zone{
 		r: r, client: client, policy: p, wake: make(chan struct{}, 1),
-		entries: map[changeset.Name][]*entry{}, kept: map[changeset.Name]int{}, dirty: nameSet{},
+		entries: map[changeset.Name][]*entry{}, kept: map[changeset.Name]int{},
+		dirty: nameSet{}, consented: nameSet{}, spared: nameSet{},
 		stats: ZoneStats{Zone: client.Zone()},
 	}
 }

@@ -1,0 +1,107 @@
+// Acme answers several DNS-01 challenges at one name at the same time, as a
+// client does for a certificate that covers a name and its wildcard. Each
+// writer adds and removes only its own value, on an embedded DNS server.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/rfc2136"
+	"github.com/dnsbatch/dnsbatch/rfc2136/rfc2136test"
+)
+
+var challenges = changeset.Key{Name: changeset.MustParseName("_acme-challenge.example.com"), Type: changeset.TXT}
+
+func present(ctx context.Context, client *provider.Client, token string) error {
+	return edit(ctx, client, func(tokens []string) []string { return append(tokens, token) })
+}
+
+func cleanUp(ctx context.Context, client *provider.Client, token string) error {
+	return edit(ctx, client, func(tokens []string) []string {
+		return slices.DeleteFunc(tokens, func(other string) bool { return other == token })
+	})
+}
+
+// edit runs change again if another writer gets in between the read and the write.
+func edit(ctx context.Context, client *provider.Client, change func(tokens []string) []string) error {
+	return client.Update(ctx, challenges, changeset.Policy{}, func(live changeset.RRSet) (changeset.RRSet, error) {
+		tokens := change(live.Texts())
+		if len(tokens) == 0 {
+			return changeset.RRSet{}, nil // deletes the set
+		}
+		return changeset.Text(challenges.Name.String(), 60, tokens...)
+	})
+}
+
+func main() {
+	if err := run(context.Background(), os.Stdout); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, out io.Writer) (err error) {
+	// Editing one set takes no right to transfer the zone.
+	server, err := rfc2136test.Start(ctx, rfc2136test.Embedded, &rfc2136test.Options{DenyTransfer: true})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, server.Close()) }()
+
+	for _, step := range []struct {
+		title  string
+		do     func(context.Context, *provider.Client, string) error
+		tokens []string
+	}{
+		{"four writers present", present, []string{"t1", "t2", "t3", "t4"}},
+		{"the first cleans up", cleanUp, []string{"t1"}},
+		{"the others clean up", cleanUp, []string{"t2", "t3", "t4"}},
+	} {
+		var writers sync.WaitGroup
+		errs := make([]error, len(step.tokens))
+		for i, token := range step.tokens {
+			writers.Go(func() {
+				// Each has a client of its own, as separate processes would.
+				client, err := connect(server)
+				if err == nil {
+					err = step.do(ctx, client, token)
+				}
+				errs[i] = err
+			})
+		}
+		writers.Wait()
+		if err := errors.Join(errs...); err != nil {
+			return err
+		}
+		client, err := connect(server)
+		if err != nil {
+			return err
+		}
+		live, err := client.Get(ctx, challenges)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "%s: %q\n", step.title, live.Texts())
+	}
+	return nil
+}
+
+func connect(server *rfc2136test.Server) (*provider.Client, error) {
+	key, err := rfc2136.ParseKey(server.Key())
+	if err != nil {
+		return nil, err
+	}
+	backend, err := rfc2136.New(server.Addr(), server.Zone(), &rfc2136.Options{Key: key})
+	if err != nil {
+		return nil, err
+	}
+	return provider.NewClient(backend, rfc2136.NewLimiter(), nil)
+}
