@@ -140,7 +140,8 @@ func (w *witness) faultyRound(owner string, rng *rand.Rand) *providertest.Faulty
 		return randomFault(rng)
 	})
 	client, err := provider.NewClient(faulty, &provider.Limiter{}, &provider.Options{MaxAttempts: 3})
-	if !assert.NoError(w.t, err) {
+	if err != nil {
+		w.t.Error(err)
 		return faulty
 	}
 	client.SetRandom(rng.Float64)

@@ -2,6 +2,7 @@ package route53_test
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -24,7 +25,12 @@ func startMoto(t *testing.T) *sdk.Client {
 		require.Empty(t, os.Getenv("DNSBATCH_REQUIRE_TOOLS"), "moto_server is missing")
 		t.Skip("moto_server is not on PATH: install moto, for example from conda-forge")
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	// moto is slow to start, and meanwhile any connection could take a port that
+	// the kernel handed out. These are below its range.
+	listener, err := net.Listen("tcp", "127.0.0.1:19000")
+	for port := 19001; err != nil && port < 19100; port++ {
+		listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+	}
 	require.NoError(t, err)
 	address := listener.Addr().String()
 	require.NoError(t, listener.Close())

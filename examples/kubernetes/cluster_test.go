@@ -3,7 +3,9 @@ package main
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/url"
 	"os"
@@ -51,11 +53,21 @@ func findAsset(t *testing.T, name string) string {
 	return path
 }
 
+// portsTaken counts up from a random start.
+var portsTaken = rand.IntN(10_000)
+
+// freeAddr stays below the ports that the kernel hands out, as any connection
+// could take one of those before its server listens.
 func freeAddr(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	return listener.Addr().String()
+	for range 100 {
+		portsTaken++
+		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", 20_000+portsTaken)); err == nil {
+			require.NoError(t, listener.Close())
+			return listener.Addr().String()
+		}
+	}
+	require.FailNow(t, "no free port")
+	return ""
 }
 
 func port(addr string) string { return (&url.URL{Host: addr}).Port() }
