@@ -2,7 +2,6 @@ package changeset
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 )
@@ -12,11 +11,13 @@ import (
 //
 // The order of edits does not matter. A removal and an addition of one key
 // fold into one upsert, and edits that contradict each other are held. An edit
-// whose result is already there is no change, so edits can be repeated.
+// whose result is already there is no change, so edits can be repeated. A zero
+// RRSet, such as a read returns for an absent key, makes the whole plan an error.
 //
 // The zero Builder is empty and ready to use. It is not safe for concurrent use.
 type Builder struct {
 	edits map[Key]*edit
+	count int
 	err   error
 }
 
@@ -43,8 +44,8 @@ func (b *Builder) Upsert(set RRSet) *Builder {
 	return b
 }
 
-// UpsertBlind is [Builder.Upsert] without a condition, so the old set need not
-// be read. It can destroy another writer's work, and an owner cannot use it.
+// UpsertBlind is [Builder.Upsert] without a condition: it replaces whatever the
+// key holds by then, another writer's work too. An owner cannot use it.
 func (b *Builder) UpsertBlind(set RRSet) *Builder {
 	b.put(set).blind = true
 	return b
@@ -78,8 +79,9 @@ func (b *Builder) remove(key Key) *edit {
 }
 
 func (b *Builder) at(key Key) *edit {
+	b.count++
 	if key.Name.IsZero() || key.Type == 0 {
-		b.err = errors.New("an edit was given the zero RRSet, or a Key without a name or type")
+		b.err = cmp.Or(b.err, fmt.Errorf("edit %d was given the zero RRSet, or a Key without a name or type", b.count))
 		return &edit{}
 	}
 	if b.edits[key] == nil {
@@ -115,28 +117,26 @@ func (e *edit) check(live *RRSet) error {
 
 func (e *edit) isBlind() bool { return e.blind && !e.removed && !e.adds }
 
-// Needs returns, in order, what must be read before [Builder.Diff]: the edited
-// keys, their markers, and the sets that decide whether the edits are safe. A
+// Needs returns what must be read before [Builder.Diff]: the edited keys, the
+// sets that decide whether the edits are safe, and last the markers, so that a
+// record that an owner writes meanwhile is not seen without its marker. A
 // key without a type stands for every set at its name. The reader must also
 // supply routed siblings, and any CNAME or NS at these names.
 func (b *Builder) Needs(zone Name, p Policy) []Key {
-	var keys []Key
+	var keys, markers []Key
 	for key, e := range b.edits {
 		if !key.Name.Within(zone) {
 			continue
 		}
 		for _, marker := range []Key{p.MarkerKey(zone, key), Policy{}.MarkerKey(zone, key)} {
 			if _, err := ParseName(marker.Name.text); err == nil {
-				keys = append(keys, marker)
+				markers = append(markers, marker)
 			}
 		}
 		for above := key.Name.Parent(); above != zone && above.Within(zone); above = above.Parent() {
 			keys = append(keys, Key{Name: above, Type: NS})
 		}
-		// These types cannot be replaced without knowing what is there.
-		if !e.isBlind() || key.Type == CNAME || key.Type == NS || key.Type == DS {
-			keys = append(keys, key.family())
-		}
+		keys = append(keys, key.family())
 		if cname := b.edits[Key{Name: key.Name, Type: CNAME}]; e.deletes && cname != nil && cname.put != nil {
 			keys = append(keys, Key{Name: key.Name})
 		}
@@ -148,7 +148,8 @@ func (b *Builder) Needs(zone Name, p Policy) []Key {
 		}
 	}
 	slices.SortFunc(keys, Key.Compare)
-	return slices.Compact(keys)
+	slices.SortFunc(markers, Key.Compare)
+	return slices.Compact(append(keys, markers...))
 }
 
 // placeholder returns a set that is only a key.

@@ -75,7 +75,7 @@ func TestBuilderNeeds(t *testing.T) {
 		want  []string
 	}{
 		"upsert":     {edits().Upsert(set("a.b TXT x")), []string{"b NS", "a.b TXT"}},
-		"blind":      {edits().UpsertBlind(set("h" + a1)), nil},
+		"blind":      {edits().UpsertBlind(set("h" + a1)), []string{"h A"}},
 		"an address": {edits().Remove(set("h" + a1)), []string{"@ NS", "h A", "h AAAA"}},
 		"DS":         {edits().Add(set("sub" + ds)), []string{"sub NS", "sub DS"}},
 		"to CNAME":   {edits().Add(set("h" + cname)).Remove(set("h TXT x")), []string{"h " + changeset.Type(0).String(), "h CNAME", "h TXT"}},
@@ -86,6 +86,7 @@ func TestBuilderNeeds(t *testing.T) {
 			if key.IsMarker() {
 				markers++
 			} else {
+				assert.Zero(t, markers, "markers come last")
 				got = append(got, short(key))
 			}
 		}

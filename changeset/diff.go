@@ -117,9 +117,13 @@ func (d *differ) guardDeletions() {
 		}
 	}
 	err := d.policy.Prune.Check(deletions, d.inScope)
-	for i := 0; err != nil && i < len(d.steps); i++ {
+	if err == nil {
+		return
+	}
+	for i := range d.steps {
 		if s := &d.steps[i]; s.pruned && !s.swap {
 			s.hold(err)
 		}
 	}
+	d.holdDelegated() // a delegation may stay after all
 }

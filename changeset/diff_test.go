@@ -174,6 +174,14 @@ func TestHolds(t *testing.T) {
 			have: sets("h"+a1, "h"+aaaa), want: sets("h TXT x"), policy: noTXT,
 			held: map[string]error{"h TXT": changeset.ErrUnsupported, "h A": changeset.ErrUnsupported, "h AAAA": changeset.ErrUnsupported},
 		},
+		"a held address protects the other family's": {
+			have: sets("h" + a1), want: sets("h"+aaaa, "h AAAA 2001:db8::2", "h TXT x"), policy: forcePrune,
+			groups: []string{"+h TXT"}, held: map[string]error{"h AAAA": changeset.ErrInvalid, "h A": changeset.ErrInvalid},
+		},
+		"below a delegation that the guard keeps": {
+			have: sets("sub" + ns), want: sets("x.sub" + a1), policy: prune,
+			held: map[string]error{"sub NS": changeset.ErrGuarded, "x.sub A": outside},
+		},
 		"but does not block its neighbour": {
 			want: sets("h TXT x", "h"+a1), policy: noTXT, groups: []string{"+h A"}, held: map[string]error{"h TXT": changeset.ErrUnsupported},
 		},
@@ -220,8 +228,8 @@ func TestDeleteGuard(t *testing.T) {
 		"at the count":     {have: hosts[:12], want: hosts[:2], summary: changeset.Summary{Delete: 10}},
 		"past the count":   {have: hosts[:12], want: hosts[:1], summary: changeset.Summary{Held: 11}},
 		"forced":           {have: hosts, prune: changeset.Prune{Force: true}, summary: changeset.Summary{Delete: 200}},
-		"a wider share":    {have: hosts, want: hosts[:1], prune: changeset.Prune{MaxShare: 1}, summary: changeset.Summary{Delete: 199}},
-		"none at all":      {have: hosts, want: hosts[1:], prune: changeset.Prune{MaxShare: -1, MaxCount: -1}, summary: changeset.Summary{Held: 1}},
+		"a wider share":    {have: hosts, want: hosts[:1], prune: changeset.Prune{AllowedShare: 1}, summary: changeset.Summary{Delete: 199}},
+		"none at all":      {have: hosts, want: hosts[1:], prune: changeset.Prune{AllowedShare: -1, AllowedCount: -1}, summary: changeset.Summary{Held: 1}},
 		"swaps go through": {have: hosts, want: many(100, "h%d"+cname), summary: changeset.Summary{Create: 100, Delete: 100, Held: 100}},
 		"the server's sets are not in scope": {
 			have: slices.Concat(hosts[:3], sets("@"+ns, "@ SOA a.net b.net 1 2 3 4 5"), owned(t, "other", "theirs"+a1)), summary: changeset.Summary{Held: 3},
@@ -248,7 +256,7 @@ func TestDiffRefusesBadInput(t *testing.T) {
 		"without spaces":                 {policy: changeset.Policy{Owner: "a b"}},
 		"outside the zone":               {policy: changeset.Policy{MarkerParent: changeset.MustParseName("example.net")}},
 		"no room for markers":            {policy: changeset.Policy{Owner: "me", MarkerParent: long}},
-		"at most 1":                      {policy: changeset.Policy{Prune: &changeset.Prune{MaxShare: 30}}},
+		"at most 1":                      {policy: changeset.Policy{Prune: &changeset.Prune{AllowedShare: 30}}},
 	} {
 		_, err := changeset.Diff(zone, c.have, c.want, c.policy)
 		require.ErrorContains(t, err, want)

@@ -10,12 +10,14 @@ import (
 
 // A Summary counts a changeset's keys by what happens to them.
 type Summary struct {
+	// Create, Update and Delete count the keys whose sets change.
 	Create int `json:"create"`
 	Update int `json:"update"`
 	Delete int `json:"delete"`
 	// Ownership counts the keys of which only the marker changes.
 	Ownership int `json:"ownership"`
-	Held      int `json:"held"`
+	// Held counts the keys that are left out.
+	Held int `json:"held"`
 }
 
 // String returns a phrase such as "2 to create, 1 to update, 0 to delete".

@@ -47,7 +47,9 @@ func (e narrower) Unwrap() error { return e.kind }
 
 // Held is a key whose change was deliberately left out, and why.
 type Held struct {
+	// Key is the key as it was desired, or as it was to be deleted.
 	Key Key
+	// Err matches one of this package's reasons.
 	Err error
 }
 
@@ -73,6 +75,7 @@ type OwnerError struct {
 	Owner string
 }
 
+// Error names the owner.
 func (e *OwnerError) Error() string { return fmt.Sprintf("%v: its owner is %q", ErrNotOwned, e.Owner) }
 
 // Unwrap returns [ErrNotOwned].

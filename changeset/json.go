@@ -46,7 +46,7 @@ type planJSON struct {
 	Zone    Name        `json:"zone"`
 	ZoneID  string      `json:"zoneId,omitempty"`
 	Groups  []groupJSON `json:"groups"`
-	Held    []heldJSON  `json:"held"`
+	Held    []Held      `json:"held"`
 }
 
 // reasons gives each kind of hold its name in a saved plan.
@@ -95,27 +95,56 @@ func (s *RRSet) UnmarshalJSON(data []byte) error {
 
 // MarshalJSON implements [json.Marshaler].
 func (cs Changeset) MarshalJSON() ([]byte, error) {
-	out := planJSON{Version: planVersion, Zone: cs.zone, ZoneID: cs.zoneID, Groups: []groupJSON{}, Held: []heldJSON{}}
+	out := planJSON{Version: planVersion, Zone: cs.zone, ZoneID: cs.zoneID, Groups: []groupJSON{}, Held: append([]Held{}, cs.held...)}
 	for _, g := range cs.groups {
 		group := groupJSON{Guards: g.Guards, After: g.After}
 		for _, c := range g.Changes {
-			group.Changes = append(group.Changes, changeJSON{c.Action(), c.old, c.new, new(c.Conditional())})
+			group.Changes = append(group.Changes, c.stored())
 		}
 		out.Groups = append(out.Groups, group)
 	}
-	for _, h := range cs.held {
-		held := heldJSON{Key: h.Key, Message: h.Err.Error()}
-		for _, r := range reasons {
-			if held.Reason == "" && errors.Is(h.Err, r.kind) {
-				held.Reason = r.name
-			}
+	return json.Marshal(out)
+}
+
+func (c Change) stored() changeJSON {
+	return changeJSON{c.Action(), c.old, c.new, new(c.Conditional())}
+}
+
+// MarshalJSON writes the change as a saved plan does. Only a whole plan can be
+// read back.
+func (c Change) MarshalJSON() ([]byte, error) { return json.Marshal(c.stored()) }
+
+// MarshalJSON writes the key and its reason as a saved plan does.
+func (h Held) MarshalJSON() ([]byte, error) {
+	out := heldJSON{Key: h.Key, Message: fmt.Sprint(h.Err)}
+	for _, r := range reasons {
+		if out.Reason == "" && errors.Is(h.Err, r.kind) {
+			out.Reason = r.name
 		}
-		if owned, ok := errors.AsType[*OwnerError](h.Err); ok {
-			held.Owner = owned.Owner
-		}
-		out.Held = append(out.Held, held)
+	}
+	if owned, ok := errors.AsType[*OwnerError](h.Err); ok {
+		out.Owner = owned.Owner
 	}
 	return json.Marshal(out)
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (h *Held) UnmarshalJSON(data []byte) error {
+	var in heldJSON
+	if err := decodeStrictly(data, &in); err != nil {
+		return err
+	}
+	for _, r := range reasons {
+		if r.name != in.Reason {
+			continue
+		}
+		if in.Owner != "" {
+			r.kind = &OwnerError{in.Owner}
+		}
+		*h = Held{in.Key, narrower{printable(in.Message), r.kind}}
+		return nil
+	}
+	return fmt.Errorf("held key %s: unknown reason %q", in.Key, in.Reason)
 }
 
 // UnmarshalJSON implements [json.Unmarshaler]. It refuses a plan of a newer
@@ -135,7 +164,7 @@ func (cs *Changeset) UnmarshalJSON(data []byte) error {
 	if err := decodeStrictly(data, &in); err != nil {
 		return err
 	}
-	out := Changeset{zone: in.Zone, zoneID: in.ZoneID}
+	out := Changeset{zone: in.Zone, zoneID: in.ZoneID, held: in.Held}
 	changed := map[Key]bool{}
 	for id, g := range in.Groups {
 		group, err := g.group(id, in.Zone, changed)
@@ -144,28 +173,8 @@ func (cs *Changeset) UnmarshalJSON(data []byte) error {
 		}
 		out.groups = append(out.groups, group)
 	}
-	for _, h := range in.Held {
-		held, err := h.held()
-		if err != nil {
-			return err
-		}
-		out.held = append(out.held, held)
-	}
 	*cs = out
 	return nil
-}
-
-func (h heldJSON) held() (Held, error) {
-	for _, r := range reasons {
-		if r.name != h.Reason {
-			continue
-		}
-		if h.Owner != "" {
-			r.kind = &OwnerError{h.Owner}
-		}
-		return Held{h.Key, narrower{printable(h.Message), r.kind}}, nil
-	}
-	return Held{}, fmt.Errorf("held key %s: unknown reason %q", h.Key, h.Reason)
 }
 
 func (g groupJSON) group(id int, zone Name, changed map[Key]bool) (Group, error) {

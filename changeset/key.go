@@ -77,6 +77,7 @@ func (t Type) isSignerMade() bool {
 
 // A Key identifies a record set in its zone.
 type Key struct {
+	// Name and Type are those of the set's records.
 	Name Name `json:"name"`
 	Type Type `json:"type"`
 	// SetID tells apart the routed sets of one name and type. It is empty for

@@ -1,6 +1,7 @@
 package changeset
 
 import (
+	"cmp"
 	"slices"
 )
 
@@ -14,6 +15,7 @@ func (d *differ) link() {
 		d.tie(d.stepsAmong(slots, func(s *step) bool {
 			return (s.key.Type == NS || s.key.Type == DS) && (s.old != nil || s.new != nil)
 		}))
+		d.keepAddress(slots)
 		d.pairReplacement(slots)
 	}
 	d.orderAliases()
@@ -63,7 +65,32 @@ func (d *differ) tieSiblings(family []*slot) {
 	deletions, creations := d.stepsAmong(family, (*step).deletes), d.stepsAmong(family, (*step).creates)
 	d.tieSwap(deletions, creations)
 	if reshaped := d.stepsAmong(family, (*step).reshapes); len(reshaped) > 0 {
-		d.tie(slices.Concat(reshaped, deletions, creations))
+		d.tie(slices.Concat(reshaped, creations))
+		if len(deletions) > 0 && !d.couldStay(family) {
+			d.tieSwap(deletions, reshaped)
+		}
+	}
+}
+
+// couldStay reports whether the backend would let the siblings that are to go
+// stand beside the resulting ones, as after a change of weight alone.
+func (d *differ) couldStay(family []*slot) bool {
+	var sets []RRSet
+	for _, s := range family {
+		if set := cmp.Or(d.result(s), s.live); set != nil {
+			sets = append(sets, *set)
+		}
+	}
+	check := d.policy.Rules.CheckSiblings
+	return check != nil && check(sets) == nil
+}
+
+// keepAddress lets a held address set protect the one of the other family that
+// it would replace.
+func (d *differ) keepAddress(slots []*slot) {
+	addresses := slices.DeleteFunc(slices.Clone(slots), func(s *slot) bool { return !s.key().Type.isAddress() })
+	if !d.anyResult(addresses) {
+		d.tieSwap(d.stepsAmong(addresses, (*step).deletes), d.stepsAmong(addresses, (*step).creates))
 	}
 }
 

@@ -35,19 +35,22 @@ type Policy struct {
 	// Overwrite makes writes unconditional, so that they replace whatever
 	// another writer did since the read. Markers stay conditional.
 	Overwrite bool
-	// Rules are the backend's. provider.Client fills them in.
+	// Rules are the backend's, for calling [Diff] directly. Leave them zero for a
+	// provider.Client, which supplies them.
 	Rules Rules
 }
 
 // Prune sets the delete guard. The guard holds all deletions when they would
-// remove every set in scope, or both more than MaxShare of the sets and more
-// than MaxCount. Deletions that make way for another type or routing policy at
-// the same name do not count and are not held.
+// remove every set in scope, or when they exceed both allowances. Deletions that
+// make way for another type or routing policy at the same name do not count and
+// are not held.
 type Prune struct {
-	// MaxShare is a fraction up to 1. Zero means 0.3; a negative one means none.
-	MaxShare float64
-	// MaxCount is a number of sets. Zero means 10; a negative one means none.
-	MaxCount int
+	// AllowedShare is the fraction of the sets in scope, up to 1, that may go.
+	// Zero means 0.3. A negative share allows nothing.
+	AllowedShare float64
+	// AllowedCount is how many sets may go even beyond that share. Zero means
+	// 10. A negative count allows nothing.
+	AllowedCount int
 	// Force lifts the guard.
 	Force bool
 }
@@ -55,7 +58,7 @@ type Prune struct {
 // Check returns an [ErrGuarded] if the guard forbids that many deletions among
 // the sets in scope.
 func (p Prune) Check(deletions, inScope int) error {
-	share, count := max(cmp.Or(p.MaxShare, 0.3), 0), max(cmp.Or(p.MaxCount, 10), 0)
+	share, count := max(cmp.Or(p.AllowedShare, 0.3), 0), max(cmp.Or(p.AllowedCount, 10), 0)
 	switch {
 	case p.Force || deletions == 0:
 		return nil
@@ -118,8 +121,8 @@ func (p Policy) Validate(zone Name) error {
 		return errors.New("adopting needs an owner")
 	case !p.MarkerParent.IsZero() && !p.MarkerParent.Within(zone):
 		return fmt.Errorf("marker parent %s is outside the zone %s", p.MarkerParent, zone)
-	case p.Prune != nil && !(p.Prune.MaxShare <= 1):
-		return fmt.Errorf("the delete guard's share is %v, but must be a fraction of at most 1", p.Prune.MaxShare)
+	case p.Prune != nil && !(p.Prune.AllowedShare <= 1):
+		return fmt.Errorf("the delete guard's share is %v, but must be a fraction of at most 1", p.Prune.AllowedShare)
 	case p.Owner == "":
 		return nil
 	case !validOwner(p.Owner):

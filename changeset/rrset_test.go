@@ -69,6 +69,7 @@ func TestBadSetsAreRefused(t *testing.T) {
 		`h.example.com. A: value "192.0.2.256"`:  {Name: h, Type: changeset.A, Values: []string{"192.0.2.1", "192.0.2.256"}},
 		`h.example.com. A: value "\\# 3 010203"`: {Name: h, Type: changeset.A, RData: [][]byte{{1, 2, 3}}},
 		"h.example.com. A: no values":            {Name: h, Type: changeset.A},
+		"it would lose its spaces":               {Name: h, Type: changeset.TXT, Values: []string{"v=spf1 -all"}},
 		"a CNAME set takes one":                  {Name: h, Type: changeset.CNAME, Values: []string{"a.net", "b.net"}},
 		"above the maximum":                      {Name: h, Type: changeset.A, TTL: 1 << 31, Values: []string{"192.0.2.1"}},
 		"not a type that a zone can hold":        {Name: h, Type: 255, Attrs: map[string]string{"a": "b"}},

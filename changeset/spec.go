@@ -2,12 +2,14 @@ package changeset
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/dnsbatch/dnsbatch/changeset/internal/rdata"
@@ -15,7 +17,9 @@ import (
 
 // A Spec describes a record set in full, for [FromSpec].
 type Spec struct {
+	// Name is absolute, with or without its final dot.
 	Name string
+	// Type is required.
 	Type Type
 	// SetID tells apart the routed sets of one name and type.
 	SetID string
@@ -32,7 +36,8 @@ type Spec struct {
 }
 
 // New makes a record set from values in zone-file syntax, such as
-// "10 mail.example.com" for an MX. For TXT, [Text] saves you the quoting.
+// "10 mail.example.com" for an MX. A TXT value needs its quotes here; [Text]
+// takes raw text.
 func New(name string, t Type, ttl uint32, values ...string) (RRSet, error) {
 	return FromSpec(Spec{Name: name, Type: t, TTL: ttl, Values: values})
 }
@@ -67,12 +72,26 @@ func FromSpec(spec Spec) (RRSet, error) {
 		return fmt.Errorf("value %s: %w", excerpt(value), err)
 	})
 	if err == nil {
-		err = set.validate()
+		err = cmp.Or(spec.checkQuoted(), set.validate())
 	}
 	if err != nil {
 		return RRSet{}, fmt.Errorf("%s: %w", set.Key(), err)
 	}
 	return set, nil
+}
+
+// checkQuoted refuses raw text such as `v=spf1 -all`, which zone-file syntax
+// would read as two strings with no space between them.
+func (spec *Spec) checkQuoted() error {
+	if spec.Type != TXT && spec.Type != SPF {
+		return nil
+	}
+	for _, value := range spec.Values {
+		if !strings.ContainsAny(value, `"\`) && strings.ContainsAny(strings.TrimSpace(value), " \t") {
+			return fmt.Errorf("value %s: it would lose its spaces; quote it, or use Text", excerpt(value))
+		}
+	}
+	return nil
 }
 
 // shell returns the set without its values.

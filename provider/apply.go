@@ -15,10 +15,12 @@ import (
 // ApplyOptions adjusts [Client.Apply]. Nil, and each zero field, means none.
 type ApplyOptions struct {
 	// Progress is called, from Apply's goroutine, at the start, before each
-	// wait, and whenever keys have been settled. It should return quickly.
+	// wait, and whenever keys have been settled. It must return quickly and
+	// not write, since other writers may be waiting behind it.
 	Progress func(Progress)
 	// Propagation is how long to wait, after the last write, for every server
-	// of the zone to have the changes, where the provider can tell.
+	// of the zone to have the changes, where the provider can tell. See
+	// [ErrNotPropagated].
 	Propagation time.Duration
 	// Grace is how long a write in flight may go on once the context has ended,
 	// so that its keys need not be left Unknown.
@@ -75,9 +77,13 @@ type run struct {
 	// stopped, once set, is why nothing more is sent.
 	stopped error
 	// full, once set, fails every group that would grow the zone.
-	full error
-	// maxGroups, once set, caps the batches for a server that timed out.
+	full         error
+	fullRefusals int
+	// maxGroups, once set, caps the batches for a zone that is slow or nearly full.
 	maxGroups int
+	// took is the time that the last write spent at the server, and timedOut that
+	// of the last one that timed out.
+	took, timedOut time.Duration
 	suspicion
 }
 
@@ -139,6 +145,8 @@ func (r *run) apply(ctx context.Context) (Report, error) {
 // made for another zone. It makes no request.
 func (c *Client) Check(plan changeset.Changeset) error {
 	switch id := c.info.Rules.ZoneID; {
+	case c.backend == nil:
+		return errZeroClient
 	case plan.Zone().IsZero():
 	case plan.Zone() != c.Zone():
 		return fmt.Errorf("the plan is for the zone %s, not %s", plan.Zone(), c.Zone())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"testing"
@@ -31,19 +32,19 @@ func TestWritesUnderFaults(t *testing.T) {
 		sets   int
 		report string
 	}{
-		"throttled, never split":    {faults: faults{throttled, throttled, throttled}, sets: 4, report: "4 applied, in 4 requests"},
-		"throttled for good":        {faults: slices.Repeat(faults{throttled}, 99), sets: 6, report: "0 applied, 4 failed, 2 skipped, in 20 requests"},
-		"unavailable for good":      {faults: slices.Repeat(faults{down}, 99), sets: 6, report: "0 applied, 4 failed, 2 skipped, in 5 requests"},
-		"a lost reply":              {faults: faults{lost}, sets: 4, report: "4 applied, in 1 request"},
-		"every reply lost":          {faults: slices.Repeat(faults{lost}, 99), sets: 40, report: "40 applied, in 10 requests"},
-		"a lost request":            {faults: faults{dropped}, sets: 4, report: "4 applied, in 2 requests"},
-		"every request lost":        {faults: slices.Repeat(faults{dropped}, 99), sets: 6, report: "0 applied, 2 skipped, 4 unknown, in 5 requests"},
-		"lost, then refused":        {faults: faults{dropped, fault(provider.ErrUnusable)}, sets: 4, report: "0 applied, 4 unknown, in 2 requests"},
-		"an error without a kind":   {faults: faults{{LoseReply: true, Err: &provider.Error{}}}, sets: 4, report: "4 applied, in 1 request"},
-		"a timeout halves the rest": {faults: faults{{Delay: time.Hour}}, sets: 8, report: "8 applied, in 5 requests"},
-		"overwriting, reply lost":   {faults: faults{lost}, policy: overwrite, sets: 4, report: "4 applied, in 1 request"},
-		"overwriting, not resent":   {faults: faults{dropped}, policy: overwrite, sets: 6, report: "2 applied, 4 unknown, in 2 requests"},
-		"a transient rejection":     {faults: faults{flaky, flaky}, sets: 1, report: "1 applied, in 3 requests"},
+		"throttled, never split":   {faults: faults{throttled, throttled, throttled}, sets: 4, report: "4 applied, in 4 requests"},
+		"throttled for good":       {faults: slices.Repeat(faults{throttled}, 99), sets: 6, report: "0 applied, 4 failed, 2 skipped, in 20 requests"},
+		"unavailable for good":     {faults: slices.Repeat(faults{down}, 99), sets: 6, report: "0 applied, 4 failed, 2 skipped, in 5 requests"},
+		"a lost reply":             {faults: faults{lost}, sets: 4, report: "4 applied, in 1 request"},
+		"every reply lost":         {faults: slices.Repeat(faults{lost}, 99), sets: 40, report: "40 applied, in 10 requests"},
+		"a lost request":           {faults: faults{dropped}, sets: 4, report: "4 applied, in 2 requests"},
+		"every request lost":       {faults: slices.Repeat(faults{dropped}, 99), sets: 6, report: "0 applied, 2 skipped, 4 unknown, in 5 requests"},
+		"lost, then refused":       {faults: faults{dropped, fault(provider.ErrUnusable)}, sets: 4, report: "0 applied, 4 unknown, in 2 requests"},
+		"an error without a kind":  {faults: faults{{LoseReply: true, Err: &provider.Error{}}}, sets: 4, report: "4 applied, in 1 request"},
+		"a timeout halves a batch": {faults: faults{{Delay: time.Hour}}, sets: 400, report: "400 applied, in 102 requests"},
+		"overwriting, reply lost":  {faults: faults{lost}, policy: overwrite, sets: 4, report: "4 applied, in 1 request"},
+		"overwriting, not resent":  {faults: faults{dropped}, policy: overwrite, sets: 6, report: "2 applied, 4 unknown, in 2 requests"},
+		"a transient rejection":    {faults: faults{flaky, flaky}, sets: 1, report: "1 applied, in 3 requests"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -226,6 +227,9 @@ func TestHeldKeysAreInTheReport(t *testing.T) {
 	assert.JSONEq(t, `{"requests": 1, "results": [
 		{"name": "in.example.com.", "type": "A", "status": "applied"},
 		{"name": "x.example.net.", "type": "A", "status": "held", "error": "out of scope: it is outside the zone example.com."}]}`, string(data))
+	var back provider.Report
+	require.NoError(t, json.Unmarshal(data, &back))
+	assert.Equal(t, fmt.Sprint(report.Results), fmt.Sprint(back.Results))
 }
 
 func TestAPlanForAnotherZoneIsRefused(t *testing.T) {
@@ -239,6 +243,26 @@ func TestAPlanForAnotherZoneIsRefused(t *testing.T) {
 		report, err := r.Apply(t.Context(), plan, nil)
 		require.ErrorContains(t, err, "the plan is for")
 		assert.Equal(t, "0 applied, 1 skipped, in 0 requests", report.String())
+	}
+}
+
+func TestMisuseIsRefused(t *testing.T) {
+	ctx, r, key := t.Context(), newRig(t, nil, nil, nil), a("h", "192.0.2.1").Key()
+	second := func(_ changeset.Changeset, err error) error { return err }
+	_, listErr := new(provider.Client).List(ctx)
+	_, applyErr := new(provider.Client).Apply(ctx, changeset.Changeset{}, nil)
+	_, getErr := r.Get(ctx, changeset.Key{Name: zone})
+	for _, c := range []struct {
+		err  error
+		says string
+	}{
+		{listErr, "NewClient"}, {applyErr, "NewClient"}, {getErr, "needs a name and a type"},
+		{new(provider.Snapshot).Refresh(ctx), "NewSnapshot"},
+		{new(provider.Snapshot).Reread(ctx, key), "NewSnapshot"},
+		{r.Update(ctx, key, changeset.Policy{}, nil, nil), "no function"},
+		{second(r.Plan(ctx, nil, changeset.Policy{Rules: changeset.Rules{ZoneID: "x"}})), "leave Policy.Rules zero"},
+	} {
+		require.ErrorContains(t, c.err, c.says)
 	}
 }
 

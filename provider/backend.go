@@ -31,7 +31,8 @@ type Backend interface {
 	// It must fail with [ErrConflict] unless every guard, and the old set or
 	// absence of every conditional change, matches the zone, as far as the
 	// protocol can tell. It may check an unconditional change too where the
-	// provider has no other way to make it.
+	// provider has no other way to make it. It must refuse, with ErrConflict or
+	// [ErrRejected], to leave a CNAME beside other data.
 	//
 	// After success the zone holds every new set and no deleted one. After an
 	// [*Error] with a Kind nothing was applied, nor ever will be. After any
@@ -62,6 +63,9 @@ type ListRequest struct {
 	// Name, if set, asks for the sets at that name only. A backend that cannot
 	// filter may return others too.
 	Name changeset.Name
+	// Below asks for the sets below Name as well. It is used only to double-check
+	// a listing of several pages, and a backend may ignore it.
+	Below bool
 	// Type goes with Name when [Info.ByType] is set. The answer may then leave
 	// out the name's other types, except CNAME and a delegation's NS.
 	Type changeset.Type

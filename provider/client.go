@@ -54,6 +54,7 @@ const (
 
 // A RequestEvent describes one request to [Options.OnRequest].
 type RequestEvent struct {
+	// Zone is the client's, and Kind what the request was for.
 	Zone changeset.Name
 	Kind RequestKind
 	// Waited is the time spent in the limiter, and Took the time after that.
@@ -78,6 +79,8 @@ type Client struct {
 	random func() float64
 }
 
+var errZeroClient = errors.New("make a Client with NewClient")
+
 // NewClient returns a client whose every request passes limiter. To run without
 // limits, pass &Limiter{}. NewClient makes no request.
 func NewClient(backend Backend, limiter *Limiter, o *Options) (*Client, error) {
@@ -100,13 +103,16 @@ func NewClient(backend Backend, limiter *Limiter, o *Options) (*Client, error) {
 // Zone returns the name of the client's zone.
 func (c *Client) Zone() changeset.Name { return c.info.Zone }
 
+func (c *Client) jitter() float64 {
+	if c.random != nil {
+		return c.random()
+	}
+	return rand.Float64()
+}
+
 // delay returns the wait after the nth failure in a row.
 func (c *Client) delay(n int, err error) time.Duration {
-	random := rand.Float64
-	if c.random != nil {
-		random = c.random
-	}
-	d := backoff.Delay(c.options.MinBackoff, c.options.MaxBackoff, n, random())
+	d := backoff.Delay(c.options.MinBackoff, c.options.MaxBackoff, n, c.jitter())
 	if e := classified(err); e != nil {
 		d = max(d, e.RetryAfter)
 	}

@@ -7,8 +7,7 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
-// The kinds of [Error], by what a client does about them. One more kind is
-// [changeset.ErrTooLarge], on which it halves the batch.
+// The kinds of [Error], by what a client does about them.
 var (
 	// ErrThrottled asks for the same request again, later and at a slower pace.
 	ErrThrottled = errors.New("throttled")
@@ -25,6 +24,9 @@ var (
 	// ErrDenied means that rights are missing, perhaps only for some records.
 	// The client finds the groups at fault and sends the rest.
 	ErrDenied = errors.New("denied")
+	// ErrTooLarge means that the request passed a limit. The client halves the
+	// batch. It is [changeset.ErrTooLarge].
+	ErrTooLarge = changeset.ErrTooLarge
 	// ErrZoneFull means that the zone has reached its quota of sets. The client
 	// goes on with the groups that add none.
 	ErrZoneFull = errors.New("zone full")
@@ -37,14 +39,14 @@ var (
 )
 
 // ErrNotPropagated is what [Client.Apply] returns when it could not confirm in
-// time that every server has the changes. The keys are applied all the same.
+// time that every server has the changes, or had nothing to poll because the
+// last write's reply was lost. The keys are applied all the same.
 var ErrNotPropagated = errors.New("propagation not confirmed")
 
 // An Error is a backend's promise that a request changed nothing. Any other
 // error from a write leaves its outcome unknown.
 type Error struct {
-	// Kind is one of this package's kinds, or [changeset.ErrTooLarge]. Without
-	// it the Error promises nothing.
+	// Kind is one of this package's kinds. Without it the Error promises nothing.
 	Kind error
 	// Err is the cause, in the provider's words where it gave any.
 	Err error
@@ -59,6 +61,7 @@ type Error struct {
 	Transient bool
 }
 
+// Error returns the kind and the cause.
 func (e *Error) Error() string {
 	switch {
 	case e.Kind == nil && e.Err == nil:

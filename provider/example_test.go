@@ -76,7 +76,7 @@ func ExampleClient_Update() {
 	for _, token := range []string{"t1", "t2"} {
 		err := client.Update(ctx, key, changeset.Policy{}, func(live changeset.RRSet) (changeset.RRSet, error) {
 			return changeset.Text(key.Name.String(), 60, append(live.Texts(), token)...)
-		})
+		}, nil)
 		if err != nil {
 			log.Fatal(err)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -70,6 +71,13 @@ func newRig(t *testing.T, memory *providertest.MemoryOptions, limiter *provider.
 	var err error
 	r.Client, err = provider.NewClient(r.faulty, limiter, o)
 	require.NoError(t, err)
+	var mu sync.Mutex
+	rng := rand.New(rand.NewPCG(1, 0))
+	r.SetRandom(func() float64 {
+		mu.Lock()
+		defer mu.Unlock()
+		return rng.Float64()
+	})
 	return r
 }
 

@@ -18,6 +18,7 @@ import (
 
 const (
 	suspiciousRefusals = 3
+	maxFullRefusals    = 5
 	// probes failures confirm a zone-wide error. Once part of a refused batch
 	// has landed, many bad records are the likelier cause, and it takes
 	// manyProbes.
@@ -128,7 +129,10 @@ func (r *run) probe(ctx context.Context, ready []*task, cause error) {
 	}
 	n := min(needed, len(ready))
 	for i := range n {
-		t := ready[(2*i+1)*len(ready)/(2*n)]
+		// One from each stretch of the plan, at random, so that a good group among
+		// mostly bad ones is not passed over on every run.
+		stretch := ready[i*len(ready)/n : (i+1)*len(ready)/n]
+		t := stretch[int(r.client.jitter()*float64(len(stretch)))]
 		_, err := r.sendPart(ctx, []*task{t})
 		r.refusals = 0
 		if err == nil {
@@ -142,7 +146,7 @@ func (r *run) probe(ctx context.Context, ready []*task, cause error) {
 		}
 		if i == needed-1 {
 			r.stop([]*task{t}, err)
-			r.stopped = fmt.Errorf("the whole zone refuses changes: %w", err)
+			r.stopped = fmt.Errorf("the zone seems to refuse all changes, as %d single ones were refused: %w", needed, err)
 		}
 	}
 }
@@ -163,7 +167,12 @@ func (r *run) explain(ctx context.Context, tasks []*task, refusal error) bool {
 		return true
 	}
 	if isKind(refusal, ErrZoneFull) && slices.ContainsFunc(tasks, (*task).growsZone) {
-		r.full = refusal
+		// Smaller batches fill what room is left.
+		if r.fullRefusals++; r.fullRefusals < maxFullRefusals && len(tasks) > 1 {
+			r.maxGroups = len(tasks) / 2
+		} else {
+			r.full, r.maxGroups = refusal, 0
+		}
 		return true
 	}
 	for _, t := range tasks {

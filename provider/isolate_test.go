@@ -89,7 +89,33 @@ func TestAFullZoneStillTakesUpdatesAndDeletions(t *testing.T) {
 	report, _ := r.sync(append(created, a("up", "192.0.2.2")), changeset.Policy{Prune: &changeset.Prune{}})
 
 	assert.Equal(t, "2 applied, 100 failed", statuses(report))
-	assert.Equal(t, 2, r.writes)
+	assert.LessOrEqual(t, r.writes, 12)
+}
+
+func TestANearlyFullZoneIsFilled(t *testing.T) {
+	r := newRig(t, nil, nil, nil)
+	r.onWrite = func(_ int, batch changeset.Batch) providertest.Fault {
+		if len(r.memory.Sets())+len(batch) > 998 {
+			return fault(provider.ErrZoneFull)
+		}
+		return providertest.Fault{}
+	}
+	report, _ := r.sync(hosts(999, "192.0.2.1"), changeset.Policy{})
+	assert.Greater(t, report.Count(provider.Applied), 900)
+	assert.LessOrEqual(t, r.writes, 12)
+}
+
+func TestAGoodRecordAmongBadOnesLandsSoonerOrLater(t *testing.T) {
+	desired := hosts(21, "192.0.2.1")
+	for good := range desired {
+		r := newRig(t, nil, nil, nil)
+		r.refuse(provider.ErrDenied, slices.Delete(slices.Clone(desired), good, good+1)...)
+		for run := 0; run < 30 && len(r.memory.Sets()) == 0; run++ {
+			_, err := r.sync(desired, changeset.Policy{})
+			require.Error(t, err)
+		}
+		assert.Equal(t, desired[good:good+1], r.memory.Sets())
+	}
 }
 
 func TestDependentsOfAFailureAreSkipped(t *testing.T) {

@@ -50,9 +50,9 @@ type turn struct {
 	users int
 }
 
-// Do makes a read request of the caller's own within the limits, with a
-// client's default retries. It is for calls that no Backend makes, such as
-// finding a zone. Request may run several times.
+// Do is for a backend's author: it paces and retries a read that precedes any
+// client, such as finding the zone. Request must classify its errors as
+// [Backend.List] does, since any that is not an [*Error] is tried 5 times.
 func (l *Limiter) Do(ctx context.Context, request func(context.Context) error) error {
 	return (&Client{limiter: l, options: Options{}.withDefaults()}).retryRead(ctx, ReadRequest, request)
 }

@@ -23,7 +23,7 @@ func TestEachBucketPaces(t *testing.T) {
 		took    time.Duration
 	}{
 		"none":                    {func() *provider.Limiter { return &provider.Limiter{} }, 0},
-		"requests, pages too":     {func() *provider.Limiter { return &provider.Limiter{Requests: rate.NewLimiter(1, 1)} }, 5 * time.Second},
+		"requests, pages too":     {func() *provider.Limiter { return &provider.Limiter{Requests: rate.NewLimiter(1, 1)} }, 6 * time.Second},
 		"writes":                  {func() *provider.Limiter { return &provider.Limiter{Writes: rate.NewLimiter(1, 1)} }, 2 * time.Second},
 		"changes":                 {func() *provider.Limiter { return &provider.Limiter{Changes: rate.NewLimiter(1, 15)} }, 15 * time.Second},
 		"a batch above the burst": {func() *provider.Limiter { return &provider.Limiter{Changes: rate.NewLimiter(1, 4)} }, 26 * time.Second},

@@ -4,19 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
-	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
 )
 
 // Plan reads the zone and returns the changes that give it the desired sets,
 // as far as p allows. It writes nothing. Held keys are part of the plan, not
 // an error.
 func (c *Client) Plan(ctx context.Context, desired []changeset.RRSet, p changeset.Policy) (changeset.Changeset, error) {
-	if err := p.Validate(c.Zone()); err != nil {
+	if err := c.checkPolicy(p); err != nil {
 		return changeset.Changeset{}, err
 	}
 	current, err := c.List(ctx)
@@ -48,7 +47,7 @@ func (c *Client) missedBetweenPages(ctx context.Context, current []changeset.RRS
 		}
 	}
 	if len(parents) == 0 {
-		return nil, nil
+		return c.firstMarkers(ctx, plan, p)
 	}
 	var absent []changeset.Key
 	for _, change := range plan.Changes() {
@@ -76,10 +75,37 @@ func (c *Client) missedBetweenPages(ctx context.Context, current []changeset.RRS
 	return missed, err
 }
 
+// firstMarkers looks for markers in a zone whose listing showed none, which
+// normally takes one request.
+func (c *Client) firstMarkers(ctx context.Context, plan changeset.Changeset, p changeset.Policy) ([]changeset.RRSet, error) {
+	if s := plan.Summary(); p.Owner != "" || c.info.ByType || s.Update+s.Delete == 0 {
+		return nil, nil
+	}
+	below, err := changeset.ParseName(p.MarkerKey(c.Zone(), changeset.Key{}).Name.Parent().String())
+	if err != nil {
+		return nil, nil //nolint:nilerr // the zone's name leaves no room for markers
+	}
+	page, err := c.list(ctx, ListRequest{Name: below, Below: true})
+	return slices.DeleteFunc(page.Sets, func(set changeset.RRSet) bool { return !set.Key().IsMarker() }), err
+}
+
 // Diff is [Client.Plan] against sets that the caller has already read, as from
 // a [Snapshot]. It makes no request.
 func (c *Client) Diff(current, desired []changeset.RRSet, p changeset.Policy) (changeset.Changeset, error) {
+	if err := c.checkPolicy(p); err != nil {
+		return changeset.Changeset{}, err
+	}
 	return changeset.Diff(c.Zone(), current, desired, c.withRules(p))
+}
+
+func (c *Client) checkPolicy(p changeset.Policy) error {
+	switch {
+	case c.backend == nil:
+		return errZeroClient
+	case !reflect.ValueOf(p.Rules).IsZero():
+		return errors.New("leave Policy.Rules zero: a client uses its backend's")
+	}
+	return p.Validate(c.Zone())
 }
 
 func (c *Client) withRules(p changeset.Policy) changeset.Policy {
@@ -102,7 +128,7 @@ func (c *Client) PlanEdits(ctx context.Context, edits *changeset.Builder, p chan
 }
 
 func (c *Client) readForEdits(ctx context.Context, edits *changeset.Builder, p changeset.Policy) ([]changeset.RRSet, error) {
-	if err := p.Validate(c.Zone()); err != nil {
+	if err := c.checkPolicy(p); err != nil {
 		return nil, err
 	}
 	return c.lookup(ctx, edits.Needs(c.Zone(), p), preferNames)
@@ -124,53 +150,6 @@ func (c *Client) Purge(ctx context.Context, owner string, o *ApplyOptions) (Repo
 		return Report{}, err
 	}
 	return c.Apply(ctx, plan, o)
-}
-
-// Update reads the set at key, passes it to change, and writes the result on
-// condition that the set is still as it was read. If another writer came
-// between, it starts again, so change may run several times. The zero RRSet
-// stands for no set, both ways. Update ignores p's Prune and Overwrite.
-//
-// When a write's outcome stays unknown, Update returns that error and does not
-// start again, as that could make the change twice.
-func (c *Client) Update(ctx context.Context, key changeset.Key, p changeset.Policy, change func(changeset.RRSet) (changeset.RRSet, error)) error {
-	p.Overwrite = false
-	for attempt := 1; ; attempt++ {
-		plan, err := c.planUpdate(ctx, key, p, change)
-		if err != nil {
-			return err
-		}
-		report, err := c.Apply(ctx, plan, nil)
-		if report.Count(Failed) == 0 || !errors.Is(err, ErrConflict) {
-			return err
-		}
-		if attempt >= c.options.MaxBusyAttempts {
-			return fmt.Errorf("gave up after attempt %d: %w", attempt, err)
-		}
-		if ended := backoff.Sleep(ctx, c.delay(attempt, nil)); ended != nil {
-			return interrupted(ended, err)
-		}
-	}
-}
-
-func (c *Client) planUpdate(ctx context.Context, key changeset.Key, p changeset.Policy, change func(changeset.RRSet) (changeset.RRSet, error)) (changeset.Changeset, error) {
-	// A removal needs all that an upsert does.
-	edits := new(changeset.Builder).RemoveKey(key)
-	current, err := c.readForEdits(ctx, edits, p)
-	if err != nil {
-		return changeset.Changeset{}, err
-	}
-	set, err := change(byKey(current)[key])
-	switch {
-	case err != nil:
-		return changeset.Changeset{}, err
-	case set.IsZero():
-	case set.Key() != key:
-		return changeset.Changeset{}, fmt.Errorf("updating %s: the new set is %s", key, set.Key())
-	default:
-		edits.Upsert(set)
-	}
-	return edits.Diff(c.Zone(), current, c.withRules(p))
 }
 
 // An Estimate is what applying a plan takes if nothing goes wrong.

@@ -122,7 +122,7 @@ func TestUpdateByConcurrentWriters(t *testing.T) {
 					return changeset.Text(key.Name.String(), 60, texts...)
 				}
 				return changeset.RRSet{}, nil
-			})
+			}, nil)
 		}
 		var writers sync.WaitGroup
 		allHaveRead := make(chan struct{})
@@ -154,10 +154,10 @@ func TestUpdateGivesUp(t *testing.T) {
 		err   error
 		calls int
 	}{
-		"gave up after attempt 20": {fault: fault(provider.ErrConflict), set: set, calls: 20},
-		"may have landed":          {fault: providertest.Fault{Err: io.EOF}, set: set, calls: 1},
-		"the new set is":           {set: a("other", "192.0.2.1"), calls: 1},
-		errOwn.Error():             {err: errOwn, calls: 1},
+		"gave up after attempt 5": {fault: fault(provider.ErrConflict), set: set, calls: 5},
+		"may have landed":         {fault: providertest.Fault{Err: io.EOF}, set: set, calls: 1},
+		"the new set is":          {set: a("other", "192.0.2.1"), calls: 1},
+		errOwn.Error():            {err: errOwn, calls: 1},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			r, calls := newRig(t, nil, nil, nil), 0
@@ -165,7 +165,7 @@ func TestUpdateGivesUp(t *testing.T) {
 			err := r.Update(t.Context(), set.Key(), changeset.Policy{}, func(changeset.RRSet) (changeset.RRSet, error) {
 				calls++
 				return c.set, c.err
-			})
+			}, nil)
 			require.ErrorContains(t, err, want)
 			assert.Equal(t, c.calls, calls)
 		})

@@ -22,8 +22,11 @@ func (c *Client) List(ctx context.Context) ([]changeset.RRSet, error) {
 
 // Get returns the set at key, or the zero RRSet if there is none.
 func (c *Client) Get(ctx context.Context, key changeset.Key) (changeset.RRSet, error) {
-	if !key.Name.Within(c.Zone()) || key.Type == 0 {
-		return changeset.RRSet{}, fmt.Errorf("%s: %w: it is not a key in the zone %s", key, changeset.ErrOutOfScope, c.Zone())
+	switch {
+	case key.Name.IsZero() || key.Type == 0:
+		return changeset.RRSet{}, errors.New("a key needs a name and a type")
+	case !key.Name.Within(c.Zone()):
+		return changeset.RRSet{}, fmt.Errorf("%s: %w: it is outside the zone %s", key, changeset.ErrOutOfScope, c.Zone())
 	}
 	sets, err := c.lookup(ctx, []changeset.Key{key}, preferNames)
 	return byKey(sets)[key], err
@@ -31,6 +34,9 @@ func (c *Client) Get(ctx context.Context, key changeset.Key) (changeset.RRSet, e
 
 // list joins all the pages of a listing into one.
 func (c *Client) list(ctx context.Context, request ListRequest) (Page, error) {
+	if c.backend == nil {
+		return Page{}, errZeroClient
+	}
 	var all Page
 	cursors := map[string]bool{}
 	for {
@@ -112,7 +118,7 @@ func (c *Client) lookup(ctx context.Context, keys []changeset.Key, choice readCh
 		whyZone = fmt.Errorf("knowing every type at %s needs a zone transfer", name)
 	case c.namesAreCheaper(len(requests), choice):
 		sets, err := c.readNames(ctx, requests)
-		if !isKind(err, ErrNeedsZone) {
+		if !c.zoneMayDo(err) {
 			return sets, err
 		}
 		whyZone = err
@@ -125,6 +131,12 @@ func (c *Client) lookup(ctx context.Context, keys []changeset.Key, choice readCh
 		return c.readNames(ctx, requests)
 	}
 	return sets, err
+}
+
+// zoneMayDo reports whether a listing is worth trying after single reads failed.
+// Queries and transfers have rights of their own.
+func (c *Client) zoneMayDo(err error) bool {
+	return isKind(err, ErrNeedsZone) || c.info.ByType && err != nil && !mayPass(err)
 }
 
 func (c *Client) readNames(ctx context.Context, requests []ListRequest) ([]changeset.RRSet, error) {

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,7 +30,9 @@ const (
 
 // A Result is the outcome for one key, its marker included.
 type Result struct {
-	Key    changeset.Key
+	// Key is a changed or held key, never a marker's.
+	Key changeset.Key
+	// Status is what became of it.
 	Status Status
 	// Err is the cause. It is nil only if the key was applied.
 	Err error
@@ -43,13 +46,27 @@ func (r Result) String() string {
 	return fmt.Sprintf("%s %s: %v", r.Key, r.Status, r.Err)
 }
 
+type resultJSON struct {
+	changeset.Key
+	Status Status `json:"status"`
+	Error  string `json:"error,omitempty"`
+}
+
+// UnmarshalJSON implements [json.Unmarshaler]. Only the error's text comes back.
+func (r *Result) UnmarshalJSON(data []byte) error {
+	var in resultJSON
+	if err := json.Unmarshal(data, &in); err != nil {
+		return err
+	}
+	if *r = (Result{Key: in.Key, Status: in.Status}); in.Error != "" {
+		r.Err = errors.New(in.Error)
+	}
+	return nil
+}
+
 // MarshalJSON writes the key's fields, "status" and, as text, any "error".
 func (r Result) MarshalJSON() ([]byte, error) {
-	out := struct {
-		changeset.Key
-		Status Status `json:"status"`
-		Error  string `json:"error,omitempty"`
-	}{Key: r.Key, Status: r.Status}
+	out := resultJSON{Key: r.Key, Status: r.Status}
 	if r.Err != nil {
 		out.Error = r.Err.Error()
 	}

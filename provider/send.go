@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,8 +22,10 @@ func (r *run) send(ctx context.Context, tasks []*task) (refused []*task, refusal
 			return nil, nil
 		}
 		if r.maxGroups > 0 && len(tasks) > r.maxGroups {
-			for part := range slices.Chunk(tasks, r.maxGroups) {
-				r.deliver(ctx, part)
+			for len(tasks) > 0 {
+				n := min(cmp.Or(r.maxGroups, len(tasks)), len(tasks))
+				r.deliver(ctx, tasks[:n])
+				tasks = tasks[n:]
 			}
 			return nil, nil
 		}
@@ -123,7 +126,9 @@ func (r *run) submit(ctx context.Context, tasks []*task) (receipt Receipt, err e
 	defer cancel()
 	r.progress.Requests++
 	err = c.observe(event, queued, func() (err error) {
+		start := time.Now()
 		receipt, err = c.backend.Submit(ctx, SubmitRequest{batch})
+		r.took = time.Since(start)
 		return err
 	})
 	return receipt, err
@@ -144,6 +149,9 @@ func withGrace(parent context.Context, grace time.Duration) (context.Context, co
 
 func (r *run) accept(ctx context.Context, tasks []*task, receipt Receipt) {
 	r.tries, r.refusals = attempts{}, 0
+	if len(tasks) == r.maxGroups && r.took < max(r.timedOut/4, time.Second) {
+		r.maxGroups *= 2 // it was not the size after all
+	}
 	if receipt.Poll != nil {
 		r.polls, r.lostReceipt = append(r.polls, receipt.Poll), false
 	}
@@ -191,7 +199,7 @@ func (r *run) recoverLostReply(ctx context.Context, tasks []*task, cause error) 
 	}
 	if timeout, ok := errors.AsType[net.Error](cause); ok && timeout.Timeout() {
 		// The same batch would take a slow server as long again.
-		r.maxGroups = max(len(tasks)/2, 1)
+		r.maxGroups, r.timedOut = max(len(tasks)/2, 1), r.took
 	}
 	wait, final := r.tries.next(r.client, cause)
 	r.announce(wait)

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -13,8 +14,9 @@ import (
 // follows its own writes without reading, and refreshes by transferring only
 // the changes where the backend can. Package reconcile is built on it.
 //
-// A Snapshot is empty until the first [Snapshot.Refresh]. A read that fails
-// leaves it as it was. It is not safe for concurrent use.
+// Make one with [Client.NewSnapshot]. It is empty until the first
+// [Snapshot.Refresh], and a read that fails leaves it as it was. It is not safe
+// for concurrent use.
 type Snapshot struct {
 	client *Client
 	sets   map[changeset.Name][]changeset.RRSet
@@ -24,6 +26,8 @@ type Snapshot struct {
 	asOfToken map[changeset.Key]changeset.RRSet
 	onChange  func(before, after changeset.RRSet)
 }
+
+var errZeroSnapshot = errors.New("make a Snapshot with Client.NewSnapshot")
 
 // NewSnapshot returns an empty snapshot of the client's zone. OnChange, if not
 // nil, is called for each set that enters, changes in or leaves the snapshot,
@@ -55,6 +59,9 @@ func (s *Snapshot) All() iter.Seq[changeset.RRSet] {
 
 // Refresh brings the snapshot up to date with the server.
 func (s *Snapshot) Refresh(ctx context.Context) error {
+	if s.client == nil {
+		return errZeroSnapshot
+	}
 	listing, err := s.client.list(ctx, ListRequest{Since: s.token})
 	if err == nil && listing.Delta && !s.applyDelta(listing) {
 		listing, err = s.client.list(ctx, ListRequest{})
@@ -75,12 +82,15 @@ func (s *Snapshot) Refresh(ctx context.Context) error {
 // that is cheaper, or the only way.
 func (s *Snapshot) Reread(ctx context.Context, keys ...changeset.Key) error {
 	c := s.client
+	if c == nil {
+		return errZeroSnapshot
+	}
 	requests, possible := c.nameRequests(keys)
 	if !possible || !c.namesAreCheaper(len(requests), preferNames) {
 		return s.Refresh(ctx)
 	}
 	found, err := c.readNames(ctx, requests)
-	if isKind(err, ErrNeedsZone) {
+	if c.zoneMayDo(err) {
 		return s.Refresh(ctx)
 	} else if err != nil {
 		return err
@@ -100,6 +110,9 @@ func (s *Snapshot) Reread(ctx context.Context, keys ...changeset.Key) error {
 // Apply is [Client.Apply], and records in the snapshot what landed. Keys that
 // end in a conflict or Unknown are out of date until they are read again.
 func (s *Snapshot) Apply(ctx context.Context, plan changeset.Changeset, o *ApplyOptions) (Report, error) {
+	if s.client == nil {
+		return Report{}, errZeroSnapshot
+	}
 	r := s.client.newRun(plan, o)
 	r.read = func(ctx context.Context, keys []changeset.Key) (map[changeset.Key]changeset.RRSet, error) {
 		if err := s.Reread(ctx, keys...); err != nil {

@@ -12,7 +12,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -100,6 +99,9 @@ func New(server, zone string, o *Options) (*Backend, error) {
 
 // Info implements [provider.Backend].
 func (b *Backend) Info() provider.Info {
+	if b.servers == nil {
+		return provider.Info{} // which a client refuses
+	}
 	return provider.Info{
 		Zone: b.zone,
 		Rules: changeset.Rules{
@@ -110,28 +112,6 @@ func (b *Backend) Info() provider.Info {
 		},
 		ByType: true,
 	}
-}
-
-// normalize only refuses: servers store a set as it is.
-func (b *Backend) normalize(set changeset.RRSet) (changeset.RRSet, error) {
-	if attrs := set.Attrs(); attrs != nil {
-		return set, fmt.Errorf("a DNS server cannot store the attribute %q", slices.Min(slices.Collect(maps.Keys(attrs))))
-	}
-	key := set.Key()
-	if key.SetID != "" {
-		return set, errors.New("a DNS server cannot store a set identifier")
-	}
-	// Knot and PowerDNS accept a set that fits no message, and then cannot
-	// transfer the zone.
-	size := headerSize + len(b.zone.String()) + 1 + questionSize + len(key.Name.String()) + b.options.Key.signatureSize()
-	for wire := range set.RData() {
-		size += pointerSize + recordSize + len(wire)
-	}
-	if size > maxMessageSize {
-		return set, fmt.Errorf("%w: a transfer would need %d bytes for it, and the limit for one message is %d",
-			changeset.ErrTooLarge, size, maxMessageSize)
-	}
-	return set.WithObservation(changeset.Observation{}), nil
 }
 
 // List implements [provider.Backend]. Reading one name takes a page for each

@@ -206,6 +206,22 @@ func TestReadsFallBackOnATransfer(t *testing.T) {
 	}
 }
 
+func TestAServerThatAllowsNoQueries(t *testing.T) {
+	s := serve(t, rfc2136test.Embedded, &rfc2136test.Options{Records: "h A 192.0.2.1"})
+	s.server.Intercept(func(_ context.Context, r rfc2136test.Request) (f rfc2136test.Fault) {
+		if r.Op == rfc2136test.Query {
+			f.Rcode = 5
+		}
+		return f
+	})
+	want, snapshot := parse(t, "h A 192.0.2.1")[0], s.NewSnapshot(nil)
+	got, err := s.Get(t.Context(), want.Key())
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+	require.NoError(t, snapshot.Reread(t.Context(), want.Key()))
+	assert.Equal(t, []changeset.RRSet{want}, snapshot.At(want.Key().Name))
+}
+
 func TestALostReplyIsSettledWithoutTransferRights(t *testing.T) {
 	s := serve(t, rfc2136test.Embedded, &rfc2136test.Options{DenyTransfer: true})
 	s.server.Intercept(func(_ context.Context, r rfc2136test.Request) rfc2136test.Fault {

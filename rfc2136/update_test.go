@@ -162,6 +162,10 @@ func TestWhatNoServerCanStoreIsHeld(t *testing.T) {
 	for says, set := range map[string]changeset.RRSet{
 		"a set identifier":       changeset.Must(changeset.FromSpec(routed)),
 		`"route53.Weight"`:       changeset.Must(changeset.FromSpec(weighted)),
+		"a wildcard NS":          parse(t, "*.w NS ns.example.net.")[0],
+		"a wildcard DNAME":       parse(t, "*.w DNAME example.net.")[0],
+		"obsolete type MD":       parse(t, "h MD example.net.")[0],
+		"an empty CAA value":     parse(t, `h CAA 0 issue ""`)[0],
 		"a transfer would need ": parse(t, lines(300, "t TXT %d"+strings.Repeat("x", 240)))[0],
 	} {
 		plan, err := s.Plan(t.Context(), []changeset.RRSet{set}, force)

@@ -76,7 +76,9 @@ func (b *Backend) List(ctx context.Context, request provider.ListRequest) (provi
 	if !request.Name.IsZero() {
 		// The start is a position, not a filter, so ask for little beyond it.
 		in.StartRecordName, in.MaxItems = new(spellName(request.Name)), new(int32(100))
-		wanted = func(name changeset.Name) bool { return name == request.Name }
+		wanted = func(name changeset.Name) bool {
+			return name == request.Name || request.Below && name.Within(request.Name)
+		}
 	}
 	if request.Cursor != "" {
 		var start position

@@ -75,7 +75,7 @@ func ExampleReadJSON() {
 	const listing = `{"ResourceRecordSets": [
 		{"Name": "\\052.example.com.", "Type": "A", "TTL": 60, "ResourceRecords": [{"Value": "192.0.2.1"}]}
 	]}`
-	sets, _, err := route53.ReadJSON(changeset.MustParseName("example.com"), zonefile.File{Name: "zone.json", Reader: strings.NewReader(listing)})
+	sets, _, err := route53.ReadJSON(changeset.MustParseName("example.com"), zonefile.File{Name: "zone.json", Reader: strings.NewReader(listing)}, nil)
 	if err != nil {
 		log.Fatal(err)
 	}

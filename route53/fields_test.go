@@ -98,7 +98,7 @@ func TestEveryKindOfSetRoundTrips(t *testing.T) {
 		var file bytes.Buffer
 		require.NoError(t, route53.WriteJSON(&file, live))
 		assert.NotContains(t, file.String(), "null")
-		exported, warnings, err := route53.ReadJSON(zone, zonefile.File{Name: "zone.json", Reader: &file})
+		exported, warnings, err := route53.ReadJSON(zone, zonefile.File{Name: "zone.json", Reader: &file}, nil)
 		require.NoError(t, err)
 		assert.Empty(t, warnings)
 		assert.Empty(t, h.plan(exported, p).String())
@@ -160,6 +160,9 @@ func TestSetsThatAreNotOursToTouch(t *testing.T) {
 	assert.Zero(t, h.converge(nil, force))
 	plan := h.plan([]changeset.RRSet{a("traffic"), a("broken"), a("unknown"), routed(a("unknown"), "y", route53.Weighted(1))}, force)
 	assert.Equal(t, changeset.Summary{Held: 4}, plan.Summary())
+	plan, err := h.PlanEdits(t.Context(), new(changeset.Builder).UpsertBlind(a("traffic")), force)
+	require.NoError(t, err)
+	assert.Equal(t, changeset.Summary{Held: 1}, plan.Summary())
 	assert.Len(t, h.stored(), 5)
 }
 
@@ -233,13 +236,16 @@ func TestReadJSONFaults(t *testing.T) {
 		"the form is":                          "[]",
 		"text after the end":                   file(good) + file(good),
 	} {
-		sets, _, err := route53.ReadJSON(zone, zonefile.File{Name: "f", Reader: strings.NewReader(content)})
+		sets, _, err := route53.ReadJSON(zone, zonefile.File{Name: "f", Reader: strings.NewReader(content)}, nil)
 		require.ErrorContains(t, err, says)
 		assert.Nil(t, sets)
 	}
 
+	_, _, err := route53.ReadJSON(zone, zonefile.File{Name: "f", Reader: strings.NewReader(file(good))}, &zonefile.Options{MaxFileSize: 9})
+	require.ErrorIs(t, err, zonefile.ErrLimit)
+
 	page := `{"ResourceRecordSets": [` + good + `], "IsTruncated": true, "MaxItems": "1", "NextRecordName": "b.", "NextRecordType": "A"}`
-	sets, warnings, err := route53.ReadJSON(zone, zonefile.File{Name: "f", Reader: strings.NewReader("\ufeff" + page)})
+	sets, warnings, err := route53.ReadJSON(zone, zonefile.File{Name: "f", Reader: strings.NewReader("\ufeff" + page)}, nil)
 	require.NoError(t, err)
 	assert.Len(t, sets, 1)
 	require.Len(t, warnings, 1)
@@ -251,7 +257,7 @@ func FuzzReadJSON(f *testing.F) {
 	require.NoError(f, route53.WriteJSON(&file, everyKindOfSet()[:6]))
 	f.Add(file.String())
 	f.Fuzz(func(t *testing.T, content string) {
-		sets, _, err := route53.ReadJSON(zone, zonefile.File{Name: "f", Reader: strings.NewReader(content)})
+		sets, _, err := route53.ReadJSON(zone, zonefile.File{Name: "f", Reader: strings.NewReader(content)}, nil)
 		if err != nil {
 			assert.Nil(t, sets)
 		}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"reflect"
 	"slices"
 
@@ -18,29 +19,33 @@ import (
 
 const (
 	setsField       = "ResourceRecordSets"
-	maxJSONSize     = 1 << 30
+	defaultJSONSize = 1 << 30
 	maxJSONProblems = 20
 )
+
+// ErrOnePage is the warning of [ReadJSON] about a file that holds only part of a zone.
+var ErrOnePage = errors.New("this is one page of a longer listing, so pruning would delete the sets of the others")
 
 // pagingFields are what the AWS CLI prints beside the sets.
 var pagingFields = []string{"IsTruncated", "MaxItems", "NextToken", "NextRecordName", "NextRecordType", "NextRecordIdentifier"}
 
 // ReadJSON reads the sets of zone from what "aws route53
-// list-resource-record-sets" prints, in UTF-8 or UTF-16 and up to 1 GiB. It
-// warns if the file is only one page of a listing.
+// list-resource-record-sets" prints, in UTF-8 or UTF-16. Of o, only
+// MaxFileSize applies. It warns with [ErrOnePage] if the listing was truncated.
 //
 // An unknown field, a bad value or a name outside the zone is a fault. The
 // error is then a [*zonefile.Error] that lists them by line, and there are no sets.
-func ReadJSON(zone changeset.Name, file zonefile.File) (sets []changeset.RRSet, warnings []zonefile.Problem, err error) {
+func ReadJSON(zone changeset.Name, file zonefile.File, o *zonefile.Options) (sets []changeset.RRSet, warnings []zonefile.Problem, err error) {
 	r := jsonReader{zone: zone, file: file.Name}
 	if file.Reader == nil {
 		return nil, nil, fmt.Errorf("%s: no reader", file.Name)
 	}
-	r.data, err = io.ReadAll(io.LimitReader(zonefile.UTF8(file.Reader), maxJSONSize+1))
+	maxSize := min(cmp.Or(cmp.Or(o, &zonefile.Options{}).MaxFileSize, defaultJSONSize), math.MaxInt64-1)
+	r.data, err = io.ReadAll(io.LimitReader(zonefile.UTF8(file.Reader), maxSize+1))
 	switch {
 	case err != nil:
-	case len(r.data) > maxJSONSize:
-		err = fmt.Errorf("%w: the file is larger than %d bytes", zonefile.ErrLimit, maxJSONSize)
+	case int64(len(r.data)) > maxSize:
+		err = fmt.Errorf("%w: the file is larger than %d bytes", zonefile.ErrLimit, maxSize)
 	default:
 		r.decoder = json.NewDecoder(bytes.NewReader(r.data))
 		err = r.readObject()
@@ -119,8 +124,7 @@ func (r *jsonReader) readObject() error {
 		err = r.decoder.Decode(&value)
 		if !partial && field != "MaxItems" && !slices.Contains([]string{"false", "null", `""`}, string(value)) {
 			partial = true
-			r.warnings = append(r.warnings, r.problem(r.decoder.InputOffset(),
-				errors.New("this is one page of a longer listing, so pruning would delete the sets of the others")))
+			r.warnings = append(r.warnings, r.problem(r.decoder.InputOffset(), ErrOnePage))
 		}
 	}
 	if err == nil {

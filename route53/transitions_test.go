@@ -1,6 +1,7 @@
 package route53_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -60,6 +61,34 @@ func TestAnotherOwnersSiblingIsAConflict(t *testing.T) {
 	}
 	h.converge(nil, me)
 	assert.Len(t, h.stored(), 2)
+}
+
+func TestAWeightChangesBesideAGuardedSibling(t *testing.T) {
+	h := newHosted(t)
+	h.converge([]changeset.RRSet{routed(a("api"), "blue", route53.Weighted(1)), routed(a("api"), "green", route53.Weighted(1))}, force)
+	strict := changeset.Policy{Prune: &changeset.Prune{AllowedShare: -1, AllowedCount: -1}}
+
+	heavier := routed(a("api"), "blue", route53.Weighted(2))
+	assert.Equal(t, changeset.Summary{Update: 1, Held: 1}, h.plan([]changeset.RRSet{heavier}, strict).Summary())
+	assert.Equal(t, 1, h.converge([]changeset.RRSet{routed(a("api"), "blue", route53.Latency("us-east-1"))}, strict), "a routing swap passes the guard")
+}
+
+func TestAZonesFirstMarkerArrivesBetweenPages(t *testing.T) {
+	h := newHosted(t)
+	h.converge(each(400, a), force)
+	late, pages := h.plan([]changeset.RRSet{a("www")}, changeset.Policy{Owner: "them"}), 0
+	h.server.Intercept(func(ctx context.Context, r route53test.Request) *route53test.Fault {
+		if r.Action != route53test.ListResourceRecordSets {
+			return nil
+		}
+		if pages++; pages == 2 {
+			_, err := h.Apply(ctx, late, nil)
+			require.NoError(t, err)
+		}
+		return nil
+	})
+	assert.Empty(t, h.plan(each(400, a), force).String())
+	assert.Equal(t, 3, pages)
 }
 
 func TestAnAliasChainAcrossBatches(t *testing.T) {

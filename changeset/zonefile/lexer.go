@@ -39,10 +39,11 @@ type lexer struct {
 	depth     int    // open parentheses
 	buf       []byte // the entry so far
 	done      bool
+	dig       *digCheck
 }
 
-func newLexer(r io.Reader, maxLength int) *lexer {
-	l := &lexer{lines: bufio.NewScanner(UTF8(r)), maxLength: maxLength}
+func newLexer(r io.Reader, maxLength int, dig *digCheck) *lexer {
+	l := &lexer{lines: bufio.NewScanner(UTF8(r)), maxLength: maxLength, dig: dig}
 	l.lines.Buffer(make([]byte, 64<<10), min(maxLength, math.MaxInt-2)+len("\r\n"))
 	l.lines.Split(new(lineSplitter).split)
 	return l
@@ -89,8 +90,8 @@ func (l *lexer) next() (e entry, ok bool) {
 // scan adds one line to the entry. Outside quotes, it turns tabs and
 // parentheses into spaces.
 func (l *lexer) scan(e *entry, line []byte) error {
-	if string(line) == "; Transfer failed." {
-		return errors.New("dig reports that the transfer failed, so records are missing")
+	if err := l.dig.line(line); err != nil {
+		return err
 	}
 	if e.line == l.line {
 		e.indented = len(line) > 0 && (line[0] == ' ' || line[0] == '\t')

@@ -29,6 +29,7 @@ type parser struct {
 	options Options
 	size    meter
 	at      position
+	dig     digCheck
 
 	origin    string
 	owner     string // of the last record; empty if that was a bad name
@@ -51,11 +52,14 @@ func (p *parser) run(r io.Reader) {
 	if err := p.size.precheck(); err != nil {
 		p.out.fail(p.at, err)
 	}
-	lex := newLexer(&p.size, p.options.MaxLineLength)
+	lex := newLexer(&p.size, p.options.MaxLineLength, &p.dig)
 	records, faults := p.out.reserved, len(p.out.errors)
 	for !p.out.stopped {
 		e, ok := lex.next()
 		if !ok {
+			if err := p.dig.end(); err != nil {
+				p.out.fail(p.at, err)
+			}
 			// A failed export leaves such a file, and it looks like an empty zone.
 			if p.out.reserved == records && len(p.out.errors) == faults {
 				p.out.warn(p.at, errors.New("the file has no records"))
@@ -95,6 +99,7 @@ func (p *parser) entry(e entry) error {
 	if err != nil || h.typ == dns.TypeTSIG { // dig prints the transfer's signatures
 		return err
 	}
+	p.dig.record(h.typ)
 	if err := p.reserve(1); err != nil {
 		return err
 	}

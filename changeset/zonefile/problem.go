@@ -25,9 +25,9 @@ var (
 
 // A Problem is an error or a warning about one line.
 type Problem struct {
-	File string
-	Line int // from 1; for a record in parentheses, its first line
-	Err  error
+	File string // the File's Name
+	Line int    // from 1; for a record in parentheses, its first line
+	Err  error  // the cause
 }
 
 // String returns "file:line: cause". It never holds a raw control character.

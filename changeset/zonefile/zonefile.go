@@ -64,8 +64,8 @@ func (o *Options) withDefaults() (Options, error) {
 
 // A File is one input of [Read].
 type File struct {
-	Name   string // only for messages
-	Reader io.Reader
+	Name   string    // only for messages
+	Reader io.Reader // the contents
 }
 
 // Read merges files into the record sets of zone, in order of first

@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
@@ -39,7 +40,7 @@ func edit(ctx context.Context, client *provider.Client, change func(tokens []str
 			return changeset.RRSet{}, nil // deletes the set
 		}
 		return changeset.Text(challenges.Name.String(), 60, tokens...)
-	})
+	}, &provider.ApplyOptions{Propagation: time.Minute}) // where the provider takes time to serve a write
 }
 
 func main() {

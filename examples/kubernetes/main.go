@@ -108,8 +108,9 @@ func consentServer(dns *reconcile.Reconciler, port int, log logr.Logger) *manage
 		}
 	})
 	mux.HandleFunc("POST /confirm-deletions", func(w http.ResponseWriter, _ *http.Request) {
-		held := len(dns.Guarded())
-		dns.ConfirmDeletions()
+		keys := dns.Guarded()
+		dns.ConfirmDeletions(keys)
+		held := len(keys)
 		log.Info("an operator confirmed the held deletions", "sets", held)
 		fmt.Fprintf(w, "record sets to be deleted: %d\n", held)
 	})

@@ -72,7 +72,9 @@ func (zoneMetrics) Describe(out chan<- *prometheus.Desc) {
 func (m zoneMetrics) Collect(out chan<- prometheus.Metric) {
 	for _, stats := range m.dns.Stats() {
 		zone := stats.Zone.String()
-		for state, n := range map[string]int{"pending": stats.Pending, "synced": stats.Synced, "failed": stats.Failed, "guarded": stats.Guarded} {
+		for state, n := range map[string]int{
+			"pending": stats.Pending, "synced": stats.Synced, "failed": stats.Failed, "guarded": stats.Guarded, "kept": stats.Kept,
+		} {
 			out <- prometheus.MustNewConstMetric(setsDesc, prometheus.GaugeValue, float64(n), zone, state)
 		}
 		for desc, when := range map[*prometheus.Desc]time.Time{lastReadDesc: stats.LastRead, lastSyncDesc: stats.LastSync} {

@@ -157,8 +157,9 @@ func setFlag(fs *pflag.FlagSet, flag *pflag.Flag, value string) error {
 	// swallow the next flag.
 	case value == "" || strings.HasPrefix(value, "--"):
 		return fmt.Errorf("--%s needs a value", flag.Name)
-	case flag.Name == "scope" && flag.Changed:
-		return errors.New("--scope can be given only once")
+	// Here "the last one wins" could be mistaken for "all of them".
+	case flag.Changed && (flag.Name == "scope" || flag.Name == "owner"):
+		return fmt.Errorf("--%s can be given only once", flag.Name)
 	}
 	err := fs.Set(flag.Name, value)
 	switch {

@@ -69,6 +69,8 @@ func TestBadCommandLineSendsNothing(t *testing.T) {
 		{aws, "apply --owner é FILE", "printable ASCII"},
 		{aws, "apply --scope apps FILE", "give the full name"},
 		{aws, "apply --scope a.example.com --scope b.example.com FILE", "only once"},
+		{aws, "purge --owner a --owner b", "only once"},
+		{aws, "apply key:bm90IGEgcmVhbCBzZWNyZXQgYXQgYWxs", errInlineSecret.Error()},
 		{aws, "apply --prune=maybe FILE", "takes no value"},
 		{aws, "apply --visibility secret FILE", "public or private"},
 		{aws, "apply --rate 0 FILE", "requests a second"},
@@ -95,7 +97,7 @@ func TestBadCommandLineSendsNothing(t *testing.T) {
 		})
 	}
 	assert.Empty(t, awsServer.Counts().Requests)
-	assert.Zero(t, dnsServer.Stats())
+	assert.Zero(t, dnsServer.Counts())
 }
 
 func TestFlagsGoAnywhere(t *testing.T) {
@@ -144,5 +146,5 @@ func TestSecretIsNeverEchoed(t *testing.T) {
 			assert.NotContains(t, strings.ToLower(got.String()), strings.ToLower(secret[:8]))
 		})
 	}
-	assert.Zero(t, server.Stats().Updates)
+	assert.Zero(t, server.Counts().Updates)
 }

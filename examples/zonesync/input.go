@@ -50,7 +50,7 @@ func readInput(zone changeset.Name, paths []string, stdin io.Reader, p changeset
 		case err != nil:
 			errs = append(errs, err)
 		case isJSON:
-			sets, warnings, err := route53.ReadJSON(zone, file)
+			sets, warnings, err := route53.ReadJSON(zone, file, nil)
 			sources, in.warnings, errs = append(sources, source{name, sets}), append(in.warnings, warnings...), append(errs, err)
 		default:
 			zoneFiles, zoneNames = append(zoneFiles, file), append(zoneNames, name)

@@ -89,6 +89,14 @@ func TestBadFileSendsNothing(t *testing.T) {
 	assert.Empty(t, server.Counts().Requests)
 }
 
+func TestPruningAgainstOnePageNeedsForce(t *testing.T) {
+	s, _ := startRoute53(t, nil)
+	page := tempFile(t, "page.json", strings.Replace(jsonSet("a", "A", "192.0.2.1"), "{", `{"NextToken": "x", `, 1))
+	s.run("apply --prune", page).is(t, 1, "one page of a longer listing", "add --force")
+	s.run("plan", page).is(t, 0, "one page of a longer listing", "1 to create")
+	s.run("apply --prune --force", page).is(t, 0, "1 applied")
+}
+
 func TestFilesMerge(t *testing.T) {
 	s, _ := startRoute53(t, nil)
 	same := tempFile(t, "same.json", jsonSet("h1", "A", "192.0.2.1"))

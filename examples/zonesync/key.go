@@ -68,8 +68,11 @@ func isKey(text string) bool {
 // holdsKey reports whether an argument, or the value in it, is a whole key.
 func holdsKey(arg string) bool {
 	_, value, _ := strings.Cut(arg, "=")
-	return isKey(arg) || isKey(value)
+	return isKey(arg) || isKey(value) || namedSecret.MatchString(arg)
 }
+
+// namedSecret is dig's "name:secret", which leaves the algorithm out.
+var namedSecret = regexp.MustCompile(`[\w.-]{2}:[A-Za-z0-9+/]{20,}={0,2}$`)
 
 var base64Text = regexp.MustCompile(`^[A-Za-z0-9+/]+$`)
 

@@ -26,6 +26,8 @@ var errChanges = errors.New("there are changes")
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C kills
+	// A reader that goes away must not end an apply half-way.
+	signal.Ignore(syscall.SIGPIPE)
 	os.Exit(run(ctx, os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr, terminalOf(os.Stdout), terminalOf(os.Stderr)}))
 }
 

@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/route53"
 )
 
 const (
@@ -87,6 +90,10 @@ func (c command) planFiles(ctx context.Context, t target) (*provider.Client, cha
 	c.ui.warn(in.warnings)
 	if err != nil {
 		return nil, changeset.Changeset{}, err
+	}
+	onePage := slices.IndexFunc(in.warnings, func(w zonefile.Problem) bool { return errors.Is(w.Err, route53.ErrOnePage) })
+	if onePage >= 0 && c.prune && !c.force {
+		return nil, changeset.Changeset{}, fmt.Errorf("%s may lack sets; to prune against it all the same, add --force", in.warnings[onePage].File)
 	}
 	for _, note := range in.skipped.lines() {
 		c.ui.note("skipped " + note)

@@ -18,7 +18,9 @@ import (
 // A Request is a call that a [Faulty] shows to its hook. One field is not nil.
 // The hook must not modify it.
 type Request struct {
-	List   *provider.ListRequest
+	// List is set for a read.
+	List *provider.ListRequest
+	// Submit is set for a write.
 	Submit *provider.SubmitRequest
 }
 

@@ -13,9 +13,9 @@ import (
 // Set or Remove, its earlier sets stay as they are.
 //
 // After a restart there are no earlier sets, and nothing says which records
-// were the source's. Nothing is then deleted at names, which add up over calls.
-// If the source has never given any, nothing is deleted at any name that
-// other sources do not account for.
+// were the source's. Those at names that no other source accounts for then
+// stay, and the names add up over calls. If the source has never given any, all
+// such records stay, at any name. [ZoneStats.Kept] counts them.
 func (r *Reconciler) Keep(source string, names ...changeset.Name) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -47,8 +47,10 @@ func (r *Reconciler) keepAllUnlessSet(s *source) {
 	}
 }
 
-// release ends a source's Keep. Why explains the deletions at its names.
-func (r *Reconciler) release(s *source, why departure) {
+// release ends a source's Keep. After a Remove, the source waits for the
+// deletions at its names, through an entry without a type that stands for them.
+func (r *Reconciler) release(source string) {
+	s := r.sources[source]
 	if s.keepsAll {
 		r.keepingAll--
 	}
@@ -57,41 +59,69 @@ func (r *Reconciler) release(s *source, why departure) {
 			if !name.Within(z.client.Zone()) {
 				continue
 			}
-			if z.kept[name]--; z.kept[name] == 0 {
-				delete(z.kept, name)
-				z.markDirty(name)
-				if why == requested {
-					z.consented[name] = struct{}{}
-				}
+			if z.kept[name]--; z.kept[name] > 0 {
+				continue
+			}
+			delete(z.kept, name)
+			z.markDirty(name)
+			if s.removed {
+				z.entryFor(changeset.Key{Name: name}).request(source)
 			}
 		}
 		if s.keepsAll && r.keepingAll == 0 {
 			for name := range z.spared {
 				z.markDirty(name)
 			}
-			clear(z.spared)
 		}
 	}
 	s.kept, s.keepsAll = nil, false
 }
 
-// isKept needs the lock. It reports whether a Keep forbids deleting at name.
-func (w *worker) isKept(name changeset.Name) bool {
-	if _, ok := w.consented[name]; ok {
-		delete(w.consented, name)
-		for _, key := range w.view.owned[name] {
+// request has source ask, and wait, for the deletion of an entry that nobody wants.
+func (e *entry) request(source string) {
+	if !slices.Contains(e.leavers, source) {
+		e.leavers = append(e.leavers, source)
+		e.zone.r.sources[source].entries[e] = struct{}{}
+	}
+	e.departure = requested
+	e.changed()
+}
+
+// expandRequest needs the lock. It turns a request for a whole name into one
+// for each key there that is ours and not wanted.
+func (w *worker) expandRequest(name changeset.Name) {
+	i := slices.IndexFunc(w.entries[name], func(e *entry) bool { return e.key.Type == 0 })
+	if i < 0 {
+		return
+	}
+	whole := w.entries[name][i]
+	for _, key := range w.view.owned[name] {
+		for _, source := range whole.leavers {
 			if e := w.entryFor(key); len(e.claims) == 0 {
-				e.departure = requested
-				e.setState(Pending, nil)
+				e.request(source)
 			}
 		}
 	}
-	accounted := slices.ContainsFunc(w.entries[name], func(e *entry) bool { return len(e.claims) > 0 || e.departure != unexplained })
-	if w.r.keepingAll > 0 && !accounted {
-		w.spared[name] = struct{}{}
-		return true
+	whole.setState(Synced, nil)
+}
+
+// spare needs the lock. It returns the keys at name that a Keep protects: ours,
+// with no source that wants them or gave them up.
+func (w *worker) spare(name changeset.Name) (keys []changeset.Key) {
+	if w.kept[name] > 0 || w.r.keepingAll > 0 {
+		keys = slices.DeleteFunc(slices.Clone(w.view.owned[name]), func(key changeset.Key) bool {
+			return slices.ContainsFunc(w.entries[name], func(e *entry) bool {
+				// What could not have stood beside a wanted set was not another source's.
+				displaced := len(e.claims) > 0 && (e.key.Type == changeset.CNAME) != (key.Type == changeset.CNAME)
+				return e.key == key && (len(e.claims) > 0 || e.departure != unexplained) || displaced && w.kept[name] == 0
+			})
+		})
 	}
-	return w.kept[name] > 0
+	w.stats.Kept += len(keys) - w.spared[name]
+	if w.spared[name] = len(keys); len(keys) == 0 {
+		delete(w.spared, name)
+	}
+	return keys
 }
 
 // Guarded returns, in order, the keys whose deletion the guard is holding.
@@ -99,32 +129,32 @@ func (r *Reconciler) Guarded() []changeset.Key {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var keys []changeset.Key
-	for _, e := range r.guarded() {
-		keys = append(keys, e.key)
+	for _, z := range r.zones {
+		for _, entries := range z.entries {
+			for _, e := range entries {
+				if errors.Is(e.err, changeset.ErrGuarded) {
+					keys = append(keys, e.key)
+				}
+			}
+		}
 	}
 	slices.SortFunc(keys, changeset.Key.Compare)
 	return keys
 }
 
-// ConfirmDeletions lets the deletions that the guard is holding go ahead.
-func (r *Reconciler) ConfirmDeletions() {
+// ConfirmDeletions lets the deletion of keys go ahead, if the guard is holding
+// it. Pass what [Reconciler.Guarded] gave, once someone has looked at it.
+func (r *Reconciler) ConfirmDeletions(keys []changeset.Key) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, e := range r.guarded() {
-		e.departure = requested
-		e.changed()
-	}
-}
-
-func (r *Reconciler) guarded() (held []*entry) {
 	for _, z := range r.zones {
-		for _, entries := range z.entries {
-			for _, e := range entries {
-				if errors.Is(e.err, changeset.ErrGuarded) {
-					held = append(held, e)
+		for _, key := range keys {
+			for _, e := range z.entries[key.Name] {
+				if e.key == key && errors.Is(e.err, changeset.ErrGuarded) {
+					e.departure = requested
+					e.changed()
 				}
 			}
 		}
 	}
-	return held
 }

@@ -37,6 +37,8 @@ type conclusion struct {
 	// outage is an error that is no key's own, and unreached the names it hit.
 	outage    error
 	unreached nameSet
+	// unexplained says that a write keeps failing without an answer.
+	unexplained bool
 }
 
 func (c *conclusion) at(name changeset.Name) *verdict {
@@ -55,12 +57,17 @@ func (p *pass) conclude(ctx context.Context, report provider.Report) {
 		p.file(ctx, c, result)
 	}
 	for key, err := range p.withheld {
+		if errors.Is(err, errAfterCreations) {
+			c.unsettled[key], p.again[key.Name] = struct{}{}, struct{}{}
+			continue
+		}
 		if c.errs[key] = err; errors.Is(err, ErrReverted) {
 			v := c.at(key.Name)
 			v.failing[key] = struct{}{}
-			v.revertedWait = p.options.DriftPeriod << min(p.repairs[key]-maxRepairs+1, maxRevertedDoublings)
+			v.revertedWait = p.options.DriftPeriod << min(p.repairs[key].count-maxRepairs+1, maxRevertedDoublings)
 		}
 	}
+	p.updateDrain(report)
 	p.logFailures(c)
 	p.publish(c)
 	p.schedule(c)
@@ -76,7 +83,7 @@ func (p *pass) file(ctx context.Context, c *conclusion, result provider.Result) 
 	key, err := result.Key, result.Err
 	switch {
 	case result.Status == provider.Applied && p.isRepair(key):
-		p.repairs[key]++
+		p.repairs[key] = repair{p.repairs[key].count + 1, p.written(key)}
 	case result.Status == provider.Applied:
 		delete(p.repairs, key)
 	case result.Status == provider.Held:
@@ -89,12 +96,23 @@ func (p *pass) file(ctx context.Context, c *conclusion, result provider.Result) 
 			c.unsettled[key], c.at(key.Name).conflicted = struct{}{}, true
 		} else {
 			c.errs[key], c.at(key.Name).failing[key] = err, struct{}{}
+			c.unexplained = c.unexplained || result.Status == provider.Unknown
 		}
 	case errors.Is(err, provider.ErrUnavailable) || errors.Is(err, provider.ErrThrottled) || errors.Is(err, provider.ErrUnusable):
 		c.errs[key], c.outage, c.unreached[key.Name] = err, err, struct{}{}
 	default:
 		c.errs[key], c.at(key.Name).failing[key] = err, struct{}{}
 	}
+}
+
+// written returns the set that the pass has put at key, as the backend has it.
+func (p *pass) written(key changeset.Key) changeset.RRSet {
+	for _, set := range p.view.At(key.Name) {
+		if set.Key() == key {
+			return set
+		}
+	}
+	return changeset.RRSet{}
 }
 
 func (w *worker) markStale(key changeset.Key) {
@@ -145,10 +163,14 @@ func (p *pass) publish(c *conclusion) {
 }
 
 // schedule says when each troubled name is planned again. Names that failed
-// together get the same jitter, and so share their next batch.
+// together get the same jitter, and so share their next batch. If there was no
+// answer that the client could bisect on, they go on in two halves.
 func (p *pass) schedule(c *conclusion) {
-	now, random := time.Now(), rand.Float64()
+	now, random, other := time.Now(), rand.Float64(), rand.Float64()
 	for name := range p.names {
+		if c.unexplained {
+			random, other = other, random
+		}
 		t, v := p.troubles[name], c.verdicts[name]
 		waiting := t != nil && len(t.failing) > 0 && !p.retrying
 		if v == nil {

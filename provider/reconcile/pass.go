@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,10 +26,13 @@ type pass struct {
 	version uint64
 	desired []changeset.RRSet
 	keys    map[changeset.Key]entry
-	kept    nameSet
+	spared  map[changeset.Key]bool
 
 	// withheld holds the keys that the pass itself keeps out of its plan.
 	withheld map[changeset.Key]error
+	// unasked holds the planned deletions that no Remove asked for, and creations
+	// the planned creations that replace nothing.
+	unasked, creations []changeset.Key
 }
 
 func (w *worker) reconcile(ctx context.Context, names nameSet, retrying bool) {
@@ -50,6 +52,9 @@ func (w *worker) reconcile(ctx context.Context, names nameSet, retrying bool) {
 		maps.DeleteFunc(w.view.drifted, func(name changeset.Name, _ struct{}) bool { _, ok := names[name]; return ok })
 	}
 	p := w.newPass(names, retrying)
+	if len(p.spared) > 0 {
+		w.log.Warn("keeping records that no source wants, as one cannot say what it does", "keys", len(p.spared))
+	}
 	plan, err := p.plan()
 	if err != nil {
 		w.abandon(ctx, names, retrying, err)
@@ -99,14 +104,17 @@ func (w *worker) postpone(names nameSet, retrying bool) {
 func (w *worker) newPass(names nameSet, retrying bool) *pass {
 	p := &pass{
 		worker: w, names: names, retrying: retrying,
-		keys: map[changeset.Key]entry{}, kept: nameSet{}, withheld: map[changeset.Key]error{},
+		keys: map[changeset.Key]entry{}, spared: map[changeset.Key]bool{}, withheld: map[changeset.Key]error{},
 	}
 	w.r.mu.Lock()
 	defer w.r.mu.Unlock()
+	for name := range names {
+		w.expandRequest(name)
+	}
 	p.version = w.r.version
 	for name := range names {
-		if w.isKept(name) {
-			p.kept[name] = struct{}{}
+		for _, key := range w.spare(name) {
+			p.spared[key] = true
 		}
 		for _, e := range w.entries[name] {
 			was := *e
@@ -139,8 +147,7 @@ func (p *pass) plan() (changeset.Changeset, error) {
 		return ok && p.view.inScope(key)
 	}
 	policy.Keep = func(key changeset.Key) bool {
-		_, kept := p.kept[key.Name]
-		return kept && !p.isDesired(key) || p.withheld[key] != nil || p.waits(key) || p.policy.Keep != nil && p.policy.Keep(key)
+		return p.spared[key] || p.withheld[key] != nil || p.waits(key) || p.policy.Keep != nil && p.policy.Keep(key)
 	}
 	current := p.view.around(p.names, p.desired)
 	plan, err := p.client.Diff(current, p.desired, policy)
@@ -155,53 +162,6 @@ func (p *pass) plan() (changeset.Changeset, error) {
 	return p.client.Diff(current, p.desired, policy)
 }
 
-// withholdMassDeletion applies the delete guard to the deletions that no Remove
-// asked for. What it has once held stays held, so that a few new records cannot
-// tip the balance.
-func (p *pass) withholdMassDeletion(plan changeset.Changeset) {
-	var unasked []changeset.Key
-	inScope, creations, allDropped := p.view.ownedCount, 0, true
-	for _, g := range plan.Groups() {
-		var deleted []changeset.Key
-		created := nameSet{}
-		for _, c := range g.Changes {
-			switch key := c.Key(); {
-			case key.IsMarker():
-			case c.Action() == changeset.Delete:
-				deleted = append(deleted, key)
-			case c.Old().IsZero():
-				created[key.Name] = struct{}{}
-				creations++
-			}
-		}
-		if len(g.Changes) == 1 && g.Changes[0].Key().IsMarker() && g.Changes[0].Action() == changeset.Delete {
-			inScope-- // a marker whose record is gone
-		}
-		for _, key := range deleted {
-			_, swapped := created[key.Name]
-			switch e := p.keys[key]; {
-			case swapped || e.departure == requested:
-			case errors.Is(e.err, changeset.ErrGuarded):
-				p.withheld[key] = e.err
-			default:
-				unasked, allDropped = append(unasked, key), allDropped && e.departure == droppedBySet
-			}
-		}
-	}
-	if allDropped {
-		// Renaming the only record is no mass deletion.
-		inScope += creations
-	}
-	err := cmp.Or(p.policy.Prune, &changeset.Prune{}).Check(len(unasked), inScope)
-	if err == nil {
-		return
-	}
-	p.log.Warn("holding deletions that no Remove asked for", "error", err, "example", unasked[0].String())
-	for _, key := range unasked {
-		p.withheld[key] = err
-	}
-}
-
 // isRepair reports whether writing key would only put back what was there.
 func (p *pass) isRepair(key changeset.Key) bool {
 	e := p.keys[key]
@@ -214,7 +174,7 @@ func (p *pass) withholdReverted(plan changeset.Changeset) {
 	}
 	for _, g := range plan.Groups() {
 		for _, key := range g.Keys() {
-			if n := p.repairs[key]; n >= maxRepairs && p.isRepair(key) {
+			if n := p.repairs[key].count; n >= maxRepairs && p.isRepair(key) {
 				p.withheld[key] = fmt.Errorf("%w: it has been repaired %d times in a row", ErrReverted, n)
 			}
 		}

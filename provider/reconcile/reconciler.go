@@ -48,10 +48,10 @@ type Reconciler struct {
 	// keepingAll counts the sources whose Keep covers every name.
 	keepingAll     int
 	ready, started bool
-	watchers       map[*watcher]struct{}
+	watchers       multimap[subject, *watcher]
 }
 
-// New returns a reconciler for the zones of clients.
+// New returns a reconciler for the zones of clients, whose names must differ.
 //
 // The policy needs an Owner, as markers are how the reconciler knows its
 // records after a restart. It always prunes: p.Prune only sets the delete
@@ -73,7 +73,7 @@ func New(clients []*provider.Client, p changeset.Policy, o *Options) (*Reconcile
 	opt.MaxBackoff = cmp.Or(opt.MaxBackoff, max(5*time.Minute, opt.MinBackoff))
 	opt.Logger = cmp.Or(opt.Logger, slog.New(slog.DiscardHandler))
 
-	r := &Reconciler{options: opt, sources: map[string]*source{}, watchers: map[*watcher]struct{}{}}
+	r := &Reconciler{options: opt}
 	parentUsed := p.MarkerParent.IsZero()
 	for _, client := range clients {
 		if client == nil {
@@ -85,7 +85,7 @@ func New(clients []*provider.Client, p changeset.Policy, o *Options) (*Reconcile
 		} else {
 			policy.MarkerParent = changeset.Name{}
 		}
-		if err := policy.Validate(client.Zone()); err != nil {
+		if _, err := client.Diff(nil, nil, policy); err != nil {
 			return nil, err
 		}
 		if r.zoneNamed(client.Zone()) != nil {

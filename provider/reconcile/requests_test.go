@@ -3,6 +3,7 @@ package reconcile_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -37,12 +38,12 @@ func TestADayOfResyncsWritesNothing(t *testing.T) {
 		elapse(time.Minute)
 		require.Equal(t, 10_000, r.Stats()[0].Synced)
 
-		server.ResetStats()
+		server.ResetCounts()
 		for range 24 * 60 {
 			resync()
 			elapse(time.Minute)
 		}
-		stats := server.Stats()
+		stats := server.Counts()
 		assert.Zero(t, stats.Updates+stats.Probes+stats.Queries+stats.AXFRs)
 		assert.InDelta(t, 24*6, stats.IXFRs, 12, "one drift check for each period")
 	})
@@ -170,12 +171,12 @@ func TestAnOutageIsCaughtUpByIXFR(t *testing.T) {
 		r.Ready()
 		elapse(period * 2)
 
-		server.ResetStats()
+		server.ResetCounts()
 		server.Intercept(func(context.Context, rfc2136test.Request) rfc2136test.Fault { return rfc2136test.Fault{Drop: true} })
 		r.setHosts(0, 2, 2)
 		require.NoError(t, server.Delete(t.Context(), "h7 A 10.0.0.1"))
 		elapse(time.Hour)
-		stats := server.Stats()
+		stats := server.Counts()
 		require.Error(t, r.Stats()[0].ReadErr)
 		assert.Equal(t, reconcile.Failed, r.Status(host(0)).State)
 		assert.Less(t, stats.IXFRs+stats.Queries+stats.Updates, 400, "it backs off")
@@ -186,8 +187,8 @@ func TestAnOutageIsCaughtUpByIXFR(t *testing.T) {
 		require.NoError(t, err)
 		assert.Len(t, records, 2+2*500)
 		assert.Contains(t, records, "h0.example.com. 60 IN A 10.0.0.2")
-		assert.Zero(t, server.Stats().AXFRs)
-		assert.Less(t, server.Stats().Transferred, 100)
+		assert.Zero(t, server.Counts().AXFRs)
+		assert.Less(t, server.Counts().Transferred, 100)
 		assert.Equal(t, reconcile.ZoneStats{Zone: zone, Synced: 500, LastRead: r.Stats()[0].LastRead, LastSync: r.Stats()[0].LastSync}, r.Stats()[0])
 		assert.Less(t, time.Since(r.Stats()[0].LastSync), period)
 	})
@@ -202,11 +203,11 @@ func TestAConflictRereadsOnlyItsNames(t *testing.T) {
 		r.requireSynced(host(0))
 		require.NoError(t, server.Add(t.Context(), "h0 A 192.0.2.9\nnew CNAME elsewhere.example.net."))
 
-		server.ResetStats()
+		server.ResetCounts()
 		began := time.Now()
 		r.Set(host(0), a(host(0), 2))
 		r.requireSynced(host(0))
-		assert.Equal(t, rfc2136test.Stats{Updates: 2, Queries: 2, Probes: 2}, server.Stats())
+		assert.Equal(t, rfc2136test.Counts{Updates: 2, Queries: 2, Probes: 2}, server.Counts())
 		assert.Less(t, time.Since(began), time.Second)
 
 		r.Set("new", a("new", 1))
@@ -240,6 +241,44 @@ func TestAFailingKeyBacksOffAlone(t *testing.T) {
 		r.Set("h", record("h", changeset.TXT, "fixed"), a("h", 0))
 		elapse(time.Second)
 		assert.Equal(t, reconcile.Synced, r.Status("h").State, "a change is tried without waiting")
+	})
+}
+
+func TestAKeyThatBreaksTheConnectionEndsUpAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := inMemory(t, nil)
+		z.refuse(func(r providertest.Request) error {
+			if slices.Contains(keysOf(r), a(host(3), 1).Key()) {
+				return io.ErrUnexpectedEOF
+			}
+			return nil
+		})
+		r := start(t, me, nil, z.client)
+		r.setHosts(0, 20, 1)
+		r.Ready()
+		elapse(30 * time.Minute)
+		assert.Len(t, z.records(), 19)
+		assert.Equal(t, 1, r.Stats()[0].Failed)
+	})
+}
+
+func TestRareEditsAtTheApexAreAlwaysRepaired(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, client := onRFC2136(t)
+		r := start(t, me, nil, client)
+		r.Set("apex", changeset.Must(changeset.New("example.com", changeset.A, 60, "192.0.2.1")))
+		r.Ready()
+		for edit := range 6 {
+			for n := range 6 { // the SOA beside it changes at every check
+				r.Set("busy", a("busy", 6*edit+n))
+				elapse(period / 2)
+			}
+			require.NoError(t, server.Add(t.Context(), "@ 60 A 192.0.2.9"))
+			elapse(period * 5 / 4)
+			records, err := server.Records(t.Context())
+			require.NoError(t, err)
+			require.NotContains(t, records, "example.com. 60 IN A 192.0.2.9")
+		}
 	})
 }
 

@@ -32,6 +32,8 @@ var errZeroSet = fmt.Errorf("%w: one of the sets is the zero RRSet, so the earli
 // [changeset.ErrConflict], whatever order they came in.
 //
 // The keys that source no longer wants are deleted, subject to the delete guard.
+// A zero RRSet, as from an error that went unchecked, fails the source and
+// changes nothing.
 func (r *Reconciler) Set(source string, sets ...changeset.RRSet) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -51,7 +53,7 @@ func (r *Reconciler) Set(source string, sets ...changeset.RRSet) {
 		r.notify(source)
 	}
 	s.homeless, s.wasSet, s.removed = homeless, true, false
-	r.release(s, unexplained)
+	r.release(source)
 
 	wanted := map[*entry][]changeset.RRSet{}
 	for _, z := range r.zones {
@@ -81,7 +83,7 @@ func (r *Reconciler) Remove(source string) {
 		return
 	}
 	s.given, s.homeless, s.removed = nil, nil, true
-	r.release(s, requested)
+	r.release(source)
 	for e := range s.entries {
 		e.withdraw(source, requested)
 	}

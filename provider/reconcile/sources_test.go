@@ -3,6 +3,7 @@ package reconcile_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"log/slog"
 	"sync"
 	"testing"
@@ -120,7 +121,7 @@ func TestTheGuardHoldsWhatNoRemoveAskedFor(t *testing.T) {
 		assert.Len(t, z.records(), 40)
 		assert.Equal(t, []changeset.Key{a(host(0), 1).Key(), a(host(1), 1).Key()}, r.Guarded())
 
-		r.ConfirmDeletions()
+		r.ConfirmDeletions(r.Guarded())
 		elapse(time.Second)
 		assert.Len(t, z.records(), 38)
 		assert.Zero(t, r.Stats()[0].Guarded)
@@ -151,6 +152,69 @@ func TestTheGuardAndSet(t *testing.T) {
 	})
 }
 
+func TestTheGuardSeesAMassDeletionTrickleIn(t *testing.T) {
+	for renaming, left := range map[bool]int{false: 35, true: 50} {
+		synctest.Test(t, func(t *testing.T) {
+			z := leftBehind(t, 50)
+			r := start(t, me, nil, z.client)
+			r.setHosts(0, 50, 1)
+			r.Ready()
+			for n := range 50 {
+				elapse(time.Second)
+				if r.Set(host(n)); renaming {
+					r.Set(host(n), a(host(100+n), 1))
+				}
+			}
+			elapse(time.Hour)
+			assert.Len(t, z.records(), left)
+		})
+	}
+}
+
+func TestCreationsThatFailDoNotLiftTheGuard(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := inMemory(t, nil)
+		r := start(t, me, nil, z.client)
+		r.Set("s", a("old", 1))
+		r.Ready()
+		r.requireSynced("s")
+
+		z.reject(a("new", 1).Key())
+		r.Set("s", a("new", 1))
+		require.ErrorIs(t, r.wait("s").Err(), changeset.ErrGuarded)
+		assert.Equal(t, []string{"old A 10.0.0.1"}, z.records())
+	})
+}
+
+func TestKeepGoesKeyByKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z, mx := inMemory(t, nil), record("www", changeset.MX, "1 mx.example.net")
+		before := start(t, me, nil, z.client)
+		before.Set("all", a("www", 1), mx)
+		before.Ready()
+		before.requireSynced("all")
+		before.stop()
+
+		r := start(t, me, nil, z.client)
+		r.Keep("mail", mx.Key().Name)
+		r.Set("web", a("www", 1))
+		r.Ready()
+		r.Remove("web")
+		r.requireSynced("web")
+		assert.Equal(t, []string{"www MX 1 mx.example.net."}, z.records())
+		assert.Equal(t, 1, r.Stats()[0].Kept)
+
+		z.reject(mx.Key())
+		r.Remove("mail")
+		require.ErrorIs(t, r.wait("mail").Err(), provider.ErrRejected, "a finalizer must not be let go")
+		z.refuse(nil)
+		elapse(time.Minute)
+		assert.Equal(t, reconcile.Status{State: reconcile.Synced}, r.Status("mail"))
+		assert.Empty(t, z.Sets())
+		assert.Zero(t, r.Stats()[0].Kept)
+	})
+}
+
 func TestTwoSourcesWantOneKey(t *testing.T) {
 	for _, order := range [][]string{{"a", "b", "c"}, {"c", "b", "a"}} {
 		synctest.Test(t, func(t *testing.T) {
@@ -165,6 +229,9 @@ func TestTwoSourcesWantOneKey(t *testing.T) {
 			require.ErrorIs(t, r.wait("b").Err(), changeset.ErrConflict)
 			require.ErrorContains(t, r.wait("b").Err(), `the source "a" wants other contents`)
 			assert.Equal(t, []string{"h A 10.0.0.1"}, z.records())
+			data, err := json.Marshal(r.Status("b"))
+			require.NoError(t, err)
+			assert.Contains(t, string(data), `{"state":"failed","keys":[{"name":"h.example.com.","type":"A","state":"failed","error":"conflict: `)
 
 			r.Remove("a")
 			r.requireSynced("a", "b")

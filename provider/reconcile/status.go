@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -19,7 +20,8 @@ type State string
 const (
 	// Pending means that the last change has not been tried yet.
 	Pending State = "pending"
-	// Synced means that the zone is as wanted, as far as the reconciler has seen.
+	// Synced means that the zone is as wanted, as far as the reconciler has
+	// seen, or that the policy's Keep says to leave the key alone.
 	Synced State = "synced"
 	// Failed means that the last try failed or was held. It will be tried again.
 	Failed State = "failed"
@@ -31,19 +33,34 @@ var ErrReverted = errors.New("it keeps being changed back")
 
 // A KeyStatus is the state of one of a source's keys.
 type KeyStatus struct {
-	Key   changeset.Key
+	// Key has no type while it stands for all that a removed source kept at a name.
+	Key changeset.Key
+	// State is how far the key has got.
 	State State
 	// Err is why the key failed or, while it is pending, why its zone cannot be read.
 	Err error
 }
 
+// MarshalJSON writes the key's fields, "state" and, as text, any "error".
+func (k KeyStatus) MarshalJSON() ([]byte, error) {
+	out := struct {
+		changeset.Key
+		State State  `json:"state"`
+		Error string `json:"error,omitempty"`
+	}{Key: k.Key, State: k.State}
+	if k.Err != nil {
+		out.Error = k.Err.Error()
+	}
+	return json.Marshal(out)
+}
+
 // A Status is the state of a source.
 type Status struct {
 	// State is Pending if any key is, else Failed if any key is, else Synced.
-	State State
+	State State `json:"state"`
 	// Keys holds, in order, the keys that the source wants and those that it
 	// gave up and that have yet to be deleted.
-	Keys []KeyStatus
+	Keys []KeyStatus `json:"keys"`
 }
 
 // Err joins the keys' errors, each with its key. It is nil if there are none.
@@ -95,14 +112,19 @@ func (e *entry) statusFor(source string) KeyStatus {
 
 // A watcher collects the sources whose status has changed.
 type watcher struct {
-	matches func(source string) bool
 	changed map[string]struct{}
 	wake    chan struct{}
 }
 
+// A subject is one source, or all.
+type subject struct {
+	source string
+	all    bool
+}
+
 func (r *Reconciler) notify(source string) {
-	for w := range r.watchers {
-		if w.matches(source) {
+	for _, about := range []subject{{source: source}, {all: true}} {
+		for _, w := range r.watchers[about] {
 			w.changed[source] = struct{}{}
 			signal(w.wake)
 		}
@@ -113,12 +135,13 @@ func (r *Reconciler) notify(source string) {
 // changed, until ctx ends. A slow loop never holds the reconciler up: it skips
 // to each source's latest status.
 func (r *Reconciler) Watch(ctx context.Context) iter.Seq2[string, Status] {
-	return r.watch(ctx, func(string) bool { return true }, func() []string { return slices.Collect(maps.Keys(r.sources)) })
+	return r.watch(ctx, subject{all: true})
 }
 
-// Wait returns the status of source once that is not Pending, or ctx's error.
+// Wait returns the status of source once that is not Pending, or ctx's error. An
+// unknown source is Synced at once. Keys stay Pending while Start is not running.
 func (r *Reconciler) Wait(ctx context.Context, source string) (Status, error) {
-	for _, status := range r.watch(ctx, func(s string) bool { return s == source }, func() []string { return []string{source} }) {
+	for _, status := range r.watch(ctx, subject{source: source}) {
 		if status.State != Pending {
 			return status, nil
 		}
@@ -126,21 +149,21 @@ func (r *Reconciler) Wait(ctx context.Context, source string) (Status, error) {
 	return r.Status(source), ctx.Err()
 }
 
-// watch calls initial with the lock held.
-func (r *Reconciler) watch(ctx context.Context, matches func(string) bool, initial func() []string) iter.Seq2[string, Status] {
+func (r *Reconciler) watch(ctx context.Context, about subject) iter.Seq2[string, Status] {
 	return func(yield func(string, Status) bool) {
-		w := &watcher{matches, map[string]struct{}{}, make(chan struct{}, 1)}
+		w, sources := &watcher{map[string]struct{}{}, make(chan struct{}, 1)}, []string{about.source}
 		r.mu.Lock()
 		if r.watchers == nil {
-			r.watchers = map[*watcher]struct{}{}
+			r.watchers = multimap[subject, *watcher]{}
 		}
-		r.watchers[w] = struct{}{}
-		sources := initial()
+		if r.watchers.adjust(about, w, 1); about.all {
+			sources = slices.Collect(maps.Keys(r.sources))
+		}
 		r.mu.Unlock()
 		defer func() {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			delete(r.watchers, w)
+			r.watchers.adjust(about, w, -1)
 		}()
 		for {
 			slices.Sort(sources)
@@ -164,9 +187,13 @@ func (r *Reconciler) watch(ctx context.Context, matches func(string) bool, initi
 // ZoneStats are one zone's gauges, for metrics and health checks. For counters
 // of requests, see provider.Options.OnRequest.
 type ZoneStats struct {
+	// Zone is the zone's name.
 	Zone changeset.Name
-	// Pending, Synced and Failed count keys by state.
+	// Pending, Synced and Failed count the zone's keys by state. A source that
+	// loses a key to another, or has a set in no zone, shows only in its Status.
 	Pending, Synced, Failed int
+	// Kept counts the keys that only a [Reconciler.Keep] saves from deletion.
+	Kept int
 	// Guarded counts, apart from Failed, the keys whose deletion the guard holds,
 	// and GuardErr says why. See [Reconciler.Guarded].
 	Guarded  int

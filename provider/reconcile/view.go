@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ type view struct {
 	owned      multimap[changeset.Name, changeset.Key]
 	ownedCount int
 	// served finds the names whose NS sets name a host.
-	served multimap[changeset.Name, changeset.Name]
+	served map[changeset.Name]nameSet
 
 	// drifted collects the names at which the snapshot has changed, unless to
 	// what is expected of a write in progress.
@@ -50,7 +51,7 @@ func newView(client *provider.Client, p changeset.Policy) *view {
 		zone: client.Zone(), policy: p, drifted: nameSet{},
 		markers: multimap[string, changeset.Name]{},
 		owned:   multimap[changeset.Name, changeset.Key]{},
-		served:  multimap[changeset.Name, changeset.Name]{},
+		served:  map[changeset.Name]nameSet{},
 	}
 	v.Snapshot = client.NewSnapshot(func(before, after changeset.RRSet) {
 		key := after.Key()
@@ -83,12 +84,31 @@ func (v *view) index(set changeset.RRSet, n int, ours bool) {
 	}
 	if key.Type == changeset.NS {
 		for _, host := range set.Hosts() {
-			v.served.adjust(host, key.Name, n)
+			v.serve(host, key.Name, n)
 		}
 	}
 	if !ours {
 		v.drifted[subject] = struct{}{}
 	}
+}
+
+func (v *view) serve(host, cut changeset.Name, n int) {
+	switch cuts := v.served[host]; {
+	case !host.Within(v.zone):
+	case n > 0 && cuts == nil:
+		v.served[host] = nameSet{cut: {}}
+	case n > 0:
+		cuts[cut] = struct{}{}
+	default:
+		if delete(cuts, cut); len(cuts) == 0 {
+			delete(v.served, host)
+		}
+	}
+}
+
+// holds reports whether the snapshot has this very set.
+func (v *view) holds(set changeset.RRSet) bool {
+	return slices.ContainsFunc(v.At(set.Key().Name), set.Equal)
 }
 
 func (v *view) inScope(key changeset.Key) bool { return v.policy.Scope == nil || v.policy.Scope(key) }
@@ -114,9 +134,7 @@ func (v *view) around(names nameSet, desired []changeset.RRSet) []changeset.RRSe
 		for _, key := range v.owned[name] {
 			keys[key] = struct{}{}
 		}
-		for _, cut := range v.served[name] {
-			cuts[cut] = struct{}{}
-		}
+		maps.Copy(cuts, v.served[name])
 		for above := name.Parent(); above != v.zone && above.Within(v.zone); above = above.Parent() {
 			cuts[above] = struct{}{}
 		}

@@ -33,8 +33,14 @@ type worker struct {
 
 	troubles  map[changeset.Name]*trouble
 	nextRetry time.Time // no later than the first trouble is due; zero for none
-	// repairs counts the drift checks in a row that found a key changed.
-	repairs map[changeset.Key]int
+	repairs   map[changeset.Key]repair
+	drain     drain
+}
+
+// A repair counts the drift checks in a row that found a key changed from set.
+type repair struct {
+	count int
+	set   changeset.RRSet
 }
 
 // trouble is the state of a name at which something failed or was held. It is
@@ -52,7 +58,7 @@ func newWorker(z *zone) *worker {
 	return &worker{
 		zone: z, view: newView(z.client, z.policy), options: &z.r.options,
 		log:   z.r.options.Logger.With("zone", z.client.Zone().String()),
-		again: nameSet{}, troubles: map[changeset.Name]*trouble{}, repairs: map[changeset.Key]int{},
+		again: nameSet{}, troubles: map[changeset.Name]*trouble{}, repairs: map[changeset.Key]repair{},
 	}
 }
 
@@ -98,9 +104,11 @@ func (w *worker) read(ctx context.Context) {
 		// A read that takes longer than the period must still leave time to write.
 		w.loaded, w.readFailures, w.stale = true, 0, nil
 		w.nextRead = start.Add(max(period, 2*time.Since(start)))
-		maps.DeleteFunc(w.repairs, func(key changeset.Key, _ int) bool {
-			_, drifted := w.view.drifted[key.Name]
-			return !drifted && w.troubles[key.Name] == nil
+		maps.DeleteFunc(w.repairs, func(key changeset.Key, r repair) bool {
+			if t := w.troubles[key.Name]; t != nil && r.count >= maxRepairs && w.view.holds(r.set) {
+				w.retryAt(t, start) // it has been put right, so its wait is over
+			}
+			return w.view.holds(r.set)
 		})
 		w.log.Debug("read the zone", "changedNames", len(w.view.drifted))
 	}
@@ -168,15 +176,20 @@ func (w *worker) takeWork() (fresh, retries nameSet, next time.Time) {
 		}
 	}
 	if !w.nextRetry.IsZero() && isDue(w.nextRetry) {
+		// Only names that are due at the same moment share a pass.
+		first := w.nextRetry
 		w.nextRetry = time.Time{}
 		for name, t := range w.troubles {
 			switch {
 			case t.due.IsZero():
-			case isDue(t.due):
+			case !t.due.After(first):
 				retries[name] = struct{}{}
 			default:
 				w.retryAt(t, t.due)
 			}
+		}
+		if !w.nextRetry.IsZero() {
+			isDue(w.nextRetry)
 		}
 	}
 	for name := range retries {

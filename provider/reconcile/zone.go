@@ -20,10 +20,8 @@ type zone struct {
 	wake   chan struct{}
 
 	entries map[changeset.Name][]*entry
-	// kept counts the Keeps of each name. A Remove has ended those of the names in
-	// consented, and spared holds the names that a Keep of all has protected.
-	kept              map[changeset.Name]int
-	consented, spared nameSet
+	// kept counts the Keeps of each name, and spared the keys that Keeps protect there.
+	kept, spared map[changeset.Name]int
 	// dirty holds the names that sources have changed, between these times.
 	dirty                 nameSet
 	firstDirty, lastDirty time.Time
@@ -36,7 +34,7 @@ func newZone(r *Reconciler, client *provider.Client, p changeset.Policy) *zone {
 	return &zone{
 		r: r, client: client, policy: p, wake: make(chan struct{}, 1),
 		entries: map[changeset.Name][]*entry{}, kept: map[changeset.Name]int{},
-		dirty: nameSet{}, consented: nameSet{}, spared: nameSet{},
+		dirty: nameSet{}, spared: map[changeset.Name]int{},
 		stats: ZoneStats{Zone: client.Zone()},
 	}
 }

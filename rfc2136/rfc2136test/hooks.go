@@ -72,8 +72,8 @@ type Fault struct {
 	After int
 }
 
-// Stats counts what the embedded server has received, whatever it answered.
-type Stats struct {
+// Counts counts what the embedded server has received, whatever it answered.
+type Counts struct {
 	// Updates, Probes, Queries, AXFRs and IXFRs count the requests of each [Op].
 	Updates, Probes, Queries, AXFRs, IXFRs int
 	// Transferred counts the records sent in transfers, SOAs included.
@@ -106,24 +106,24 @@ func (s *Server) Observe(f func(records []string)) {
 	s.hooks.observe = f
 }
 
-// Stats returns the embedded server's counters. For a real server they are zero.
-func (s *Server) Stats() Stats {
+// Counts returns the embedded server's counters. For a real server they are zero.
+func (s *Server) Counts() Counts {
 	s.hooks.mu.Lock()
 	defer s.hooks.mu.Unlock()
-	return s.hooks.stats
+	return s.hooks.counts
 }
 
-// ResetStats sets the counters to zero.
-func (s *Server) ResetStats() {
+// ResetCounts sets the counters to zero.
+func (s *Server) ResetCounts() {
 	s.hooks.mu.Lock()
 	defer s.hooks.mu.Unlock()
-	s.hooks.stats = Stats{}
+	s.hooks.counts = Counts{}
 }
 
 // hooks is what a test has attached to the embedded server.
 type hooks struct {
 	mu        sync.Mutex
-	stats     Stats
+	counts    Counts
 	intercept func(context.Context, Request) Fault
 	observe   func([]string)
 }
@@ -133,15 +133,15 @@ func (h *hooks) received(ctx context.Context, req *request) Fault {
 	h.mu.Lock()
 	switch req.op {
 	case Query:
-		h.stats.Queries++
+		h.counts.Queries++
 	case Update:
-		h.stats.Updates++
+		h.counts.Updates++
 	case Probe:
-		h.stats.Probes++
+		h.counts.Probes++
 	case AXFR:
-		h.stats.AXFRs++
+		h.counts.AXFRs++
 	case IXFR:
-		h.stats.IXFRs++
+		h.counts.IXFRs++
 	}
 	intercept := h.intercept
 	h.mu.Unlock()
@@ -154,7 +154,7 @@ func (h *hooks) received(ctx context.Context, req *request) Fault {
 func (h *hooks) transferred(records int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.stats.Transferred += records
+	h.counts.Transferred += records
 }
 
 func (h *hooks) observer() func([]string) {

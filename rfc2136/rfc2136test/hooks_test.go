@@ -115,9 +115,9 @@ func TestHooksSeeOnlyTheClient(t *testing.T) {
 			"IXFR [example.com.]",
 		}, seen)
 		assert.Equal(t, [][]string{normal(t, "a TXT x; b TXT x; b TXT y; outsider TXT x")}, zones)
-		assert.Equal(t, rfc2136test.Stats{Updates: 2, Probes: 1, Queries: 1, AXFRs: 1, IXFRs: 1, Transferred: 8}, c.Stats())
-		c.ResetStats()
-		assert.Zero(t, c.Stats())
+		assert.Equal(t, rfc2136test.Counts{Updates: 2, Probes: 1, Queries: 1, AXFRs: 1, IXFRs: 1, Transferred: 8}, c.Counts())
+		c.ResetCounts()
+		assert.Zero(t, c.Counts())
 	})
 }
 

@@ -57,7 +57,7 @@ func (k Kind) String() string {
 // missing. That error names the Debian packages to install.
 var ErrNotInstalled = errors.New("not installed")
 
-// Server is a running primary server. It is safe for concurrent use.
+// Server is a running primary server. Make one with [Start]. It is safe for concurrent use.
 type Server struct {
 	kind     Kind
 	cfg      *config
