@@ -163,7 +163,7 @@ var faulty = []struct{ text, want string }{
 	{"a\x1b[2J TXT x", `a:1: bad owner name "a\x1b[2J"`},
 	{"\n; Transfer failed.\n", "a:2: dig reports that the transfer failed"},
 	{"a TXT x\n;; no servers could be reached\n", "a:2: dig reports that the transfer failed"},
-	{digOutput[:strings.Index(digOutput, "transfer-key")], "a:5: dig's output ends before the transfer does"},
+	{strings.Split(digOutput, "transfer-key")[0], "a:5: dig's output ends before the transfer does"},
 	{"\n$include other.zone", "a:2: $INCLUDE is not allowed"},
 	{"$BOGUS", "a:1: unknown directive"},
 	{" $TTL 5", `a:1: directive "$TTL" must start its line`},
