@@ -61,8 +61,8 @@ type Marker struct {
 	Owner string
 	// Key is the key that is owned.
 	Key Key
-	// generation goes up when a lost record is restored, which defeats a stale
-	// deletion of the marker alone.
+	// generation changes whenever the marker is written, which defeats a stale
+	// deletion of it.
 	generation uint32
 }
 

@@ -11,6 +11,10 @@ type SplitOptions struct {
 	// instead of holding it. A name may then be empty between two requests.
 	// A key still travels with its marker.
 	BreakGroups bool
+	// Generation, if not zero, goes into each marker that the batches write. A
+	// fresh number for each run keeps a slow write of an earlier run from matching
+	// a marker that has been deleted and made again since.
+	Generation uint32
 }
 
 // Split packs the groups of cs into as few batches as it can find, to be sent
@@ -27,6 +31,9 @@ func Split(cs Changeset, s Sizer, o *SplitOptions) ([]Batch, []Held) {
 	p.costs = make([]Cost, 0, len(groups))
 	p.outcomes = make([]packed, 0, len(groups))
 	for _, g := range groups {
+		if o != nil && o.Generation != 0 {
+			stamp(g.Changes, o.Generation)
+		}
 		p.outcomes = append(p.outcomes, p.pack(g))
 	}
 	slices.SortFunc(p.held, compareHeld)
@@ -41,6 +48,15 @@ func Split(cs Changeset, s Sizer, o *SplitOptions) ([]Batch, []Held) {
 		}
 	}
 	return batches, p.held
+}
+
+func stamp(changes []Change, generation uint32) {
+	for i := range changes {
+		if m, ok := changes[i].new.Marker(); ok {
+			m.generation = generation
+			changes[i].new = m.set(changes[i].new.name)
+		}
+	}
 }
 
 // packer fills one batch after another, renumbering the groups that it keeps.

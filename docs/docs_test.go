@@ -52,7 +52,7 @@ func TestSnippetsCompile(t *testing.T) {
 			}
 			program := filepath.Join(t.TempDir(), "main.go")
 			require.NoError(t, os.WriteFile(program, []byte(match[1]), 0o600))
-			output, err := exec.CommandContext(t.Context(), "go", "vet", program).CombinedOutput()
+			output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program+".out", program).CombinedOutput()
 			require.NoError(t, err, "%s: %s", page, output)
 		}
 	}

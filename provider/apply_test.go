@@ -81,6 +81,21 @@ func TestAWriteThatLandsAfterTheRead(t *testing.T) {
 	})
 }
 
+func TestALateDeletionSparesAMarkerThatWasMadeAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, desired := newRig(t, nil, nil, nil), hosts(1, "192.0.2.1")
+		me := changeset.Policy{Owner: "me", Prune: &changeset.Prune{}}
+		r.script(providertest.Fault{}, providertest.Fault{Delay: time.Minute})
+		for _, sets := range [][]changeset.RRSet{desired, nil, desired} {
+			r.memory.Delete(desired[0].Key())
+			_, err := r.sync(sets, me)
+			require.NoError(t, err)
+		}
+		r.faulty.Wait()
+		assert.Len(t, r.memory.Sets(), 2)
+	})
+}
+
 func TestALostReplyThatIsOvertakenStaysUnknown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil, nil, nil)

@@ -171,7 +171,9 @@ func (c *Client) Estimate(plan changeset.Changeset) Estimate {
 }
 
 func (c *Client) split(plan changeset.Changeset) ([]changeset.Batch, []changeset.Held) {
-	return changeset.Split(plan, c.info.Rules.Sizer, &changeset.SplitOptions{BreakGroups: c.options.BreakGroups})
+	// Always ten digits, so that every run packs alike.
+	generation := 1e9 + uint32(c.jitter()*3e9)
+	return changeset.Split(plan, c.info.Rules.Sizer, &changeset.SplitOptions{BreakGroups: c.options.BreakGroups, Generation: generation})
 }
 
 // cost leaves out the backend's meter, which is as dear as encoding the batch.

@@ -173,6 +173,7 @@ func (w *witness) meddle(rng *rand.Rand) {
 	if !besideCNAME && (!exists || rng.IntN(2) == 0) {
 		w.server.add(set)
 		w.outsiders[key] = now.owner(key) == ""
+		w.planted[key] = w.planted[key] || !exists
 	}
 	w.lastWriter[key] = nil
 	w.history = append(w.history, w.server.state())
@@ -197,6 +198,7 @@ func (w *witness) requireConvergence(rng *rand.Rand) {
 		for _, owner := range owners {
 			client, err := provider.NewClient(w.newRound(owner), &provider.Limiter{}, nil)
 			require.NoError(w.t, err)
+			client.SetRandom(rng.Float64)
 			wanted := desired[owner]
 			if turn == 0 {
 				// A held set protects what it would replace, so owners who want

@@ -97,9 +97,13 @@ type witness struct {
 	t      *testing.T
 	server simulated
 
-	mu         sync.Mutex
-	history    []state
-	outsiders  map[changeset.Key]bool
+	mu        sync.Mutex
+	history   []state
+	outsiders map[changeset.Key]bool
+	// planted holds the keys whose set the outside writer created and no owner has
+	// written since. Below a left-over marker, such a set is the owner's if the
+	// owner reads it first, and stays the outsider's if the marker goes first.
+	planted    map[changeset.Key]bool
 	lastWriter map[changeset.Key]*round
 	rounds     []*round
 	tally      map[string]int
@@ -109,7 +113,8 @@ func newWitness(t *testing.T, seed uint64) *witness {
 	start := []func(*testing.T) simulated{simulatedRoute53, simulatedRFC2136}[seed%2]
 	return &witness{
 		t: t, server: start(t), history: []state{{}},
-		outsiders: map[changeset.Key]bool{}, lastWriter: map[changeset.Key]*round{}, tally: map[string]int{},
+		outsiders: map[changeset.Key]bool{}, planted: map[changeset.Key]bool{},
+		lastWriter: map[changeset.Key]*round{}, tally: map[string]int{},
 	}
 }
 
@@ -189,9 +194,15 @@ func (r *round) checkWrite(batch changeset.Batch, before, after state) {
 		w.lastWriter[key] = nil
 		delete(w.outsiders, key)
 	}
+	for _, c := range changes {
+		delete(w.planted, c.Key())
+	}
 	for key := range after {
 		switch {
 		case key.IsMarker():
+		case w.planted[key] && before.owner(key) == r.owner && after.owner(key) == "":
+			w.outsiders[key] = true
+			w.tally["left to the outsider"]++
 		case before[key].IsZero():
 			assert.Equal(w.t, r.owner, after.owner(key), "%s came without its marker", key)
 		default:
@@ -217,7 +228,13 @@ func (w *witness) checkReport(r *round, plan changeset.Changeset, report provide
 			continue
 		}
 		for _, c := range g.Changes {
-			assert.True(w.t, slices.ContainsFunc(w.history[r.start:], func(s state) bool { return s[c.Key()].Equal(c.New()) }),
+			assert.True(w.t, slices.ContainsFunc(w.history[r.start:], func(s state) bool {
+				// A marker lands with another generation than the plan shows.
+				if m, ok := c.New().Marker(); ok {
+					return s.owner(m.Key) == m.Owner
+				}
+				return s[c.Key()].Equal(c.New())
+			}),
 				"%s is reported applied, and the zone never held it", c.Key())
 		}
 	}

@@ -32,7 +32,7 @@ func measurePlanner(ctx context.Context, s sizes) (findings, error) {
 	if err != nil {
 		return findings{}, err
 	}
-	small, large, rounds := s.of(10_000), s.of(100_000), s.rounds(7)
+	small, large, rounds := s.of(10_000), s.of(100_000), s.rounds(11)
 	t := table{
 		title: "W8: the planner",
 		note: fmt.Sprintf("Sets of three addresses, of which 1%% differ. Medians of %d interleaved runs, each after a garbage collection. "+

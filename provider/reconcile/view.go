@@ -59,7 +59,9 @@ func newView(client *provider.Client, p changeset.Policy) *view {
 			key = before.Key()
 		}
 		planned, ok := v.expected[key]
-		ours := ok && planned.Equal(after)
+		// A marker is written with another generation than the plan shows.
+		marker, isMarker := after.Marker()
+		ours := ok && (planned.Equal(after) || isMarker && !planned.IsZero() && marker.Owner == p.Owner)
 		v.index(before, -1, ours)
 		v.index(after, 1, ours)
 	})

@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/miekg/dns"
+
 	"github.com/dnsbatch/dnsbatch/changeset/internal/dnsname"
 )
 
@@ -30,6 +32,16 @@ var (
 // zone-file syntax on one line or in the form of RFC 3597. Names are relative
 // to origin, which must be canonical. On error it returns dst unchanged.
 func Parse(dst []byte, t uint16, text, origin string) ([]byte, error) {
+	// Most values are bare addresses, which need no scanner.
+	if t == dns.TypeA || t == dns.TypeAAAA {
+		family := ipv4
+		if t == dns.TypeAAAA {
+			family = ipv6
+		}
+		if out, err := appendAddress(dst, family, text); err == nil {
+			return out, nil
+		}
+	}
 	s := scanner{rest: text, origin: origin, start: len(dst)}
 	out, err := s.value(dst, t)
 	switch {
