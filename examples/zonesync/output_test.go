@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -55,7 +56,8 @@ func TestGolden(t *testing.T) {
 			s.pipe("theirs A 192.0.2.8\n", "apply --owner them -").is(t, 0)
 			rejectName(server, "bad.example.com.", "[RRSet with DNS name bad.example.com. is not permitted in zone example.com.]")
 			got := runWith(t.Context(), streams{in: strings.NewReader(tt.stdin), outTerminal: tt.terminal}, s.args(tt.line)...)
-			golden(t, name, strings.ReplaceAll(got.String(), "\x1b", "ESC"))
+			text := regexp.MustCompile(`gen=\d{10}`).ReplaceAllString(got.String(), "gen=N") // each apply draws its own
+			golden(t, name, strings.ReplaceAll(text, "\x1b", "ESC"))
 		})
 	}
 }
