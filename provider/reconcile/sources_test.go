@@ -94,6 +94,7 @@ func TestRemovingEverySource(t *testing.T) {
 		r := start(t, me, nil, z.client)
 		r.setHosts(0, 50, 1)
 		r.Ready()
+		r.requireSynced(host(0)) // so that the removals fall into one pass
 		for n := range 50 {
 			r.Remove(host(n))
 		}
