@@ -83,7 +83,7 @@ func (p *pass) file(ctx context.Context, c *conclusion, result provider.Result) 
 	key, err := result.Key, result.Err
 	switch {
 	case result.Status == provider.Applied && p.isRepair(key):
-		p.repairs[key] = repair{p.repairs[key].count + 1, p.written(key)}
+		p.repairs[key] = repair{p.repairs[key].count + 1, p.view.get(key)}
 	case result.Status == provider.Applied:
 		delete(p.repairs, key)
 	case result.Status == provider.Held:
@@ -103,16 +103,6 @@ func (p *pass) file(ctx context.Context, c *conclusion, result provider.Result) 
 	default:
 		c.errs[key], c.at(key.Name).failing[key] = err, struct{}{}
 	}
-}
-
-// written returns the set that the pass has put at key, as the backend has it.
-func (p *pass) written(key changeset.Key) changeset.RRSet {
-	for _, set := range p.view.At(key.Name) {
-		if set.Key() == key {
-			return set
-		}
-	}
-	return changeset.RRSet{}
 }
 
 func (w *worker) markStale(key changeset.Key) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -25,7 +24,7 @@ type pass struct {
 	// These are copied under the lock, as of version.
 	version uint64
 	desired []changeset.RRSet
-	keys    map[changeset.Key]entry
+	keys    map[changeset.Key]keyState
 	spared  map[changeset.Key]bool
 
 	// withheld holds the keys that the pass itself keeps out of its plan.
@@ -33,6 +32,14 @@ type pass struct {
 	// unasked holds the planned deletions that no Remove asked for, and creations
 	// the planned creations that replace nothing.
 	unasked, creations []changeset.Key
+}
+
+// A keyState is what a pass needs of an entry.
+type keyState struct {
+	desired   bool
+	departure departure
+	state     State
+	err       error
 }
 
 func (w *worker) reconcile(ctx context.Context, names nameSet, retrying bool) {
@@ -104,7 +111,7 @@ func (w *worker) postpone(names nameSet, retrying bool) {
 func (w *worker) newPass(names nameSet, retrying bool) *pass {
 	p := &pass{
 		worker: w, names: names, retrying: retrying,
-		keys: map[changeset.Key]entry{}, spared: map[changeset.Key]bool{}, withheld: map[changeset.Key]error{},
+		keys: map[changeset.Key]keyState{}, spared: map[changeset.Key]bool{}, withheld: map[changeset.Key]error{},
 	}
 	w.r.mu.Lock()
 	defer w.r.mu.Unlock()
@@ -117,15 +124,14 @@ func (w *worker) newPass(names nameSet, retrying bool) *pass {
 			p.spared[key] = true
 		}
 		for _, e := range w.entries[name] {
-			was := *e
-			was.claims = slices.Clone(e.claims[:min(len(e.claims), 1)])
-			p.keys[e.key], p.desired = was, append(p.desired, e.wanted()...)
+			p.keys[e.key] = keyState{len(e.claims) > 0, e.departure, e.state, e.err}
+			p.desired = append(p.desired, e.wanted()...)
 		}
 	}
 	return p
 }
 
-func (p *pass) isDesired(key changeset.Key) bool { return len(p.keys[key].claims) > 0 }
+func (p *pass) isDesired(key changeset.Key) bool { return p.keys[key].desired }
 
 // waits reports whether key sits this pass out because of a failure at its
 // name. Deletions there wait too, as the failing key may be their replacement.

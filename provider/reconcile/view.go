@@ -108,9 +108,14 @@ func (v *view) serve(host, cut changeset.Name, n int) {
 	}
 }
 
-// holds reports whether the snapshot has this very set.
-func (v *view) holds(set changeset.RRSet) bool {
-	return slices.ContainsFunc(v.At(set.Key().Name), set.Equal)
+// get returns the set at key, or the zero RRSet.
+func (v *view) get(key changeset.Key) changeset.RRSet {
+	for _, set := range v.At(key.Name) {
+		if set.Key() == key {
+			return set
+		}
+	}
+	return changeset.RRSet{}
 }
 
 func (v *view) inScope(key changeset.Key) bool { return v.policy.Scope == nil || v.policy.Scope(key) }

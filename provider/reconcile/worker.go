@@ -19,7 +19,6 @@ type worker struct {
 	options *Options
 	log     *slog.Logger
 
-	loaded       bool
 	nextRead     time.Time
 	readFailures int
 
@@ -102,13 +101,14 @@ func (w *worker) read(ctx context.Context) {
 		w.log.Warn("reading the zone failed", "error", err, "retry", w.nextRead)
 	} else {
 		// A read that takes longer than the period must still leave time to write.
-		w.loaded, w.readFailures, w.stale = true, 0, nil
+		w.readFailures, w.stale = 0, nil
 		w.nextRead = start.Add(max(period, 2*time.Since(start)))
 		maps.DeleteFunc(w.repairs, func(key changeset.Key, r repair) bool {
-			if t := w.troubles[key.Name]; t != nil && r.count >= maxRepairs && w.view.holds(r.set) {
+			intact := !r.set.IsZero() && w.view.get(key).Equal(r.set)
+			if t := w.troubles[key.Name]; intact && t != nil && r.count >= maxRepairs {
 				w.retryAt(t, start) // it has been put right, so its wait is over
 			}
-			return w.view.holds(r.set)
+			return intact
 		})
 		w.log.Debug("read the zone", "changedNames", len(w.view.drifted))
 	}
@@ -159,7 +159,7 @@ func (w *worker) takeWork() (fresh, retries nameSet, next time.Time) {
 		}
 		return !now.Before(t)
 	}
-	if !w.loaded || !w.r.ready || now.Before(w.resume) && !isDue(w.resume) {
+	if w.stats.LastRead.IsZero() || !w.r.ready || now.Before(w.resume) && !isDue(w.resume) {
 		return nil, nil, next
 	}
 	w.collectDrift()
