@@ -27,13 +27,19 @@ func addNode(ctx context.Context, out io.Writer, client *provider.Client) error 
 	if err != nil {
 		return err
 	}
-	policy := changeset.Policy{Prune: &changeset.Prune{}}
+	// The zero Policy deletes nothing, so the zone's other records are safe.
+	policy := changeset.Policy{}
 	plan, err := client.Plan(ctx, desired, policy)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "  plan:    %s, such as\n", plan.Summary())
-	fmt.Fprintf(out, "           %s\n", strings.ReplaceAll(plan.Changes()[0].String(), "\n", "\n           "))
+	fmt.Fprintf(out, "  plan:    %s\n", plan.Summary())
+	if plan.Len() == 0 && len(plan.Held()) == 0 {
+		return nil
+	}
+	if changes := plan.Changes(); len(changes) > 0 {
+		fmt.Fprintf(out, "  such as: %s\n", strings.ReplaceAll(changes[0].String(), "\n", "\n           "))
+	}
 	fmt.Fprintf(out, "  batches: %d\n", client.Estimate(plan).Requests)
 
 	report, err := client.Apply(ctx, plan, nil)
