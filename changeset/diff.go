@@ -1,15 +1,40 @@
 package changeset
 
-// Planning runs in passes over one index of the zone:
+// How the planner works
 //
-//  1. file.go and ownership.go file the sets and the markers by key;
-//  2. decide.go looks at each key alone and makes a step where it has work;
-//  3. conflicts.go holds the steps that would leave the zone invalid;
-//  4. links.go ties steps together, and orders them;
-//  5. the delete guard holds a mass deletion;
-//  6. groups.go turns the linked steps into groups, spreading the holds.
+// A slot is one key of the zone: the set that is live there, the set that the
+// caller wants there, and the key's ownership markers. Every key of the input
+// has a slot. A step is the work at one key: a creation, an update, a deletion,
+// or a change to its marker alone. Most slots need no work and have no step.
 //
-// Only the first two passes visit unchanged keys.
+// A step can be held, which means that it is left out of the plan and reported
+// with a reason. A slot's result is the set that it will have once the plan has
+// landed: the new set of its step or, if there is no step or that is held, the
+// live set.
+//
+// The passes are these:
+//
+//  1. Index the input into slots (diff_input.go), and give each marker to the
+//     slot of its key (owner.go).
+//  2. Look at each slot alone, and make its step (diff_decide.go). Sort the
+//     steps by key (diff_sort.go).
+//  3. Hold the steps whose results would make the zone invalid
+//     (diff_conflicts.go).
+//  4. Link the steps that must land together (diff_links.go), and those that
+//     must land in order (diff_order.go).
+//  5. Hold a mass deletion (diff_guard.go).
+//  6. Turn the linked steps into groups (diff_groups.go). A held step holds its
+//     whole group, and the groups that wait for it.
+//
+// Each pass keeps these invariants:
+//
+//   - A key has at most one step, and a hold is never lifted.
+//   - A held step keeps its old and new sets and is linked like any other. That
+//     is how a set that cannot be written protects the one it would replace.
+//   - Where one step is safe only because another lands, the two are linked.
+//     So the zone is valid between any two requests, whichever groups fail.
+//   - The order of the input never shows in the output.
+//   - Only the first two passes visit the keys that do not change.
 
 // Diff returns the fewest changes that take zone from its current sets to the
 // desired ones, as far as p allows. The result does not depend on the order of
@@ -18,112 +43,52 @@ package changeset
 // A desired set that cannot be applied is held and does not stop the rest. The
 // error is for a bad policy, a zero set, or a current key that is listed twice.
 func Diff(zone Name, current, desired []RRSet, p Policy) (Changeset, error) {
-	d, err := newDiffer(zone, current, len(desired), p)
+	pl, err := newPlanner(zone, current, len(desired), p)
 	if err != nil {
 		return Changeset{}, err
 	}
-	if err := d.fileDesired(desired); err != nil {
+	if err := pl.indexDesired(desired); err != nil {
 		return Changeset{}, err
 	}
-	return d.plan(), nil
+	return pl.plan(), nil
 }
 
-type differ struct {
+// A planner is the state of one diff.
+type planner struct {
 	zone   Name
 	policy Policy
-	index
-	marks []mark
-	// orphans holds the marks of keys that have no slot.
-	orphans map[Key]*int32
-	// markerSets is made only if a marker is desired.
-	markerSets map[Key]*RRSet
-	steps      []step
+	// fromBuilder says that the input is single edits, not a desired state.
+	fromBuilder bool
+
+	slots   slotTable
+	markers liveMarkers
+	// nameServers lists the keys of type NS, live or desired.
+	nameServers []Key
 	// inScope counts the live sets that a prune could delete.
 	inScope int
-	// edits says that the input comes from a Builder.
-	edits bool
+
+	steps []step
+	// sharedNames has the slots of each name that has a step and several keys.
+	sharedNames [][]*slot
 }
 
-// A step is the work at one key: its change, its marker's, or a hold. A held
-// step keeps old and new, so that it can hold what it would have replaced.
-type step struct {
-	key      Key
-	old, new *RRSet // both nil if only the marker changes
-	markers  []Change
-	guard    *RRSet
-	err      error
-	// after lists the steps that must not land later than this one. Steps that
-	// list each other land together.
-	after         []int32
-	slot          int32 // none for a marker whose record is gone
-	crowded       bool  // as its slot is
-	unconditional bool
-	pruned        bool // a deletion that only Prune asked for
-	swap          bool // a deletion that makes way for a new set
-}
-
-func (s *step) creates() bool { return s.old == nil && s.new != nil }
-func (s *step) deletes() bool { return s.old != nil && s.new == nil }
-func (s *step) writes() bool  { return s.err == nil && (s.old != nil || s.new != nil) }
-
-// hold keeps the first reason.
-func (s *step) hold(err error) {
-	if s.err == nil {
-		s.err = err
-	}
-}
-
-func newDiffer(zone Name, current []RRSet, desired int, p Policy) (*differ, error) {
+// newPlanner leaves room for that many desired sets.
+func newPlanner(zone Name, current []RRSet, desired int, p Policy) (*planner, error) {
 	if err := p.Validate(zone); err != nil {
 		return nil, err
 	}
-	d := &differ{zone: zone, policy: p}
-	return d, d.fileCurrent(current, desired)
+	pl := &planner{zone: zone, policy: p}
+	return pl, pl.indexCurrent(current, desired)
 }
 
-func (d *differ) plan() Changeset {
-	d.fileMarkers()
-	d.decide()
-	d.sortSteps()
-	d.holdConflicts()
-	d.link()
-	d.guardDeletions()
-	return d.group()
-}
-
-// result returns what the slot's key will hold once the plan has landed.
-func (d *differ) result(s *slot) *RRSet {
-	if st := d.stepOf(s); st != nil && st.writes() {
-		return st.new
-	}
-	return s.live
-}
-
-func (d *differ) stepOf(s *slot) *step {
-	if s.step == none {
-		return nil
-	}
-	return &d.steps[s.step]
-}
-
-func (d *differ) guardDeletions() {
-	if d.policy.Prune == nil {
-		return
-	}
-	deletions := 0
-	for i := range d.steps {
-		if s := &d.steps[i]; s.pruned && s.deletes() && !s.swap {
-			deletions++
-		}
-	}
-	err := d.policy.Prune.Check(deletions, d.inScope)
-	if err == nil {
-		return
-	}
-	for i := range d.steps {
-		if s := &d.steps[i]; s.pruned && !s.swap {
-			s.hold(err)
-		}
-	}
-	d.holdDelegated() // a delegation may stay after all
+func (pl *planner) plan() Changeset {
+	pl.indexMarkers()
+	pl.decide()
+	pl.sortSteps()
+	pl.holdConflicts()
+	pl.linkTogether()
+	pl.holdAliasLoops()
+	pl.linkInOrder()
+	pl.applyDeleteGuard()
+	return pl.group()
 }

@@ -32,34 +32,35 @@ type edit struct {
 	err     error
 }
 
-// Add creates set. It is held as a conflict if the key holds something else.
+// Add creates set. It is held as a conflict if the key has something else.
 func (b *Builder) Add(set RRSet) *Builder {
 	b.put(set).adds = true
 	return b
 }
 
-// Upsert makes set's key hold set, whatever it held when it was read.
+// Upsert makes set's key have set, whatever it had when it was read.
 func (b *Builder) Upsert(set RRSet) *Builder {
 	b.put(set)
 	return b
 }
 
 // UpsertBlind is [Builder.Upsert] without a condition: it replaces whatever the
-// key holds by then, another writer's work too. An owner cannot use it.
+// key has by then, another writer's work too. An owner cannot use it.
 func (b *Builder) UpsertBlind(set RRSet) *Builder {
 	b.put(set).blind = true
 	return b
 }
 
-// Remove deletes set. It is held as a conflict if the key holds something else.
-// Removals are explicit, so they need no [Prune] and pass no delete guard.
+// Remove deletes set. It is held as a conflict if the key has something else.
+// Removals are explicit, so they need no [Prune] and are exempt from the delete
+// guard.
 func (b *Builder) Remove(set RRSet) *Builder {
 	e := b.remove(set.Key())
 	e.assign(&e.expect, set)
 	return b
 }
 
-// RemoveKey deletes whatever key held when it was read.
+// RemoveKey deletes whatever key had when it was read.
 func (b *Builder) RemoveKey(key Key) *Builder {
 	b.remove(key)
 	return b
@@ -74,7 +75,8 @@ func (b *Builder) put(set RRSet) *edit {
 
 func (b *Builder) remove(key Key) *edit {
 	e := b.at(key)
-	e.removed, e.deletes = true, e.put == nil
+	e.removed = true
+	e.deletes = e.put == nil
 	return e
 }
 
@@ -154,30 +156,40 @@ func (b *Builder) Needs(zone Name, p Policy) []Key {
 
 // placeholder returns a set that is only a key.
 func placeholder(key Key) RRSet {
-	return (&Spec{Type: key.Type, SetID: key.SetID}).shell(key.Name)
+	return (&Spec{Type: key.Type, SetID: key.SetID}).withoutValues(key.Name)
 }
 
 // Diff turns the edits into a changeset under p, whose Prune it ignores.
-// Current holds the zone's sets, or at least those that [Builder.Needs] lists.
+// Current has the zone's sets, or at least those that [Builder.Needs] lists.
 func (b *Builder) Diff(zone Name, current []RRSet, p Policy) (Changeset, error) {
+	if b.err != nil {
+		return Changeset{}, b.err
+	}
 	p.Prune = nil
-	d, err := newDiffer(zone, current, len(b.edits), p)
-	if err = cmp.Or(b.err, err); err != nil {
+	pl, err := newPlanner(zone, current, len(b.edits), p)
+	if err != nil {
 		return Changeset{}, err
 	}
-	d.edits = true
+	pl.fromBuilder = true
 	for key, e := range b.edits {
 		if e.blind && p.Owner != "" {
 			return Changeset{}, fmt.Errorf("%s: a blind upsert cannot be used with an owner", key)
 		}
-		want := cmp.Or(e.put, new(placeholder(key)))
-		s := d.slotFor(key, d.hash(key.Name))
-		s.want, s.edit, s.same = want, new(*e), s.live != nil && s.live.equal(want)
-		if normalize := p.Rules.Normalize; e.expect != nil && normalize != nil {
-			if expect, err := normalize(*e.expect); err == nil {
-				s.edit.expect = &expect
-			}
+		s := pl.slots.add(key)
+		pl.putWanted(s, cmp.Or(e.put, new(placeholder(key))))
+		s.edit = e.normalized(p.Rules)
+	}
+	return pl.plan(), nil
+}
+
+// normalized returns a copy of e that expects the set as the backend would list
+// it. A set that the backend cannot store is expected as it is.
+func (e *edit) normalized(rules Rules) *edit {
+	copied := *e
+	if e.expect != nil && rules.Normalize != nil {
+		if expect, err := rules.Normalize(*e.expect); err == nil {
+			copied.expect = &expect
 		}
 	}
-	return d.plan(), nil
+	return &copied
 }

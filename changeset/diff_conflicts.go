@@ -1,66 +1,237 @@
 package changeset
 
+// A conflict rule holds the steps whose results would leave the zone in a state
+// that a server rejects or, worse, silently alters.
+
 import (
 	"errors"
 	"fmt"
-	"maps"
+	"iter"
 	"slices"
 )
 
-// holdConflicts holds the steps that would leave the zone in a state that a
-// server rejects or, worse, silently alters.
-func (d *differ) holdConflicts() {
-	for slots := range d.crowdedNames() {
-		d.holdBesideCNAME(slots)
-		for family := range families(slots) {
-			d.holdMismatchedSiblings(family)
-		}
-	}
-	for i := range d.steps {
-		d.holdMisplaced(&d.steps[i])
-	}
-	d.holdDelegated()
-	d.holdNameServerAddresses()
+func (pl *planner) holdConflicts() {
+	pl.holdBesideCNAME()
+	pl.holdMismatchedSiblings()
+	pl.holdAtApex()
+	pl.holdDSWithoutNS()
+	pl.holdBelowDelegation()
+	pl.holdLastNameServerAddress()
 }
 
-// holdBesideCNAME keeps a CNAME alone at its name (RFC 1034, 3.6.2).
-func (d *differ) holdBesideCNAME(slots []*slot) {
-	var cname, other *slot
+// holdBesideCNAME keeps a CNAME alone at its name (RFC 1034, 3.6.2). What is
+// live stays, and the creations on both sides are held.
+func (pl *planner) holdBesideCNAME() {
+	for _, slots := range pl.sharedNames {
+		cname, other := cnameAndOther(slots)
+		if cname == nil || other == nil {
+			continue
+		}
+		for _, st := range stepsAmong(slots, (*step).creates) {
+			obstacle := cname
+			if st.key.Type == CNAME {
+				obstacle = other
+			}
+			st.hold(holdf(ErrConflict, "a CNAME cannot share its name, and %w", pl.whyPresent(obstacle)))
+		}
+	}
+}
+
+// cnameAndOther finds a CNAME and a set of another type among the results of one
+// name. For the other it prefers a live set, which a user is less likely to know of.
+func cnameAndOther(slots []*slot) (cname, other *slot) {
 	for _, s := range slots {
-		set := d.result(s)
-		switch {
-		case set == nil || set.typ.isSignerMade():
-		case set.typ == CNAME:
+		set := s.result()
+		if set == nil || set.typ.isSignerMade() {
+			continue
+		}
+		if set.typ == CNAME {
 			cname = s
-		case other == nil || other.live == nil:
+		} else if other == nil || other.live == nil {
 			other = s
 		}
 	}
-	if cname == nil || other == nil {
-		return
-	}
-	besideCNAME := holdf(ErrConflict, "a CNAME cannot share its name, and %w", d.whyPresent(cname))
-	besideOther := holdf(ErrConflict, "a CNAME cannot share its name, and %w", d.whyPresent(other))
-	for _, s := range slots {
-		switch st := d.stepOf(s); {
-		case st == nil || !st.creates():
-		case st.key.Type == CNAME:
-			st.hold(besideOther)
-		default:
-			st.hold(besideCNAME)
+	return cname, other
+}
+
+// holdMismatchedSiblings holds the creations and reshapings in a family whose
+// results cannot coexist, such as weighted sets with different TTLs.
+func (pl *planner) holdMismatchedSiblings() {
+	for _, slots := range pl.sharedNames {
+		for family := range families(slots) {
+			pl.holdIfMismatched(family)
 		}
 	}
 }
 
-// whyPresent explains why the slot's key is in the resulting zone.
-func (d *differ) whyPresent(s *slot) error {
+func (pl *planner) holdIfMismatched(family []*slot) {
+	var results []RRSet
+	var suspects []*step
+	// The error names a set that stays as it is, and if possible an undesired one.
+	var obstacle *slot
+	for _, s := range family {
+		if !s.hasResult() {
+			continue
+		}
+		results = append(results, *s.result())
+		if st := s.step; st != nil && st.writes() && (st.creates() || st.reshapes()) {
+			suspects = append(suspects, st)
+		} else if obstacle == nil || obstacle.want != nil {
+			obstacle = s
+		}
+	}
+	if len(suspects) == 0 {
+		return
+	}
+	err := pl.policy.Rules.checkFamily(results)
+	if err == nil {
+		return
+	}
+	if obstacle != nil {
+		err = fmt.Errorf("%w, and %w", err, pl.whyPresent(obstacle))
+	}
+	for _, st := range suspects {
+		st.hold(holdf(ErrConflict, "%w", err))
+	}
+}
+
+var errSimpleBesideRouted = errors.New("a set without an identifier cannot stand beside routed sets")
+
+// checkFamily says why sets of one name and type cannot coexist.
+func (r *Rules) checkFamily(sets []RRSet) error {
+	switch {
+	case len(sets) < 2:
+		return nil
+	case slices.ContainsFunc(sets, func(set RRSet) bool { return set.Key().SetID == "" }):
+		return errSimpleBesideRouted
+	case r.CheckSiblings != nil:
+		return r.CheckSiblings(sets)
+	}
+	return nil
+}
+
+// holdAtApex holds the types that cannot stand beside the SOA.
+func (pl *planner) holdAtApex() {
+	for _, st := range stepsAmong(pl.slots.at(pl.zone, CNAME, DS), (*step).writes) {
+		if st.new != nil {
+			st.hold(holdf(ErrConflict, "a %s cannot be at the zone's apex", st.key.Type))
+		}
+	}
+}
+
+// holdDSWithoutNS keeps an NS set beside every DS. BIND drops a DS that has none,
+// and reports success.
+func (pl *planner) holdDSWithoutNS() {
+	for st := range pl.allSteps() {
+		if !st.writes() {
+			continue
+		}
+		if st.key.Type == DS && st.new != nil && !anyResult(pl.slots.at(st.key.Name, NS)) {
+			st.hold(holdf(ErrConflict, "a DS needs an NS set at its name"))
+		}
+		if st.key.Type != NS || !st.deletes() {
+			continue
+		}
+		signers := pl.slots.at(st.key.Name, DS)
+		if i := slices.IndexFunc(signers, (*slot).survives); i >= 0 {
+			st.hold(holdf(ErrConflict, "a DS needs an NS set at its name, and %w", pl.whyPresent(signers[i])))
+		}
+	}
+}
+
+// holdBelowDelegation holds data that a delegation would hide from every resolver.
+// The addresses of name servers are not hidden, as they are served as glue.
+func (pl *planner) holdBelowDelegation() {
+	delegated := map[Name]bool{}
+	for _, key := range pl.nameServers {
+		if key.Name != pl.zone && pl.slots.get(key).hasResult() {
+			delegated[key.Name] = true
+		}
+	}
+	if len(delegated) == 0 {
+		return
+	}
+	servers := pl.nameServerHosts()
+	for st := range pl.allSteps() {
+		_, isNameServer := servers[st.key.Name]
+		if !st.writes() || st.deletes() || isNameServer && st.key.Type.isAddress() {
+			continue
+		}
+		for name := range st.key.possibleDelegations(pl.zone) {
+			if delegated[name] {
+				st.hold(holdf(ErrOutOfScope, "it belongs to the zone delegated at %s", name))
+			}
+		}
+	}
+}
+
+// possibleDelegations yields the names at which an NS set would hide k, from the
+// closest. An NS or DS is part of the delegation at its own name.
+func (k Key) possibleDelegations(zone Name) iter.Seq[Name] {
+	return func(yield func(Name) bool) {
+		name := k.Name
+		if k.Type == NS || k.Type == DS {
+			name = name.Parent()
+		}
+		for name != zone && name.Within(zone) && yield(name) {
+			name = name.Parent()
+		}
+	}
+}
+
+// holdLastNameServerAddress keeps every name server inside the zone reachable.
+func (pl *planner) holdLastNameServerAddress() {
+	for host, served := range pl.nameServerHosts() {
+		addresses := pl.slots.at(host, A, AAAA)
+		if anyResult(addresses) {
+			pl.keepFromEmptying(addresses)
+			continue
+		}
+		for _, st := range stepsAmong(addresses, (*step).deletes) {
+			st.hold(holdf(ErrProtected, "it is the last address of a name server for %s", served))
+		}
+	}
+}
+
+// nameServerHosts returns the hosts inside the zone that the resulting NS sets
+// name, each with the first name that it serves.
+func (pl *planner) nameServerHosts() map[Name]Name {
+	hosts := map[Name]Name{}
+	for _, key := range pl.nameServers {
+		for _, host := range valueOf(pl.slots.get(key).result()).Hosts() {
+			first, seen := hosts[host]
+			if host.Within(pl.zone) && (!seen || key.Name.Compare(first) < 0) {
+				hosts[host] = key.Name
+			}
+		}
+	}
+	return hosts
+}
+
+// holdAliasLoops holds the aliases whose targets lead round in a circle.
+func (pl *planner) holdAliasLoops() {
+	// A hold changes the results, so the loops are all found before any is held.
+	var looping []*step
+	chains := pl.newAliasChains((*slot).result)
+	for st := range pl.allSteps() {
+		if st.writes() && chains.length(st.new) == endless {
+			looping = append(looping, st)
+		}
+	}
+	for _, st := range looping {
+		st.hold(holdf(ErrInvalid, "following its alias target leads into a loop"))
+	}
+}
+
+// whyPresent explains to a user why a key that is in the way has a result.
+func (pl *planner) whyPresent(s *slot) error {
 	key := s.key()
 	if s.live != nil {
-		if why := d.policy.unmanaged(d.zone, s.live); why != "" {
+		if why := pl.policy.whyUnmanaged(pl.zone, s.live); why != "" {
 			return fmt.Errorf("%s stays: %s", key, why)
 		}
-		// Only the text: the error is that set's own, and adopting would not help.
-		switch err := d.checkOwned(s); {
+		// The ownership error is this key's own, so the held key must not match it.
+		switch err := pl.checkOwned(s); {
 		case errors.Is(err, ErrUnmarked):
 			return fmt.Errorf("%s stays, as it is not ours", key)
 		case err != nil:
@@ -68,142 +239,10 @@ func (d *differ) whyPresent(s *slot) error {
 		}
 	}
 	switch {
-	case s.want != nil && (s.edit == nil || !s.edit.deletes):
+	case s.want != nil && !s.isRemoved():
 		return fmt.Errorf("%s is desired too", key)
-	case d.policy.Prune == nil && !d.edits && d.policy.inScope(key):
+	case pl.policy.Prune == nil && !pl.fromBuilder && pl.policy.inScope(key):
 		return fmt.Errorf("%s stays, as %w", key, ErrNeedsPrune)
 	}
 	return fmt.Errorf("%s stays, as deleting it is not allowed", key)
-}
-
-// reshapes reports whether an update changes more than its set's values, and
-// so may concern the set's siblings.
-func (s *step) reshapes() bool {
-	return s.old != nil && s.new != nil &&
-		(s.old.ttl != s.new.ttl || !maps.Equal(s.old.rare().attrs, s.new.rare().attrs))
-}
-
-var errSimpleBesideRouted = errors.New("a set without an identifier cannot stand beside routed sets")
-
-func (d *differ) holdMismatchedSiblings(family []*slot) {
-	if len(family) < 2 {
-		return
-	}
-	var sets []RRSet
-	var movers []*step
-	var bystander *slot
-	for _, s := range family {
-		set := d.result(s)
-		if set == nil {
-			continue
-		}
-		sets = append(sets, *set)
-		if st := d.stepOf(s); st != nil && st.writes() && (st.creates() || st.reshapes()) {
-			movers = append(movers, st)
-		} else if bystander == nil || bystander.want != nil {
-			bystander = s
-		}
-	}
-	var err error
-	switch {
-	case len(sets) < 2 || len(movers) == 0:
-	case sets[0].Key().SetID == "":
-		err = errSimpleBesideRouted
-	case d.policy.Rules.CheckSiblings != nil:
-		err = d.policy.Rules.CheckSiblings(sets)
-	}
-	switch {
-	case err == nil:
-		return
-	case bystander != nil:
-		err = holdf(ErrConflict, "%w, and %w", err, d.whyPresent(bystander))
-	default:
-		err = holdf(ErrConflict, "%w", err)
-	}
-	for _, st := range movers {
-		st.hold(err)
-	}
-}
-
-// holdMisplaced applies the rules for the apex and for DS. BIND drops a DS
-// that has no NS beside it and reports success.
-func (d *differ) holdMisplaced(s *step) {
-	if !s.writes() {
-		return
-	}
-	name, typ := s.key.Name, s.key.Type
-	switch {
-	case s.new != nil && name == d.zone && (typ == CNAME || typ == DS):
-		s.hold(holdf(ErrConflict, "a %s cannot be at the zone's apex", typ))
-	case s.new != nil && typ == DS && !d.anyResult(d.at(name, NS)):
-		s.hold(holdf(ErrConflict, "a DS needs an NS set at its name"))
-	case s.new == nil && typ == NS:
-		for _, ds := range d.at(name, DS) {
-			if ds.live != nil && d.result(ds) != nil {
-				s.hold(holdf(ErrConflict, "a DS needs an NS set at its name, and %w", d.whyPresent(ds)))
-			}
-		}
-	}
-}
-
-func (d *differ) anyResult(slots []*slot) bool {
-	return slices.ContainsFunc(slots, func(s *slot) bool { return d.result(s) != nil })
-}
-
-// delegations returns the zone cuts of the resulting zone, and for each name
-// server inside the zone the first name that it serves.
-func (d *differ) delegations() (cuts map[Name]bool, servers map[Name]Name) {
-	cuts, servers = map[Name]bool{}, map[Name]Name{}
-	for _, i := range d.nameServers {
-		set := d.result(&d.slots[i])
-		if set == nil {
-			continue
-		}
-		if set.name != d.zone && set.name.Within(d.zone) {
-			cuts[set.name] = true
-		}
-		for _, host := range set.Hosts() {
-			if first, ok := servers[host]; host.Within(d.zone) && (!ok || set.name.Compare(first) < 0) {
-				servers[host] = set.name
-			}
-		}
-	}
-	return cuts, servers
-}
-
-// holdDelegated holds data that a delegation would hide from every resolver.
-func (d *differ) holdDelegated() {
-	cuts, servers := d.delegations()
-	for i := 0; len(cuts) > 0 && i < len(d.steps); i++ {
-		s := &d.steps[i]
-		if _, glue := servers[s.key.Name]; !s.writes() || s.new == nil || glue && s.key.Type.isAddress() {
-			continue
-		}
-		name := s.key.Name
-		if s.key.Type == NS || s.key.Type == DS {
-			name = name.Parent()
-		}
-		for ; name.Within(d.zone); name = name.Parent() {
-			if cuts[name] {
-				s.hold(holdf(ErrOutOfScope, "it belongs to the zone delegated at %s", name))
-			}
-		}
-	}
-}
-
-// holdNameServerAddresses keeps every name server inside the zone reachable.
-func (d *differ) holdNameServerAddresses() {
-	_, servers := d.delegations()
-	for host, served := range servers {
-		addresses := d.at(host, A, AAAA)
-		if d.anyResult(addresses) {
-			d.pairReplacement(addresses)
-			continue
-		}
-		for _, s := range addresses {
-			if st := d.stepOf(s); st != nil && st.deletes() {
-				st.hold(holdf(ErrProtected, "it is the last address of a name server for %s", served))
-			}
-		}
-	}
 }

@@ -1,163 +1,187 @@
 package changeset
 
-// decide makes a step for each key that needs a change or is refused one.
-func (d *differ) decide() {
-	open := 0
-	for i := range d.slots {
-		s := &d.slots[i]
-		if s.deletable && d.isOwned(s) {
-			d.inScope++
+// This pass looks at each key alone. What a key's neighbours mean for it is left
+// to the later passes.
+
+// decide makes a step for each key that needs a change, or is refused one.
+func (pl *planner) decide() {
+	// Counting first lets the steps be allocated once.
+	most := 0
+	for i := range pl.slots.all {
+		s := &pl.slots.all[i]
+		if s.prunable && pl.owns(s) {
+			pl.inScope++
 		}
-		if d.isOpen(s) {
-			open++
+		if pl.mayNeedStep(s) {
+			most++
 		}
 	}
-	d.steps = make([]step, 0, open)
-	for i := range d.slots {
-		if !d.isOpen(&d.slots[i]) {
+	pl.steps = make([]step, 0, most)
+	for i := range pl.slots.all {
+		s := &pl.slots.all[i]
+		if !pl.mayNeedStep(s) || pl.policy.keeps(s.key()) {
 			continue
 		}
-		s := &d.slots[i]
-		st := step{key: s.key(), slot: int32(i), old: s.live, crowded: s.crowded, unconditional: d.policy.Overwrite}
-		var needed bool
-		switch {
-		case d.policy.keeps(st.key):
-		case s.want == nil:
-			needed = d.decidePrune(&st, s)
-		case s.edit != nil && s.edit.deletes:
-			needed = d.decideDelete(&st, s)
-		default:
-			needed = d.decideUpsert(&st, s)
-		}
-		if needed {
-			d.steps = append(d.steps, st)
+		if st, needed := pl.stepFor(s); needed {
+			pl.steps = append(pl.steps, st)
 		}
 	}
-	if d.policy.Prune != nil {
-		d.pruneOrphans()
+	if pl.policy.Prune != nil {
+		pl.pruneLeftOverMarkers()
 	}
 }
 
-// isOpen passes over the keys that plainly need nothing, without fetching their sets.
-func (d *differ) isOpen(s *slot) bool {
+// mayNeedStep rules out the keys that plainly need nothing. It looks only at the
+// slot, which is much cheaper than looking at its sets.
+func (pl *planner) mayNeedStep(s *slot) bool {
 	if s.want == nil {
-		return d.policy.Prune != nil && d.isOwned(s)
+		return pl.policy.Prune != nil && pl.owns(s)
 	}
-	return !s.same || s.edit != nil || d.policy.Owner != "" && !d.isOwned(s)
+	unclaimed := pl.policy.Owner != "" && !pl.owns(s)
+	return !s.same || s.edit != nil || unclaimed
 }
 
-func (d *differ) isApexNS(key Key) bool { return key.Type == NS && key.Name == d.zone }
+func (pl *planner) stepFor(s *slot) (st step, needed bool) {
+	st = step{key: s.key(), slot: s, old: s.live, unconditional: pl.policy.Overwrite}
+	switch {
+	case s.want == nil:
+		needed = pl.decidePrune(&st)
+	case s.isRemoved():
+		needed = pl.decideRemoval(&st)
+	default:
+		needed = pl.decideUpsert(&st)
+	}
+	return st, needed
+}
 
-// decidePrune is for a key that is owned and not desired.
-func (d *differ) decidePrune(st *step, s *slot) bool {
-	if !s.deletable {
-		// An owner lets go of a set that can never be deleted.
-		if s.mark == none || d.isApexNS(st.key) && !d.policy.ApexNS || !d.policy.inScope(st.key) {
+// decidePrune is for a live key that is ours and is not desired.
+func (pl *planner) decidePrune(st *step) (needed bool) {
+	s := st.slot
+	if !s.prunable {
+		// The set can never be deleted, as when it has become read-only. An owner
+		// that no longer wants it deletes its marker and leaves the set.
+		mayTouch := pl.policy.inScope(st.key) && (pl.policy.ApexNS || !st.key.isApexNS(pl.zone))
+		if s.marks == nil || !mayTouch {
 			return false
 		}
 		st.old = nil
 	}
-	st.pruned, st.markers = true, d.markerDeletions(s.mark)
+	st.pruned = true
+	st.markerChanges = s.marks.deletions()
 	return true
 }
 
-func (d *differ) decideDelete(st *step, s *slot) bool {
-	if s.live == nil && s.edit.err == nil && st.key.Name.Within(d.zone) && !st.key.IsMarker() &&
-		(s.mark == none || !d.isOwned(s)) {
+// decideRemoval is for a key that a Builder removes. Removing what is not there
+// is no change, but a key that could never be removed is still reported.
+func (pl *planner) decideRemoval(st *step) (needed bool) {
+	s := st.slot
+	hasOurMarker := s.marks != nil && pl.owns(s)
+	isValid := s.edit.err == nil && st.key.Name.Within(pl.zone) && !st.key.IsMarker()
+	if s.live == nil && !hasOurMarker && isValid {
 		return false
 	}
 	st.hold(s.edit.check(s.live))
-	st.hold(d.checkReach(st.key, s))
-	if d.isApexNS(st.key) {
+	st.hold(pl.checkAllowed(s))
+	if st.key.isApexNS(pl.zone) {
 		st.hold(holdf(ErrProtected, "the apex NS cannot be deleted"))
 	}
-	st.hold(d.checkOwned(s))
-	st.markers = d.markerDeletions(s.mark)
+	st.hold(pl.checkOwned(s))
+	st.markerChanges = s.marks.deletions()
 	return true
 }
 
-func (d *differ) decideUpsert(st *step, s *slot) bool {
+// decideUpsert is for a key that is desired. The order of the holds is the order
+// in which a user should hear of the reasons, as only the first is reported.
+func (pl *planner) decideUpsert(st *step) (needed bool) {
+	s := st.slot
 	st.new = s.want
 	if s.edit != nil && s.edit.err != nil {
 		st.hold(s.edit.err)
 		return true
 	}
-	if st.key.IsMarker() && d.isLiveMarker(s.want) {
+	// An export of the zone lists its markers, and applying it back is no error.
+	if st.key.IsMarker() && pl.markers.contains(s.want) {
 		return false
 	}
-	unchanged := s.same
-	var unsupported error
-	if !unchanged {
-		st.new, unsupported = d.normalize(s)
-		unchanged = st.new != s.want && s.live != nil && s.live.equal(st.new)
+	if s.same {
+		return pl.decideClaim(st)
 	}
-	if unchanged && d.policy.Owner == "" {
-		return false
+	normal, unsupported := pl.policy.normalize(s.want, s.live)
+	if s.live != nil && s.live.equal(normal) {
+		return pl.decideClaim(st)
 	}
-	unreachable, owned := d.checkReach(st.key, s), d.checkOwned(s)
-	if unchanged && (unreachable != nil || owned == nil) {
-		return false
-	}
-	st.hold(unreachable)
+	st.new = normal
+	st.hold(pl.checkAllowed(s))
 	st.hold(unsupported)
-	if !d.policy.Adopt || s.mark != none {
-		st.hold(owned)
-	}
-	if s.edit != nil && !unchanged {
+	st.hold(pl.checkOwnedOrAdopted(s))
+	if s.edit != nil {
 		st.hold(s.edit.check(s.live))
 		st.unconditional = st.unconditional || s.edit.isBlind()
 	}
-	if st.err == nil {
-		d.tieToMarker(st, s)
-	}
-	if unchanged {
-		st.old, st.new, st.guard = nil, nil, s.live
+	if st.held == nil {
+		pl.tieToMarker(st)
 	}
 	return true
 }
 
-// checkReach says why no plan under the policy can touch the slot.
-func (d *differ) checkReach(key Key, s *slot) error {
-	if !key.Name.Within(d.zone) {
-		return holdf(ErrOutOfScope, "it is outside the zone %s", d.zone)
+// decideClaim is for a set that is already as desired. All that can be left to do
+// is for an owner to mark it. A set that no plan may touch needs no marker, so
+// that desiring the zone's SOA as it is does not fail.
+func (pl *planner) decideClaim(st *step) (needed bool) {
+	s := st.slot
+	if pl.policy.Owner == "" || pl.owns(s) || pl.checkAllowed(s) != nil {
+		return false
+	}
+	st.hold(pl.checkOwnedOrAdopted(s))
+	if st.held == nil {
+		pl.tieToMarker(st)
+	}
+	st.old, st.new = nil, nil
+	st.precondition = s.live
+	return true
+}
+
+// checkAllowed says why the policy does not allow touching the slot, whoever owns it.
+func (pl *planner) checkAllowed(s *slot) error {
+	key := s.key()
+	if !key.Name.Within(pl.zone) {
+		return holdf(ErrOutOfScope, "it is outside the zone %s", pl.zone)
 	}
 	for _, set := range []*RRSet{s.live, s.want} {
 		if set == nil {
 			continue
 		}
-		if why := d.policy.unmanaged(d.zone, set); why != "" {
+		if why := pl.policy.whyUnmanaged(pl.zone, set); why != "" {
 			return holdf(ErrProtected, "%s", why)
 		}
 	}
-	if !d.policy.inScope(key) {
+	if !pl.policy.inScope(key) {
 		return holdf(ErrOutOfScope, "it is outside the policy's scope")
 	}
 	return nil
 }
 
-// normalize returns the desired set as the backend would list it. On error it
-// returns the set as it was.
-func (d *differ) normalize(s *slot) (*RRSet, error) {
-	inherits := d.policy.KeepAttrs != nil && s.live != nil && s.live.extra != nil
-	normalize := d.policy.Rules.Normalize
-	if !inherits && normalize == nil {
-		return s.want, nil
+// normalize returns a desired set as the backend would list it, with the
+// attributes that it inherits from live, which may be nil. On error it returns
+// want as it is.
+func (p *Policy) normalize(want, live *RRSet) (*RRSet, error) {
+	set := *want
+	if p.KeepAttrs != nil && live != nil && live.extra != nil {
+		set = set.inherit(*live, p.KeepAttrs)
 	}
-	set := *s.want
-	if inherits {
-		set = set.inherit(*s.live, d.policy.KeepAttrs)
-	}
-	if normalize != nil {
+	if p.Rules.Normalize != nil {
 		var err error
-		if set, err = normalize(set); err != nil {
-			return s.want, holdf(ErrUnsupported, "%w", err)
+		set, err = p.Rules.Normalize(set)
+		if err != nil {
+			return want, holdf(ErrUnsupported, "%w", err)
 		}
-		if set.Key() != s.want.Key() {
-			return s.want, holdf(ErrUnsupported, "the backend would store it as %s", set.Key())
+		if set.Key() != want.Key() {
+			return want, holdf(ErrUnsupported, "the backend would store it as %s", set.Key())
 		}
 	}
-	if set.extra == s.want.extra && set.equal(s.want) {
-		return s.want, nil
+	// Most sets come back as they were, and need no copy on the heap.
+	if set.extra == want.extra && set.equal(want) {
+		return want, nil
 	}
 	return new(set), nil
 }

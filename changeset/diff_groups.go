@@ -1,130 +1,146 @@
 package changeset
 
+// Steps that wait for each other, directly or not, make one group. These are the
+// strongly connected components of the steps, and Tarjan's algorithm finds them.
+// It completes each after all those that it waits for, which is the order to
+// apply them in.
+
 import (
 	"cmp"
 	"slices"
 )
 
-// grouper finds the strongly connected components of the linked steps, by
-// Tarjan's algorithm. Each is a group, and is completed after all those that
-// it waits for, which is the order to apply them in.
 type grouper struct {
-	*differ
-	cs    Changeset
-	nodes []node
-	stack []int32
-	seen  int32
-	// changes backs the Changes of every group.
-	changes       []Change
-	checkSize     func(Group) error
-	before, after *chains
+	plan Changeset
+	// changes backs the Changes of every group, to spare each an allocation.
+	changes   []Change
+	checkSize func(Group) error
+	// before and after measure the alias chains on each side of the plan.
+	before, after *aliasChains
+
+	nodes   []node // by the position of their steps
+	stack   []*step
+	visited int32
 }
 
+// A node is what the algorithm knows of a step.
 type node struct {
-	visit, low int32 // zero until visited
-	done       bool
-	group      int
-	// cause is set if the step's group is held.
-	cause *heldWith
+	// visit numbers the steps from 1 as they are reached, and lowest is the least
+	// such number that this step leads back to.
+	visit, lowest int32
+	// Once the step's component is done, it is the group with this ID, or is held.
+	done  bool
+	group int
+	held  *heldWith
 }
 
-func (d *differ) group() Changeset {
-	g := &grouper{
-		differ:    d,
-		cs:        Changeset{zone: d.zone, zoneID: d.policy.Rules.ZoneID},
-		nodes:     make([]node, len(d.steps)),
-		checkSize: d.policy.Rules.Sizer.checker(),
-		before:    d.newChains(func(s *slot) *RRSet { return s.live }),
-		after:     d.newChains(d.result),
-	}
+func (pl *planner) group() Changeset {
 	changes := 0
-	for i := range d.steps {
-		if s := &d.steps[i]; s.err == nil {
-			changes += 1 + len(s.markers)
+	for st := range pl.allSteps() {
+		if st.held == nil {
+			changes += 1 + len(st.markerChanges)
 		}
 	}
-	g.changes = make([]Change, 0, changes)
-	g.cs.groups = slices.Grow(g.cs.groups, min(changes, len(d.steps)))
-	for i := range d.steps {
-		if g.nodes[i].visit == 0 {
-			g.visit(int32(i))
+	g := &grouper{
+		plan:      Changeset{zone: pl.zone, zoneID: pl.policy.Rules.ZoneID},
+		changes:   make([]Change, 0, changes),
+		checkSize: pl.policy.Rules.Sizer.checker(),
+		before:    pl.newAliasChains(func(s *slot) *RRSet { return s.live }),
+		after:     pl.newAliasChains((*slot).result),
+		nodes:     make([]node, len(pl.steps)),
+	}
+	g.plan.groups = slices.Grow(g.plan.groups, min(changes, len(pl.steps)))
+	for st := range pl.allSteps() {
+		if g.node(st).visit == 0 {
+			g.visit(st)
 		}
 	}
-	slices.SortFunc(g.cs.held, compareHeld)
-	return g.cs
+	slices.SortFunc(g.plan.held, compareHeld)
+	return g.plan
 }
 
-func (g *grouper) visit(i int32) {
-	g.seen++
-	n, base := &g.nodes[i], len(g.stack)
-	n.visit, n.low = g.seen, g.seen
-	g.stack = append(g.stack, i)
-	slices.Sort(g.steps[i].after)
-	for _, j := range g.steps[i].after {
-		if g.nodes[j].visit == 0 {
-			g.visit(j)
+func (g *grouper) node(st *step) *node { return &g.nodes[st.position] }
+
+func (g *grouper) visit(st *step) {
+	g.visited++
+	n := g.node(st)
+	n.visit, n.lowest = g.visited, g.visited
+	base := len(g.stack)
+	g.stack = append(g.stack, st)
+	slices.SortFunc(st.after, compareSteps)
+	for _, awaited := range st.after {
+		if g.node(awaited).visit == 0 {
+			g.visit(awaited)
 		}
-		if !g.nodes[j].done {
-			n.low = min(n.low, g.nodes[j].low)
+		if !g.node(awaited).done {
+			n.lowest = min(n.lowest, g.node(awaited).lowest)
 		}
 	}
-	if n.low == n.visit {
+	if n.lowest == n.visit {
 		g.complete(g.stack[base:])
 		g.stack = g.stack[:base]
 	}
 }
 
-func (g *grouper) complete(members []int32) {
-	slices.Sort(members)
-	cause, id := g.causeOfHold(members), len(g.cs.groups)
-	if cause == nil {
-		group := g.build(members)
-		if err := g.checkSize(group); err == nil {
-			g.cs.groups = append(g.cs.groups, group)
-		} else {
-			for _, i := range members {
-				g.steps[i].hold(err)
-			}
-			cause = g.causeOfHold(members)
-		}
+// complete adds a component to the plan, as a group or as held keys.
+func (g *grouper) complete(members []*step) {
+	slices.SortFunc(members, compareSteps)
+	id := len(g.plan.groups)
+	if g.causeOfHold(members) == nil {
+		g.addGroup(members)
 	}
-	for _, i := range members {
-		n, s := &g.nodes[i], &g.steps[i]
-		n.done, n.group, n.cause = true, id, cause
+	cause := g.causeOfHold(members)
+	for _, st := range members {
+		n := g.node(st)
+		n.done, n.group, n.held = true, id, cause
 		if cause != nil {
-			g.cs.held = append(g.cs.held, Held{s.key, cmp.Or(s.err, error(cause))})
+			g.plan.held = append(g.plan.held, Held{st.key, cmp.Or(st.held, error(cause))})
 		}
 	}
 }
 
-func (g *grouper) causeOfHold(members []int32) *heldWith {
+// causeOfHold returns a member that is held or else a held step that the members
+// wait for, or nil.
+func (g *grouper) causeOfHold(members []*step) *heldWith {
 	var inherited *heldWith
-	for _, i := range members {
-		s := &g.steps[i]
-		if s.err != nil {
-			return &heldWith{Held{s.key, s.err}}
+	for _, st := range members {
+		if st.held != nil {
+			return &heldWith{Held{st.key, st.held}}
 		}
-		for _, j := range s.after {
-			inherited = cmp.Or(inherited, g.nodes[j].cause)
+		for _, awaited := range st.after {
+			inherited = cmp.Or(inherited, g.node(awaited).held)
 		}
 	}
 	return inherited
 }
 
-func (g *grouper) build(members []int32) Group {
-	group, start := Group{ID: len(g.cs.groups)}, len(g.changes)
-	for _, i := range members {
-		s := &g.steps[i]
-		if s.writes() {
-			g.changes = append(g.changes, Change{valueOf(s.old), valueOf(s.new), s.unconditional})
+// addGroup holds the members instead if their group fits no request.
+func (g *grouper) addGroup(members []*step) {
+	group := g.build(members)
+	err := g.checkSize(group)
+	if err == nil {
+		g.plan.groups = append(g.plan.groups, group)
+		return
+	}
+	for _, st := range members {
+		st.hold(err)
+	}
+}
+
+func (g *grouper) build(members []*step) Group {
+	group := Group{ID: len(g.plan.groups)}
+	start := len(g.changes)
+	for _, st := range members {
+		if st.changesSet() {
+			g.changes = append(g.changes, Change{valueOf(st.old), valueOf(st.new), st.unconditional})
 		}
-		g.changes = append(g.changes, s.markers...)
-		if s.guard != nil {
-			group.Guards = append(group.Guards, *s.guard)
+		g.changes = append(g.changes, st.markerChanges...)
+		if st.precondition != nil {
+			group.Guards = append(group.Guards, *st.precondition)
 		}
-		for _, j := range s.after {
-			if g.nodes[j].done {
-				group.After = append(group.After, g.nodes[j].group)
+		for _, awaited := range st.after {
+			if n := g.node(awaited); n.done {
+				group.After = append(group.After, n.group)
 			}
 		}
 	}
@@ -137,7 +153,8 @@ func (g *grouper) build(members []int32) Group {
 	return group
 }
 
-// rank places a change within its group.
+// rank places a change within its group. Deletions come first, an alias before
+// its target. Upserts follow, a target before its alias.
 func (g *grouper) rank(c *Change) int {
 	if c.Action() == Delete {
 		return -1 - g.before.length(&c.old)
@@ -145,6 +162,7 @@ func (g *grouper) rank(c *Change) int {
 	return g.after.length(&c.new)
 }
 
+// valueOf turns nil into the zero RRSet.
 func valueOf(set *RRSet) RRSet {
 	if set == nil {
 		return RRSet{}

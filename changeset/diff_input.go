@@ -5,54 +5,72 @@ import (
 	"slices"
 )
 
-// fileCurrent also sets the markers aside for fileMarkers.
-func (d *differ) fileCurrent(current []RRSet, desired int) error {
-	if i := slices.IndexFunc(current, RRSet.IsZero); i >= 0 {
-		return fmt.Errorf("current set %d of %d is the zero RRSet", i+1, len(current))
-	}
+// indexCurrent puts each current set in its slot. Markers have no slots. They
+// are set aside until the slots of the desired keys exist too.
+func (pl *planner) indexCurrent(current []RRSet, desired int) error {
 	texts := 0
 	for i := range current {
+		if current[i].IsZero() {
+			return fmt.Errorf("current set %d of %d is the zero RRSet", i+1, len(current))
+		}
 		if current[i].typ == TXT {
 			texts++
 		}
 	}
 	// Of a zone's TXT sets, either few or most are markers.
-	likely := max(len(current)-texts, desired)
-	d.index = newIndex(likely+likely/16, len(current)+desired)
-	for set, hash := range d.warmed(current) {
-		key := set.Key()
-		if key.IsMarker() {
-			d.marks = append(slices.Grow(d.marks, texts-len(d.marks)), mark{set: set, next: none})
-			continue
-		}
-		switch s := d.slotFor(key, hash); {
-		case s.live == nil || set.rare().observed.ReadOnly != "":
-			s.live, s.deletable = set, d.isDeletable(set)
-		case !s.live.equal(set) && s.live.rare().observed.ReadOnly == "":
-			return fmt.Errorf("current sets hold %s twice, with different contents", key)
+	pl.slots = newSlotTable(max(len(current)-texts, desired), len(current)+desired)
+	for set, s := range pl.slots.addAll(current, Key.IsMarker) {
+		if s == nil {
+			pl.markers.add(set, texts)
+		} else if err := pl.putLive(s, set); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (d *differ) isDeletable(set *RRSet) bool {
-	p, key := &d.policy, set.Key()
-	return p.Prune != nil && key.Name.Within(d.zone) && p.unmanaged(d.zone, set) == "" && !d.isApexNS(key) && p.inScope(key)
+// putLive allows a key to be listed twice, as it is when two reads overlap. A
+// read-only copy wins, since it is the cautious one.
+func (pl *planner) putLive(s *slot, set *RRSet) error {
+	if s.live == nil || set.isReadOnly() {
+		s.live = set
+		s.prunable = pl.policy.Prune != nil && pl.policy.couldPrune(pl.zone, set)
+		pl.noteNameServer(set)
+		return nil
+	}
+	if s.live.isReadOnly() || s.live.equal(set) {
+		return nil
+	}
+	return fmt.Errorf("current sets hold %s twice, with different contents", set.Key())
 }
 
 var errDesiredTwice = holdf(ErrInvalid, "it is desired twice, with different contents")
 
-func (d *differ) fileDesired(desired []RRSet) error {
+func (pl *planner) indexDesired(desired []RRSet) error {
 	if i := slices.IndexFunc(desired, RRSet.IsZero); i >= 0 {
 		return fmt.Errorf("desired set %d of %d is the zero RRSet", i+1, len(desired))
 	}
-	for set, hash := range d.warmed(desired) {
-		switch s := d.slotFor(set.Key(), hash); {
-		case s.want == nil:
-			s.want, s.same = set, s.live != nil && s.live.equal(set)
-		case !s.want.equal(set):
+	skipNone := func(Key) bool { return false }
+	for set, s := range pl.slots.addAll(desired, skipNone) {
+		if s.want == nil {
+			pl.putWanted(s, set)
+		} else if !s.want.equal(set) {
 			s.edit = &edit{err: errDesiredTwice}
 		}
 	}
 	return nil
+}
+
+func (pl *planner) putWanted(s *slot, set *RRSet) {
+	s.want = set
+	s.same = s.live != nil && s.live.equal(set)
+	if s.live == nil {
+		pl.noteNameServer(set)
+	}
+}
+
+func (pl *planner) noteNameServer(set *RRSet) {
+	if set.typ == NS {
+		pl.nameServers = append(pl.nameServers, set.Key())
+	}
 }

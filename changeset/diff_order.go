@@ -1,71 +1,91 @@
 package changeset
 
-// An alias here is any set with Observation.DependsOn.
+// Some sets point to others: an alias to its target, and an MX or NS to the
+// addresses of its hosts. What is pointed to is written first and deleted last.
+// An alias, here, is any set with an Observation.DependsOn.
 
-import (
-	"slices"
-)
+import "slices"
 
-// orderAliases writes a target before its aliases, and deletes it after them.
-func (d *differ) orderAliases() {
-	var looping []*step
-	chains := d.newChains(d.result)
-	for i := range d.steps {
-		if s := &d.steps[i]; s.writes() && chains.length(s.new) == endless {
-			looping = append(looping, s)
+// linkInOrder makes steps wait for those that must land no later.
+func (pl *planner) linkInOrder() {
+	awaited := map[Key][]*step{}
+	for st := range pl.allSteps() {
+		pl.orderAlias(st, awaited)
+		if st.writes() && (st.key.Type == MX || st.key.Type == NS) {
+			pl.orderHosts(st)
 		}
 	}
-	for _, s := range looping {
-		s.hold(holdf(ErrInvalid, "following its alias target leads into a loop"))
-	}
+}
 
-	awaited := map[Key][]int32{}
-	for i := range d.steps {
-		s := &d.steps[i]
-		if s.writes() {
-			for _, target := range s.new.dependsOn() {
-				s.after = append(s.after, d.awaitedAt(target.family(), awaited)...)
-			}
+func (pl *planner) orderAlias(st *step, awaited map[Key][]*step) {
+	if st.writes() {
+		for _, target := range st.new.dependsOn() {
+			st.waitFor(pl.awaitedAt(target.family(), awaited)...)
 		}
-		for _, target := range s.old.dependsOn() {
-			d.deleteAfter(d.at(target.Name, target.Type), int32(i))
-		}
+	}
+	for _, target := range st.old.dependsOn() {
+		emptyAfter(pl.slots.at(target.Name, target.Type), st)
 	}
 }
 
 // awaitedAt returns the steps that an alias to target must wait for. It looks
-// through aliases that do not change: were a later link of the chain still to
-// point back, the new alias would close a loop.
-func (d *differ) awaitedAt(target Key, memo map[Key][]int32) []int32 {
-	steps, ok := memo[target]
+// through the aliases that do not change: if a later link of the chain still
+// pointed back, the new alias would close a loop.
+func (pl *planner) awaitedAt(target Key, known map[Key][]*step) []*step {
+	steps, ok := known[target]
 	if ok {
 		return steps
 	}
-	memo[target] = nil
-	family := d.at(target.Name, target.Type)
-	exists := d.anyResult(family)
+	known[target] = nil // what a loop finds on coming back here
+	family := pl.slots.at(target.Name, target.Type)
+	exists := anyResult(family)
 	for _, s := range family {
-		switch st := d.stepOf(s); {
+		switch st := s.step; {
 		case st != nil && st.writes():
 			if st.new != nil || st.old.dependsOn() != nil {
-				steps = append(steps, s.step)
+				steps = append(steps, st)
 			}
 		case st != nil && st.creates() && !exists:
-			steps = append(steps, s.step) // held, so the alias is too
+			steps = append(steps, st) // it is held, so the alias will be too
 		default:
 			for _, next := range s.live.dependsOn() {
-				steps = append(steps, d.awaitedAt(next.family(), memo)...)
+				steps = append(steps, pl.awaitedAt(next.family(), known)...)
 			}
 		}
 	}
-	slices.Sort(steps)
-	memo[target] = slices.Compact(steps)
-	return memo[target]
+	slices.SortFunc(steps, compareSteps)
+	known[target] = slices.Compact(steps)
+	return known[target]
 }
 
-// chains measures alias chains in one state of the zone.
-type chains struct {
-	*index
+// orderHosts creates a host's first address before the MX or NS that names the
+// host, and deletes its last address afterwards. BIND insists on both.
+func (pl *planner) orderHosts(st *step) {
+	for _, host := range valueOf(st.new).Hosts() {
+		addresses := pl.slots.at(host, A, AAAA)
+		if !slices.ContainsFunc(addresses, (*slot).survives) {
+			st.waitFor(stepsAmong(addresses, func(address *step) bool { return address.writes() && address.creates() })...)
+		}
+	}
+	for _, host := range valueOf(st.old).Hosts() {
+		emptyAfter(pl.slots.at(host, A, AAAA), st)
+	}
+}
+
+// emptyAfter makes the deletions that leave targets empty wait for first.
+func emptyAfter(targets []*slot, first *step) {
+	if anyResult(targets) {
+		return
+	}
+	for _, st := range stepsAmong(targets, (*step).deletes) {
+		st.waitFor(first)
+	}
+}
+
+// aliasChains measures chains of aliases in one state of the zone.
+type aliasChains struct {
+	slots *slotTable
+	// state returns a slot's set, before the plan or after it.
 	state   func(*slot) *RRSet
 	lengths map[Key]int
 }
@@ -73,19 +93,19 @@ type chains struct {
 // endless is the length of a chain that runs into a loop.
 const endless = 1 << 30
 
-func (d *differ) newChains(state func(*slot) *RRSet) *chains {
-	return &chains{&d.index, state, map[Key]int{}}
+func (pl *planner) newAliasChains(state func(*slot) *RRSet) *aliasChains {
+	return &aliasChains{&pl.slots, state, map[Key]int{}}
 }
 
 // length returns the number of hops from set to the end of its longest chain.
-func (c *chains) length(set *RRSet) int {
+func (c *aliasChains) length(set *RRSet) int {
 	longest := 0
 	for _, target := range set.dependsOn() {
 		target = target.family()
 		n, known := c.lengths[target]
 		if !known {
 			c.lengths[target] = endless // what a loop finds on coming back here
-			for _, s := range c.at(target.Name, target.Type) {
+			for _, s := range c.slots.at(target.Name, target.Type) {
 				n = max(n, c.length(c.state(s)))
 			}
 			c.lengths[target] = n

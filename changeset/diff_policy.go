@@ -1,7 +1,6 @@
 package changeset
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 )
@@ -40,37 +39,6 @@ type Policy struct {
 	Rules Rules
 }
 
-// Prune sets the delete guard. The guard holds all deletions when they would
-// remove every set in scope, or when they exceed both allowances. Deletions that
-// make way for another type or routing policy at the same name do not count and
-// are not held.
-type Prune struct {
-	// AllowedShare is the fraction of the sets in scope, up to 1, that may go.
-	// Zero means 0.3. A negative share allows nothing.
-	AllowedShare float64
-	// AllowedCount is how many sets may go even beyond that share. Zero means
-	// 10. A negative count allows nothing.
-	AllowedCount int
-	// Force lifts the guard.
-	Force bool
-}
-
-// Check returns an [ErrGuarded] if the guard forbids that many deletions among
-// the sets in scope.
-func (p Prune) Check(deletions, inScope int) error {
-	share, count := max(cmp.Or(p.AllowedShare, 0.3), 0), max(cmp.Or(p.AllowedCount, 10), 0)
-	switch {
-	case p.Force || deletions == 0:
-		return nil
-	case deletions >= inScope:
-		return holdf(ErrGuarded, "this would delete %d of %d sets, everything in scope", deletions, inScope)
-	case deletions > count && float64(deletions) > share*float64(inScope):
-		return holdf(ErrGuarded, "this would delete %d of %d sets, more than %d and more than %.3g%%",
-			deletions, inScope, count, 100*share)
-	}
-	return nil
-}
-
 // Rules are what a backend adds to the rules of DNS. The zero Rules add nothing.
 type Rules struct {
 	// ZoneID tells this zone from others of its name. A plan records it, so
@@ -90,26 +58,33 @@ type Rules struct {
 // marker, or the apex NS without [Policy.ApexNS]. Tools use it to skip such
 // sets in their input.
 func (p Policy) CheckManaged(zone Name, set RRSet) error {
-	if why := p.unmanaged(zone, &set); why != "" {
+	if why := p.whyUnmanaged(zone, &set); why != "" {
 		return holdf(ErrProtected, "%s", why)
 	}
 	return nil
 }
 
-func (p *Policy) unmanaged(zone Name, set *RRSet) (why string) {
+// whyUnmanaged returns "" for a set that plans may write.
+func (p *Policy) whyUnmanaged(zone Name, set *RRSet) string {
 	switch {
 	case set.typ == SOA:
 		return "the server maintains the SOA"
 	case set.typ.isSignerMade():
 		return "the zone's signer maintains this type"
-	case set.typ == NS && set.name == zone && !p.ApexNS:
+	case set.Key().isApexNS(zone) && !p.ApexNS:
 		return "the apex NS is changed only on request"
 	case set.Key().IsMarker():
 		return "it is an ownership marker"
-	case set.extra != nil && set.extra.observed.ReadOnly != "":
+	case set.isReadOnly():
 		return "it is read-only: " + printable(set.extra.observed.ReadOnly)
 	}
 	return ""
+}
+
+// couldPrune reports whether a prune may delete set, whoever owns it.
+func (p *Policy) couldPrune(zone Name, set *RRSet) bool {
+	key := set.Key()
+	return key.Name.Within(zone) && p.whyUnmanaged(zone, set) == "" && !key.isApexNS(zone) && p.inScope(key)
 }
 
 // Validate reports a policy that cannot be used in zone.

@@ -3,84 +3,62 @@ package changeset
 import (
 	"cmp"
 	"encoding/binary"
-	"iter"
+	"math"
 	"slices"
 	"strings"
 )
 
-// sortSteps puts the steps in key order and points their slots at them.
-func (d *differ) sortSteps() {
-	// Sorting small entries that carry the start of the name avoids moving the
-	// steps about and fetching every name many times.
+// sortSteps puts the steps in key order, which is what makes the plan independent
+// of the order of the input. From here on the steps do not move, so slots and
+// other steps can point to them.
+func (pl *planner) sortSteps() {
+	// Steps are large and their names are scattered in memory. It is quicker to
+	// sort small entries, each with the start of its name.
 	type entry struct {
 		prefix uint64
-		step   int32
+		step   *step
 	}
-	entries := make([]entry, len(d.steps))
-	for i := range d.steps {
-		entries[i] = entry{d.sortPrefix(d.steps[i].key.Name), int32(i)}
+	entries := make([]entry, 0, len(pl.steps))
+	for st := range pl.allSteps() {
+		entries = append(entries, entry{sortPrefix(st.key.Name, pl.zone), st})
 	}
 	slices.SortFunc(entries, func(a, b entry) int {
 		if a.prefix != b.prefix {
 			return cmp.Compare(a.prefix, b.prefix)
 		}
-		return d.steps[a.step].key.Compare(d.steps[b.step].key)
+		return a.step.key.Compare(b.step.key)
 	})
-	sorted := make([]step, len(entries))
+
+	pl.steps = make([]step, len(entries))
+	var lastShared Name
 	for i, e := range entries {
-		sorted[i] = d.steps[e.step]
-		if slot := sorted[i].slot; slot != none {
-			d.slots[slot].step = int32(i)
+		st := &pl.steps[i]
+		*st = *e.step
+		st.position = int32(i)
+		if st.slot == nil {
+			continue
+		}
+		st.slot.step = st
+		if st.slot.sharesName && st.key.Name != lastShared {
+			lastShared = st.key.Name
+			pl.sharedNames = append(pl.sharedNames, pl.slots.at(lastShared))
 		}
 	}
-	d.steps = sorted
 }
 
-// sortPrefix returns the first bytes of name's labels below the zone, from the
-// right. Names outside the zone come last.
-func (d *differ) sortPrefix(name Name) uint64 {
-	if !name.Within(d.zone) {
-		return 1<<64 - 1
+// sortPrefix packs the first eight bytes that [Name.Compare] would look at below
+// the zone into a number. For www.eu.example.com in example.com they are "eu", a
+// zero and "www". Names outside the zone come last.
+func sortPrefix(name, zone Name) uint64 {
+	if !name.Within(zone) {
+		return math.MaxUint64
 	}
 	var prefix [8]byte
-	rest := strings.TrimSuffix(strings.TrimSuffix(name.text, d.zone.text), ".")
+	rest := strings.TrimSuffix(strings.TrimSuffix(name.text, zone.text), ".")
 	for n := 0; rest != "" && n < len(prefix); n++ {
 		dot := strings.LastIndexByte(rest, '.')
 		n += copy(prefix[n:], rest[dot+1:])
 		rest = rest[:max(dot, 0)]
 	}
 	return binary.BigEndian.Uint64(prefix[:])
-}
-
-// crowdedNames yields the slots of each name that has a step and several keys.
-func (d *differ) crowdedNames() iter.Seq[[]*slot] {
-	return func(yield func([]*slot) bool) {
-		var previous Name
-		for i := range d.steps {
-			s := &d.steps[i]
-			if !s.crowded || s.key.Name == previous {
-				continue
-			}
-			previous = s.key.Name
-			if !yield(d.at(previous)) {
-				return
-			}
-		}
-	}
-}
-
-// families yields the runs of one type in slots, which are in key order.
-func families(slots []*slot) iter.Seq[[]*slot] {
-	return func(yield func([]*slot) bool) {
-		for len(slots) > 0 {
-			n := 1
-			for n < len(slots) && slots[n].key().Type == slots[0].key().Type {
-				n++
-			}
-			if !yield(slots[:n]) {
-				return
-			}
-			slots = slots[n:]
-		}
-	}
 }

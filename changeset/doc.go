@@ -8,3 +8,14 @@
 // The package is pure: it does no I/O, reads no clock and starts no goroutine.
 // Most programs call Diff and Split through provider.Client.
 package changeset
+
+// The package has five parts, and each file's name starts with its part:
+//
+//	value_   names, keys, record sets and changesets
+//	diff     the planner; diff.go explains it
+//	owner    which owner a key belongs to
+//	split    packing a plan into requests
+//	stored_  the two formats that outlive a process: markers and saved plans
+//
+// A rule about which sets cannot stand together goes in diff_conflicts.go. The
+// syntax of a record type goes in internal/rdata/types.go.

@@ -50,8 +50,8 @@ func set(line string) changeset.RRSet {
 			spec.Attrs["alias"] = target
 			o.DependsOn = append(o.DependsOn, changeset.Key{Name: changeset.MustParseName(absolute(target)), Type: spec.Type})
 		} else if attr, ok := strings.CutPrefix(value, "+"); ok {
-			name, value, _ := strings.Cut(attr, "=")
-			spec.Attrs[name] = value
+			field, setting, _ := strings.Cut(attr, "=")
+			spec.Attrs[field] = setting
 		} else {
 			spec.Values = append(spec.Values, value)
 		}

@@ -1,105 +1,144 @@
 package changeset
 
-import "cmp"
+// A key belongs to an owner if it has at least one marker and all its markers
+// are sound and name that owner. stored_marker.go has the markers' format.
 
-// A mark is a live marker. A key has one under each parent that an owner chose.
+import (
+	"cmp"
+	"slices"
+)
+
+// A mark is a live marker. A key usually has one, but it can have one under each
+// marker parent, so marks form a list. Nil is the empty list.
 type mark struct {
 	set  *RRSet
-	next int32 // the key's next mark, in order of name
+	next *mark // in key order
 	ours bool  // it is sound and names the policy's owner
 }
 
-// fileMarkers gives each mark to the slot of its key or, if that key is neither
-// live nor desired, to the orphans.
-func (d *differ) fileMarkers() {
-	d.orphans = map[Key]*int32{}
-	unreadable := map[keyHash][]int32{}
-	for start := 0; start < len(d.marks); start += blockSize {
-		block := d.marks[start:min(start+blockSize, len(d.marks))]
-		for _, m := range block {
-			d.fetched += ends(m.set.name.text) + ends(m.set.rdata)
-		}
-		var keys [blockSize]Key
-		var names [blockSize]Name
-		for i := range block {
-			m, ok := block[i].set.Marker()
-			keys[i], names[i], block[i].ours = m.Key, m.Key.Name, ok && m.Owner == d.policy.Owner
-		}
-		hashes := d.warm(names[:len(block)])
-		for i, key := range keys[:len(block)] {
-			if !key.Name.IsZero() {
-				d.attach(d.marksOf(key, hashes[i]), int32(start+i))
-			} else if hash, ok := markerHash(block[i].set.name); ok {
-				unreadable[hash] = append(unreadable[hash], int32(start+i))
-			}
-		}
+// insert adds m to a list, unless the list has the same set already.
+func (m *mark) insert(list **mark) {
+	for *list != nil && (*list).set.Key().Compare(m.set.Key()) < 0 {
+		list = &(*list).next
 	}
-	if len(unreadable) == 0 {
-		return
-	}
-	// A marker whose text cannot be read still protects the key that its name is the hash of.
-	protect := func(key Key, first *int32) {
-		for _, i := range unreadable[hashKey(key)] {
-			d.attach(first, i)
-		}
-	}
-	for i := range d.slots {
-		protect(d.slots[i].key(), &d.slots[i].mark)
-	}
-	for key, first := range d.orphans {
-		protect(key, first)
+	if *list == nil || !(*list).set.equal(m.set) {
+		m.next = *list
+		*list = m
 	}
 }
 
-// marksOf returns where the list of key's marks starts.
-func (d *differ) marksOf(key Key, hash uint32) *int32 {
-	if s := d.find(key, d.cellFor(key.Name, hash)); s != nil {
-		return &s.mark
-	}
-	if d.orphans[key] == nil {
-		d.orphans[key] = new(int32(none))
-	}
-	return d.orphans[key]
-}
-
-// attach inserts a mark into a list, unless the list has the same set already.
-func (d *differ) attach(link *int32, i int32) {
-	set := d.marks[i].set
-	for *link != none && d.marks[*link].set.Key().Compare(set.Key()) < 0 {
-		link = &d.marks[*link].next
-	}
-	if *link == none || !d.marks[*link].set.equal(set) {
-		d.marks[i].next, *link = *link, i
-	}
-}
-
-// firstForeign returns the first in a list of marks that is not ours, or nil.
-func (d *differ) firstForeign(first int32) *RRSet {
-	for i := first; i != none; i = d.marks[i].next {
-		if !d.marks[i].ours {
-			return d.marks[i].set
+// firstForeign returns the first marker of the list that is not ours, or nil.
+func (m *mark) firstForeign() *RRSet {
+	for ; m != nil; m = m.next {
+		if !m.ours {
+			return m.set
 		}
 	}
 	return nil
 }
 
-// isOwned reports whether ownership lets the policy change the slot.
-func (d *differ) isOwned(s *slot) bool {
-	if s.mark == none {
-		return s.live == nil || d.policy.Owner == ""
+// deletions returns the changes that delete every marker of the list.
+func (m *mark) deletions() []Change {
+	var changes []Change
+	for ; m != nil; m = m.next {
+		changes = append(changes, Change{old: *m.set})
 	}
-	return d.firstForeign(s.mark) == nil
+	return changes
 }
 
-// checkOwned is isOwned with the reason.
-func (d *differ) checkOwned(s *slot) error {
-	switch {
-	case d.isOwned(s):
+// liveMarkers are the markers among a planner's current sets.
+type liveMarkers struct {
+	all []mark
+	// leftOver has the marks of the keys that are neither live nor desired.
+	leftOver map[Key]*mark
+	// byKey is made only if a marker is desired, which is rare.
+	byKey map[Key]*RRSet
+}
+
+// add takes one of at most that many markers.
+func (l *liveMarkers) add(set *RRSet, most int) {
+	l.all = slices.Grow(l.all, most-len(l.all))
+	l.all = append(l.all, mark{set: set})
+}
+
+// contains reports whether the zone has this very marker.
+func (l *liveMarkers) contains(set *RRSet) bool {
+	if l.byKey == nil {
+		l.byKey = make(map[Key]*RRSet, len(l.all))
+		for _, m := range l.all {
+			l.byKey[m.set.Key()] = m.set
+		}
+	}
+	live := l.byKey[set.Key()]
+	return live != nil && live.equal(set)
+}
+
+// indexMarkers gives each marker to the key that it marks.
+func (pl *planner) indexMarkers() {
+	pl.markers.leftOver = map[Key]*mark{}
+	unreadable := map[keyHash][]*mark{}
+	markedKey := func(m *mark) Key {
+		content, sound := m.set.Marker()
+		m.ours = sound && content.Owner == pl.policy.Owner
+		return content.Key
+	}
+	pl.slots.findAll(pl.markers.all, markedKey, func(m *mark, key Key, s *slot) {
+		if !key.Name.IsZero() {
+			pl.attach(m, key, s)
+		} else if hash, ok := markerHash(m.set.name); ok {
+			unreadable[hash] = append(unreadable[hash], m)
+		}
+	})
+	if len(unreadable) > 0 {
+		pl.attachUnreadable(unreadable)
+	}
+}
+
+// attach gives m to key, whose slot may be nil.
+func (pl *planner) attach(m *mark, key Key, s *slot) {
+	if s != nil {
+		m.insert(&s.marks)
+		return
+	}
+	list := pl.markers.leftOver[key]
+	m.insert(&list)
+	pl.markers.leftOver[key] = list
+}
+
+// attachUnreadable lets a marker whose text cannot be read protect its key all
+// the same. Only its name tells which key that is, so every key must be hashed.
+func (pl *planner) attachUnreadable(unreadable map[keyHash][]*mark) {
+	for i := range pl.slots.all {
+		s := &pl.slots.all[i]
+		for _, m := range unreadable[hashKey(s.key())] {
+			pl.attach(m, s.key(), s)
+		}
+	}
+	for key := range pl.markers.leftOver {
+		for _, m := range unreadable[hashKey(key)] {
+			pl.attach(m, key, nil)
+		}
+	}
+}
+
+// owns reports whether ownership lets the policy change the slot. A key with no
+// marker is free to anyone if it has no set, and otherwise to a policy with no owner.
+func (pl *planner) owns(s *slot) bool {
+	if s.marks == nil {
+		return s.live == nil || pl.policy.Owner == ""
+	}
+	return s.marks.firstForeign() == nil
+}
+
+// checkOwned is owns with the reason.
+func (pl *planner) checkOwned(s *slot) error {
+	if pl.owns(s) {
 		return nil
-	case s.mark == none:
+	}
+	if s.marks == nil {
 		return ErrUnmarked
 	}
-	set := d.firstForeign(s.mark)
+	set := s.marks.firstForeign()
 	if m, ok := set.Marker(); ok {
 		return &OwnerError{m.Owner}
 	}
@@ -107,50 +146,43 @@ func (d *differ) checkOwned(s *slot) error {
 	return holdf(ErrNotOwned, "its marker %s is %v", set.name, cmp.Or(err, errMarkerDamaged))
 }
 
-func (d *differ) markerDeletions(first int32) []Change {
-	var changes []Change
-	for i := first; i != none; i = d.marks[i].next {
-		changes = append(changes, Change{old: *d.marks[i].set})
+func (pl *planner) checkOwnedOrAdopted(s *slot) error {
+	if pl.policy.Adopt && s.marks == nil {
+		return nil
 	}
-	return changes
+	return pl.checkOwned(s)
 }
 
-// isLiveMarker reports whether the zone has this very marker.
-func (d *differ) isLiveMarker(set *RRSet) bool {
-	if d.markerSets == nil {
-		d.markerSets = make(map[Key]*RRSet, len(d.marks))
-		for _, m := range d.marks {
-			d.markerSets[m.set.Key()] = m.set
-		}
+// tieToMarker makes an owner's upsert land only if the key is still the owner's.
+func (pl *planner) tieToMarker(st *step) {
+	if pl.policy.Owner == "" {
+		return
 	}
-	live := d.markerSets[set.Key()]
-	return live != nil && live.equal(set)
-}
-
-// tieToMarker adds to an upsert what makes it land only with the owner's marker.
-func (d *differ) tieToMarker(st *step, s *slot) {
-	switch {
-	case d.policy.Owner == "":
-	case s.mark == none:
-		name := d.policy.MarkerKey(d.zone, st.key).Name
-		st.markers = []Change{{new: Marker{Owner: d.policy.Owner, Key: st.key}.set(name)}}
-		// Claiming a key must not overwrite what someone has put there since.
+	switch s := st.slot; {
+	case s.marks == nil:
+		// Creating the marker fails if a rival has claimed the key since. The set
+		// must not overwrite what anyone has put there since, either.
+		marker := Marker{Owner: pl.policy.Owner, Key: st.key}
+		st.markerChanges = []Change{{new: marker.set(pl.policy.MarkerKey(pl.zone, st.key).Name)}}
 		st.unconditional = false
 	case s.live == nil:
-		old := d.marks[s.mark].set
-		m, _ := old.Marker() // it is ours, so it is sound
-		m.generation++
-		st.markers = []Change{{old: *old, new: m.set(old.name)}}
+		// The set was lost and is restored. Changing the marker defeats a deletion
+		// of it that was planned while the set was missing.
+		old := s.marks.set
+		marker, _ := old.Marker() // it is ours, so it is sound
+		marker.generation++
+		st.markerChanges = []Change{{old: *old, new: marker.set(old.name)}}
 	default:
-		st.guard = d.marks[s.mark].set
+		st.precondition = s.marks.set
 	}
 }
 
-// pruneOrphans deletes the owner's markers whose keys are neither live nor desired.
-func (d *differ) pruneOrphans() {
-	for key, first := range d.orphans {
-		if d.firstForeign(*first) == nil && d.policy.inScope(key) && !d.policy.keeps(key) {
-			d.steps = append(d.steps, step{key: key, slot: none, markers: d.markerDeletions(*first), pruned: true})
+// pruneLeftOverMarkers deletes the owner's markers whose keys are neither live
+// nor desired.
+func (pl *planner) pruneLeftOverMarkers() {
+	for key, marks := range pl.markers.leftOver {
+		if marks.firstForeign() == nil && pl.policy.inScope(key) && !pl.policy.keeps(key) {
+			pl.steps = append(pl.steps, step{key: key, markerChanges: marks.deletions(), pruned: true})
 		}
 	}
 }

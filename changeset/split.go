@@ -22,26 +22,28 @@ type SplitOptions struct {
 // an [ErrTooLarge], and of the groups that depend on one. Keys that cs already
 // holds are not repeated.
 func Split(cs Changeset, s Sizer, o *SplitOptions) ([]Batch, []Held) {
-	p := packer{filler: filler{Sizer: s}, breakGroups: o != nil && o.BreakGroups}
+	o = cmp.Or(o, &SplitOptions{})
 	groups := cs.Groups()
-	// Without breaking, the output never overtakes the input.
-	if !p.breakGroups {
+	p := packer{
+		filler:      filler{sizer: s},
+		breakGroups: o.BreakGroups,
+		costs:       make([]Cost, 0, len(groups)),
+		outcomes:    make([]outcome, 0, len(groups)),
+	}
+	if !o.BreakGroups {
+		// No more groups are written than have been read, so one slice does for both.
 		p.groups = groups[:0]
 	}
-	p.costs = make([]Cost, 0, len(groups))
-	p.outcomes = make([]packed, 0, len(groups))
 	for _, g := range groups {
-		if o != nil && o.Generation != 0 {
-			stamp(g.Changes, o.Generation)
+		if o.Generation != 0 {
+			setGeneration(g.Changes, o.Generation)
 		}
 		p.outcomes = append(p.outcomes, p.pack(g))
 	}
 	slices.SortFunc(p.held, compareHeld)
 
-	batches := make([]Batch, len(p.starts))
-	for i, end := len(batches)-1, len(p.groups); i >= 0; i-- {
-		batches[i], end = p.groups[p.starts[i]:end:end], p.starts[i]
-	}
+	batches := p.batches()
+	// Balancing adds costs up, which a meter's do not allow.
 	if s.NewMeter == nil {
 		if fewer := balance(p.groups, p.costs, s.Limits, len(batches)); fewer != nil {
 			batches = fewer
@@ -50,7 +52,8 @@ func Split(cs Changeset, s Sizer, o *SplitOptions) ([]Batch, []Held) {
 	return batches, p.held
 }
 
-func stamp(changes []Change, generation uint32) {
+// setGeneration rewrites the markers that changes write.
+func setGeneration(changes []Change, generation uint32) {
 	for i := range changes {
 		if m, ok := changes[i].new.Marker(); ok {
 			m.generation = generation
@@ -59,24 +62,38 @@ func stamp(changes []Change, generation uint32) {
 	}
 }
 
-// packer fills one batch after another, renumbering the groups that it keeps.
+// A packer fills one batch after another, renumbering the groups that it keeps.
 type packer struct {
-	filler
+	filler      filler
 	breakGroups bool
-	groups      []Group
-	costs       []Cost
-	starts      []int    // the first group of each batch
-	outcomes    []packed // by the groups' old IDs
-	held        []Held
+
+	// groups has what was packed, and costs the cost of each.
+	groups []Group
+	costs  []Cost
+	// starts has the position in groups at which each batch starts.
+	starts []int
+	// outcomes is indexed by the IDs that the groups had in the changeset.
+	outcomes []outcome
+	held     []Held
 }
 
-// packed is what became of a group: the new ID of its last part, or a hold.
-type packed struct {
+func (p *packer) batches() []Batch {
+	batches := make([]Batch, len(p.starts))
+	end := len(p.groups)
+	for i, start := range slices.Backward(p.starts) {
+		batches[i] = p.groups[start:end:end]
+		end = start
+	}
+	return batches
+}
+
+// An outcome is what became of a group: the new ID of its last part, or a hold.
+type outcome struct {
 	id    int
 	cause *heldWith
 }
 
-func (p *packer) pack(g Group) packed {
+func (p *packer) pack(g Group) outcome {
 	for i, old := range g.After {
 		if cause := p.outcomes[old].cause; cause != nil {
 			return p.hold(g, cause, cause)
@@ -90,19 +107,19 @@ func (p *packer) pack(g Group) packed {
 	if err != nil {
 		return p.hold(g, err, &heldWith{Held{g.Keys()[0], err}})
 	}
-	return packed{id: len(p.groups) - 1}
+	return outcome{id: len(p.groups) - 1}
 }
 
-func (p *packer) hold(g Group, err error, cause *heldWith) packed {
+func (p *packer) hold(g Group, err error, cause *heldWith) outcome {
 	for _, key := range g.Keys() {
 		p.held = append(p.held, Held{key, err})
 	}
-	return packed{cause: cause}
+	return outcome{cause: cause}
 }
 
 func (p *packer) place(g Group) error {
-	cost := p.cost(g)
-	starts, err := p.add(g, cost)
+	cost := p.filler.sizer.cost(g)
+	starts, err := p.filler.add(g, cost)
 	if err != nil {
 		return err
 	}
@@ -110,13 +127,15 @@ func (p *packer) place(g Group) error {
 	if starts {
 		p.starts = append(p.starts, g.ID)
 	}
-	p.groups, p.costs = append(p.groups, g), append(p.costs, cost)
+	p.groups = append(p.groups, g)
+	p.costs = append(p.costs, cost)
 	return nil
 }
 
 // placeParts places all of g's keys or none, each after the one before.
 func (p *packer) placeParts(g Group) error {
-	parts, check := partsOf(g), p.checker()
+	parts := partsOf(g)
+	check := p.filler.sizer.checker()
 	for _, part := range parts {
 		if err := check(part); err != nil {
 			return err
@@ -144,6 +163,7 @@ func partsOf(g Group) []Group {
 		}
 		return &parts[position[key]]
 	}
+	// Markers come second, so that each part starts with its key's own change.
 	for _, markers := range []bool{false, true} {
 		for _, c := range g.Changes {
 			if c.Key().IsMarker() == markers {
@@ -152,14 +172,10 @@ func partsOf(g Group) []Group {
 			}
 		}
 	}
-	for _, guard := range g.Guards {
-		if i, ok := position[Change{new: guard}.subject()]; ok {
-			parts[i].Guards = append(parts[i].Guards, guard)
-		} else {
-			parts[0].Guards = append(parts[0].Guards, guard)
-		}
+	for _, precondition := range g.Guards {
+		// One that belongs to none of the keys goes with the first.
+		i := position[Change{new: precondition}.subject()]
+		parts[i].Guards = append(parts[i].Guards, precondition)
 	}
 	return parts
 }
-
-func compareID(a, b Group) int { return cmp.Compare(a.ID, b.ID) }

@@ -11,6 +11,7 @@ import (
 // near linear.
 const maxTries = 64
 
+// A bin is a batch that is being filled.
 type bin struct {
 	groups Batch
 	used   Cost
@@ -36,12 +37,12 @@ func balance(groups []Group, costs []Cost, limits Cost, toBeat int) []Batch {
 	for _, cost := range costs {
 		total = total.plus(cost)
 	}
-	bound := max(1, int(math.Ceil(total.share(limits))))
-	if toBeat <= bound {
+	fewest := max(1, int(math.Ceil(total.share(limits))))
+	if toBeat <= fewest {
 		return nil
 	}
 	bins, free := packOrdered(groups, costs, limits)
-	for len(bins) < bound {
+	for len(bins) < fewest {
 		bins = append(bins, &bin{})
 	}
 	slices.SortStableFunc(free, func(a, b int) int {
@@ -50,37 +51,31 @@ func balance(groups []Group, costs []Cost, limits Cost, toBeat int) []Batch {
 
 	emptiest := binHeap(slices.Clone(bins))
 	heap.Init(&emptiest)
-	var full []*bin
 	for _, id := range free {
-		for len(emptiest) > 0 && len(full) < maxTries && !emptiest[0].used.plus(costs[id]).fits(limits) {
-			full = append(full, heap.Pop(&emptiest).(*bin))
-		}
-		if len(emptiest) > 0 && emptiest[0].used.plus(costs[id]).fits(limits) {
-			emptiest[0].add(groups[id], costs[id], limits)
-			heap.Fix(&emptiest, 0)
-		} else {
-			b := &bin{}
-			b.add(groups[id], costs[id], limits)
-			bins, full = append(bins, b), append(full, b)
+		b := emptiest.takeWithRoom(costs[id], limits)
+		if b == nil {
+			b = &bin{}
+			bins = append(bins, b)
 		}
 		if len(bins) >= toBeat {
 			return nil
 		}
-		for _, b := range full {
-			heap.Push(&emptiest, b)
-		}
-		full = full[:0]
+		b.add(groups[id], costs[id], limits)
+		heap.Push(&emptiest, b)
 	}
+	if batches := batchesOf(bins); len(batches) < toBeat {
+		return batches
+	}
+	return nil
+}
 
+func batchesOf(bins []*bin) []Batch {
 	var batches []Batch
 	for _, b := range bins {
 		if len(b.groups) > 0 {
-			slices.SortFunc(b.groups, compareID)
+			slices.SortFunc(b.groups, func(x, y Group) int { return cmp.Compare(x.ID, y.ID) })
 			batches = append(batches, b.groups)
 		}
-	}
-	if len(batches) >= toBeat {
-		return nil
 	}
 	return batches
 }
@@ -109,6 +104,24 @@ func packOrdered(groups []Group, costs []Cost, limits Cost) (bins []*bin, free [
 
 // binHeap implements heap.Interface, with the emptiest bin on top.
 type binHeap []*bin
+
+// takeWithRoom removes and returns the emptiest bin that has room for cost, or nil.
+func (h *binHeap) takeWithRoom(cost, limits Cost) *bin {
+	var tooFull []*bin
+	var found *bin
+	for found == nil && h.Len() > 0 && len(tooFull) < maxTries {
+		b := heap.Pop(h).(*bin)
+		if b.used.plus(cost).fits(limits) {
+			found = b
+		} else {
+			tooFull = append(tooFull, b)
+		}
+	}
+	for _, b := range tooFull {
+		heap.Push(h, b)
+	}
+	return found
+}
 
 func (h binHeap) Len() int           { return len(h) }
 func (h binHeap) Less(i, j int) bool { return h[i].load < h[j].load }

@@ -104,7 +104,7 @@ func (s Sizer) Measure(b Batch) (cost Cost, fill float64, err error) {
 
 // A filler fills one request after another.
 type filler struct {
-	Sizer
+	sizer Sizer
 	used  Cost
 	meter Meter
 	open  bool
@@ -113,16 +113,16 @@ type filler struct {
 // add puts g in the open request or, if it starts one, in a new request. The
 // error is for a group that fits no request.
 func (f *filler) add(g Group, cost Cost) (starts bool, err error) {
-	if err := cost.check(f.Limits); err != nil {
+	if err = cost.check(f.sizer.Limits); err != nil {
 		return false, err
 	}
-	if f.open && f.used.plus(cost).fits(f.Limits) && f.measure(g) == nil {
+	if f.open && f.used.plus(cost).fits(f.sizer.Limits) && f.measure(g) == nil {
 		f.used = f.used.plus(cost)
 		return false, nil
 	}
 	f.used = cost
-	if f.NewMeter != nil {
-		f.meter = f.NewMeter()
+	if f.sizer.NewMeter != nil {
+		f.meter = f.sizer.NewMeter()
 	}
 	err = f.measure(g)
 	f.open = err == nil
@@ -140,7 +140,7 @@ func (f *filler) measure(g Group) error {
 // checker returns a function that refuses a group that fits no request. Filling
 // requests is cheaper than starting a meter for every group.
 func (s Sizer) checker() func(Group) error {
-	f := &filler{Sizer: s}
+	f := &filler{sizer: s}
 	return func(g Group) error {
 		_, err := f.add(g, s.cost(g))
 		return err

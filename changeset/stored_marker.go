@@ -5,6 +5,7 @@ package changeset
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"strconv"
@@ -85,6 +86,7 @@ func (s RRSet) Marker() (Marker, bool) {
 	return m, true
 }
 
+// set returns the TXT set that stores m at name.
 func (m Marker) set(name Name) RRSet {
 	text := markerVersion + " owner=" + m.Owner + " name=" + m.Key.Name.text + " type=" + m.Key.Type.String()
 	if m.generation > 0 {
@@ -93,8 +95,8 @@ func (m Marker) set(name Name) RRSet {
 	if m.Key.SetID != "" {
 		text += " id=" + m.Key.SetID
 	}
-	wire := rdata.AppendText(make([]byte, 2, 256), text)
-	wire[0], wire[1] = byte((len(wire)-2)>>8), byte(len(wire)-2)
+	wire := rdata.AppendText(make([]byte, lengthSize, 256), text)
+	binary.BigEndian.PutUint16(wire, uint16(len(wire)-lengthSize))
 	return RRSet{name: name, typ: TXT, ttl: markerTTL, rdata: string(wire)}
 }
 
@@ -106,7 +108,7 @@ func parseMarker(set *RRSet) (Marker, error) {
 		text = rdata.JoinText(wire)
 		values++
 	}
-	if e := set.rare(); values != 1 || e.setID != "" || e.attrs != nil || e.observed.ReadOnly != "" {
+	if e := set.extras(); values != 1 || e.setID != "" || e.attrs != nil || e.observed.ReadOnly != "" {
 		return Marker{}, errMarkerDamaged
 	}
 	version, text, _ := strings.Cut(text, " ")
@@ -116,6 +118,7 @@ func parseMarker(set *RRSet) (Marker, error) {
 		}
 		return Marker{}, errMarkerDamaged
 	}
+	// field takes the next word off the text, if it has the prefix.
 	field := func(prefix string) (value string) {
 		if rest, ok := strings.CutPrefix(text, prefix); ok {
 			value, text, _ = strings.Cut(rest, " ")

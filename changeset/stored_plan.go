@@ -70,7 +70,7 @@ func (s RRSet) MarshalJSON() ([]byte, error) {
 	if s.IsZero() {
 		return []byte("null"), nil
 	}
-	return json.Marshal(setJSON{s.Key(), s.ttl, s.Values(), s.rare().attrs, s.rare().observed})
+	return json.Marshal(setJSON{s.Key(), s.ttl, s.Values(), s.extras().attrs, s.extras().observed})
 }
 
 // UnmarshalJSON implements [json.Unmarshaler]. It validates the set as
@@ -184,7 +184,7 @@ func (g groupJSON) group(id int, zone Name, changed map[Key]bool) (Group, error)
 	case slices.ContainsFunc(g.After, func(earlier int) bool { return earlier < 0 || earlier >= id }):
 		return Group{}, errors.New("it waits for a group that does not come before it")
 	case slices.ContainsFunc(g.Guards, func(set RRSet) bool { return !set.name.Within(zone) }):
-		return Group{}, errors.New("a guard is outside the zone")
+		return Group{}, errors.New("a precondition is outside the zone")
 	}
 	group := Group{ID: id, Guards: g.Guards, After: g.After}
 	for _, in := range g.Changes {

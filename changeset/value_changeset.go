@@ -42,7 +42,7 @@ func (c Change) Old() RRSet { return c.old }
 // New returns the set to write. It is zero for a deletion.
 func (c Change) New() RRSet { return c.new }
 
-// Conditional reports whether the change must fail unless the key still holds
+// Conditional reports whether the change must fail unless the key still has
 // [Change.Old], or is still absent.
 func (c Change) Conditional() bool { return !c.unconditional }
 
@@ -71,8 +71,8 @@ type Group struct {
 	// Changes are in the order to apply them: deletions first, dependents
 	// before what they depend on, and then upserts, the other way round.
 	Changes []Change
-	// Guards are sets that the group does not change and that must still be as
-	// they were read, such as the marker of a key that is updated.
+	// Guards are the group's preconditions: sets that it does not change and that
+	// must still be as they were read, such as the marker of a key that is updated.
 	Guards []RRSet
 	// After lists the IDs of the groups that must land before this one, or
 	// earlier in the same request. All are lower than ID.

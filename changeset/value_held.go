@@ -8,7 +8,7 @@ import (
 // The reasons for holding a key. Every [Held.Err] matches one of them with
 // [errors.Is]. A key that is held for another key's sake matches that key's.
 var (
-	// ErrConflict means that the zone holds something that the change did not
+	// ErrConflict means that the zone has something that the change did not
 	// expect or cannot stand beside.
 	ErrConflict = errors.New("conflict")
 	// ErrInvalid means that the desired sets contradict each other.

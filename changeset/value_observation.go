@@ -33,7 +33,7 @@ func Observed(spec Spec, o Observation) RRSet {
 		name = opaqueName(spec.Name)
 		o.ReadOnly = cmp.Or(o.ReadOnly, err.Error())
 	}
-	set := spec.shell(name)
+	set := spec.withoutValues(name)
 	var unparsed []string
 	set.rdata, _ = spec.packValues(func(value string, err error) error {
 		unparsed = append(unparsed, value)
@@ -63,7 +63,7 @@ func opaqueName(s string) Name {
 
 // Observation returns what the backend attached to s.
 func (s RRSet) Observation() Observation {
-	o := s.rare().observed
+	o := s.extras().observed
 	o.DependsOn = slices.Clone(o.DependsOn)
 	return o
 }
@@ -73,7 +73,7 @@ func (s RRSet) WithObservation(o Observation) RRSet {
 	if s.extra == nil && o.isZero() {
 		return s
 	}
-	e := s.rare()
+	e := s.extras()
 	if e.unparsed != nil {
 		// Writing the set would lose these values.
 		o.ReadOnly = cmp.Or(o.ReadOnly, e.observed.ReadOnly)
@@ -91,3 +91,5 @@ func (s *RRSet) dependsOn() []Key {
 	}
 	return s.extra.observed.DependsOn
 }
+
+func (s *RRSet) isReadOnly() bool { return s.extra != nil && s.extra.observed.ReadOnly != "" }

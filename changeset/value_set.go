@@ -18,14 +18,17 @@ import (
 type RRSet struct {
 	_    [0]func() // == would compare the extra pointers
 	name Name
-	// rdata holds each value in wire form behind a two-byte length.
+	// rdata has each value in wire form behind a two-byte length.
 	rdata string
 	extra *extra
 	ttl   uint32
 	typ   Type
 }
 
-// extra holds what most sets lack, to keep them small.
+// lengthSize is the size of the length before each value in RRSet.rdata.
+const lengthSize = 2
+
+// extra has what most sets lack, to keep them small.
 type extra struct {
 	setID    string
 	attrs    map[string]string
@@ -33,7 +36,8 @@ type extra struct {
 	observed Observation
 }
 
-func (s RRSet) rare() extra {
+// extras returns a copy of the set's extra fields, which are zero if it has none.
+func (s RRSet) extras() extra {
 	if s.extra == nil {
 		return extra{}
 	}
@@ -60,7 +64,7 @@ func (s RRSet) Values() []string {
 	for wire := range s.RData() {
 		values = append(values, rdata.Format(uint16(s.typ), wire))
 	}
-	return append(values, s.rare().unparsed...)
+	return append(values, s.extras().unparsed...)
 }
 
 // Texts is the inverse of [Text]: it returns each value of a TXT or SPF set as
@@ -81,8 +85,8 @@ func (s RRSet) Texts() []string {
 func (s RRSet) RData() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for rest := s.rdata; rest != ""; {
-			end := 2 + int(rest[0])<<8 + int(rest[1])
-			if !yield(rest[2:end]) {
+			end := lengthSize + int(rest[0])<<8 + int(rest[1])
+			if !yield(rest[lengthSize:end]) {
 				return
 			}
 			rest = rest[end:]
@@ -91,11 +95,11 @@ func (s RRSet) RData() iter.Seq[string] {
 }
 
 // Attrs returns a copy of the set's provider attributes, or nil.
-func (s RRSet) Attrs() map[string]string { return maps.Clone(s.rare().attrs) }
+func (s RRSet) Attrs() map[string]string { return maps.Clone(s.extras().attrs) }
 
 // Spec returns a description of s to alter and pass to [FromSpec].
 func (s RRSet) Spec() Spec {
-	return Spec{Name: s.name.text, Type: s.typ, SetID: s.rare().setID, TTL: s.ttl, Values: s.Values(), Attrs: s.Attrs()}
+	return Spec{Name: s.name.text, Type: s.typ, SetID: s.extras().setID, TTL: s.ttl, Values: s.Values(), Attrs: s.Attrs()}
 }
 
 // Equal reports whether the sets mean the same. It ignores their [Observation].
@@ -108,11 +112,16 @@ func (s *RRSet) equal(other *RRSet) bool {
 	if s.extra == other.extra {
 		return true
 	}
-	a, b := s.rare(), other.rare()
+	a, b := s.extras(), other.extras()
 	return a.setID == b.setID && maps.Equal(a.attrs, b.attrs) && slices.Equal(a.unparsed, b.unparsed)
 }
 
-// String describes the set on one line that holds no control characters.
+// sameShape reports whether the sets have the same TTL and attributes.
+func (s *RRSet) sameShape(other *RRSet) bool {
+	return s.ttl == other.ttl && maps.Equal(s.extras().attrs, other.extras().attrs)
+}
+
+// String describes the set on one line that has no control characters.
 func (s RRSet) String() string {
 	if s.IsZero() {
 		return "no set"
@@ -126,7 +135,7 @@ func (s RRSet) contents() []string {
 	for i, value := range lines {
 		lines[i] = printable(value)
 	}
-	attrs := s.rare().attrs
+	attrs := s.extras().attrs
 	if attrs == nil {
 		return lines
 	}
@@ -164,9 +173,9 @@ func (s RRSet) Hosts() []Name {
 
 // inherit returns s with those attributes of live that it lacks and keep selects.
 func (s RRSet) inherit(live RRSet, keep func(string) bool) RRSet {
-	e := s.rare()
+	e := s.extras()
 	e.attrs = maps.Clone(e.attrs)
-	for name, value := range live.rare().attrs {
+	for name, value := range live.extras().attrs {
 		if _, stated := e.attrs[name]; stated || !keep(name) {
 			continue
 		}

@@ -28,7 +28,7 @@ type Spec struct {
 	// Values are in zone-file syntax. Names in them are absolute, with or
 	// without a final dot.
 	Values []string
-	// RData holds further values, in uncompressed wire form.
+	// RData has further values, in uncompressed wire form.
 	RData [][]byte
 	// Attrs are provider fields, which this package compares and copies without
 	// interpreting. Backends have typed helpers that fill them in.
@@ -67,7 +67,7 @@ func FromSpec(spec Spec) (RRSet, error) {
 	if err != nil {
 		return RRSet{}, err
 	}
-	set := spec.shell(name)
+	set := spec.withoutValues(name)
 	set.rdata, err = spec.packValues(func(value string, err error) error {
 		return fmt.Errorf("value %s: %w", excerpt(value), err)
 	})
@@ -94,8 +94,8 @@ func (spec *Spec) checkQuoted() error {
 	return nil
 }
 
-// shell returns the set without its values.
-func (spec *Spec) shell(name Name) RRSet {
+// withoutValues returns the set that spec describes, but for its values.
+func (spec *Spec) withoutValues(name Name) RRSet {
 	set := RRSet{name: name, typ: spec.Type, ttl: spec.TTL}
 	if spec.SetID != "" || len(spec.Attrs) > 0 {
 		set.extra = &extra{setID: spec.SetID}
@@ -118,7 +118,7 @@ func (s *RRSet) validate() error {
 		return fmt.Errorf("TTL %d is above the maximum of %d", s.ttl, math.MaxInt32)
 	case values > 1 && (s.typ == CNAME || s.typ == DNAME || s.typ == SOA):
 		return fmt.Errorf("%d values, but a %s set takes one", values, s.typ)
-	case values == 0 && len(s.rare().attrs) == 0:
+	case values == 0 && len(s.extras().attrs) == 0:
 		return errors.New("no values")
 	case s.extra == nil:
 		return nil
@@ -136,23 +136,26 @@ func (s *RRSet) validate() error {
 // packValues returns the values in the form of RRSet.rdata. It stops at a bad
 // value if onBad returns an error, and otherwise leaves the value out.
 func (spec *Spec) packValues(onBad func(value string, err error) error) (string, error) {
-	var stack [256]byte
-	packed, previous, sorted := stack[:0], -1, true
+	var stack [256]byte // enough for most sets, which are then allocated only once
+	packed := stack[:0]
+	var previous []byte
+	sorted := true
 	for i := range len(spec.Values) + len(spec.RData) {
 		start := len(packed)
-		grown, err := spec.appendValue(append(packed, 0, 0), i)
-		if err != nil {
-			if err := onBad(spec.valueText(i), err); err != nil {
+		grown, bad := spec.appendValue(append(packed, 0, 0), i)
+		if bad != nil {
+			if err := onBad(spec.valueText(i), bad); err != nil {
 				return "", err
 			}
 			continue
 		}
 		packed = grown
-		binary.BigEndian.PutUint16(packed[start:], uint16(len(packed)-start-2))
-		if previous >= 0 && bytes.Compare(packed[previous+2:start], packed[start+2:]) >= 0 {
+		value := packed[start+lengthSize:]
+		binary.BigEndian.PutUint16(packed[start:], uint16(len(value)))
+		if start > 0 && bytes.Compare(previous, value) >= 0 {
 			sorted = false
 		}
-		previous = start
+		previous = value
 	}
 	if sorted {
 		return string(packed), nil
@@ -160,6 +163,7 @@ func (spec *Spec) packValues(onBad func(value string, err error) error) (string,
 	return sortValues(string(packed)), nil
 }
 
+// appendValue counts through Values and then RData.
 func (spec *Spec) appendValue(dst []byte, i int) ([]byte, error) {
 	if i < len(spec.Values) {
 		return rdata.Parse(dst, uint16(spec.Type), spec.Values[i], ".")

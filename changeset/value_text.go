@@ -73,7 +73,7 @@ func (cs Changeset) Summary() Summary {
 // String lists the plan by name for people to read, and is empty if the plan
 // is. A line that starts with +, ~, - or ! is a key that is created, updated,
 // deleted or held. Indented lines below it give the values that come and go.
-// The text holds no control characters but newlines, and its layout may change.
+// The text has no control characters but newlines, and its layout may change.
 func (cs Changeset) String() string {
 	changes := slices.SortedFunc(cs.keyChanges(), func(a, b *Change) int { return a.subject().Compare(b.subject()) })
 	var text strings.Builder
