@@ -150,3 +150,21 @@ func TestByZone(t *testing.T) {
 	}, got)
 	requireHeld(t, map[string]error{"x.example.net. A": changeset.ErrOutOfScope}, held)
 }
+
+func TestTextThatWouldLoseItsSpacesOrQuotesIsRefused(t *testing.T) {
+	for value, accepted := range map[string]bool{
+		`v=spf1 -all`: false, `v=DMARC1\; p=none`: false, `say "hi" now`: false, `"a" b`: false, `say"hi"`: false,
+		"a\\065\tb": false, `( a )`: false,
+		`word`: true, ` word `: true, `a\ b`: true, `"a b"`: true, `"a" "b"`: true, `"a""b"`: true, `( "a" "b" )`: true,
+		`\# 2 01 61`: true,
+	} {
+		for _, typ := range []changeset.Type{changeset.TXT, changeset.SPF} {
+			_, err := changeset.New("h.example.com", typ, 60, value)
+			if accepted {
+				require.NoError(t, err, value)
+			} else {
+				require.ErrorContains(t, err, "quote it, or use Text", value)
+			}
+		}
+	}
+}

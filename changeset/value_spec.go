@@ -9,7 +9,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/dnsbatch/dnsbatch/changeset/internal/rdata"
@@ -87,8 +86,8 @@ func (spec *Spec) checkQuoted() error {
 		return nil
 	}
 	for _, value := range spec.Values {
-		if !strings.ContainsAny(value, `"\`) && strings.ContainsAny(strings.TrimSpace(value), " \t") {
-			return fmt.Errorf("value %s: it would lose its spaces; quote it, or use Text", excerpt(value))
+		if rdata.IsUnquotedText(value) {
+			return fmt.Errorf("value %s: it would lose its spaces or quotes; quote it, or use Text", excerpt(value))
 		}
 	}
 	return nil

@@ -90,3 +90,18 @@ func isTag(b []byte) bool {
 	}
 	return len(b) > 0 && len(b) <= maxString
 }
+
+// IsUnquotedText reports whether a TXT value is a word without quotes together
+// with anything else. Zone-file syntax reads that as separate strings, and drops
+// the spaces and quotes between them.
+func IsUnquotedText(value string) bool {
+	s := scanner{rest: value}
+	for s.more() {
+		token, quoted := s.token()
+		if !quoted {
+			// An escaped space may end the word, so both sides are trimmed.
+			return token != genericMark && strings.TrimSpace(token) != strings.TrimSpace(value)
+		}
+	}
+	return false
+}
