@@ -95,11 +95,16 @@ func (b *Builder) at(key Key) *edit {
 	return b.edits[key]
 }
 
+// assign sets one of e's own fields, and notes a contradiction.
 func (e *edit) assign(field **RRSet, set RRSet) {
-	if *field != nil && !(*field).equal(&set) {
+	if *field == nil {
+		*field = &set
+		return
+	}
+	if !(*field).equal(&set) {
 		e.err = holdf(ErrInvalid, "it is edited twice, with different contents")
 	}
-	*field = &set
+	*field = eitherOf(*field, &set)
 }
 
 // check compares what the edit expects with the live set, which may be nil.

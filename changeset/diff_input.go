@@ -1,6 +1,7 @@
 package changeset
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -29,19 +30,44 @@ func (pl *planner) indexCurrent(current []RRSet, desired int) error {
 	return nil
 }
 
-// putLive allows a key to be listed twice, as it is when two reads overlap. A
-// read-only copy wins, since it is the cautious one.
+// putLive allows a key to be listed twice, as it is when two reads overlap. The
+// copies may differ only if one is read-only, as the key is then left alone.
 func (pl *planner) putLive(s *slot, set *RRSet) error {
-	if s.live == nil || set.isReadOnly() {
-		s.live = set
-		s.prunable = pl.policy.Prune != nil && pl.policy.couldPrune(pl.zone, set)
+	switch {
+	case s.live == nil:
 		pl.noteNameServer(set)
-		return nil
+	case s.live.equal(set) || s.live.isReadOnly() || set.isReadOnly():
+		set = eitherOf(s.live, set)
+	default:
+		return errListedTwice(set.Key())
 	}
-	if s.live.isReadOnly() || s.live.equal(set) {
-		return nil
+	s.live = set
+	s.prunable = pl.policy.Prune != nil && pl.policy.couldPrune(pl.zone, set)
+	return nil
+}
+
+func errListedTwice(key Key) error {
+	return fmt.Errorf("the current sets list %s twice, with different contents", key)
+}
+
+// eitherOf chooses between two sets that were given for one key, in a way that
+// does not depend on which came first. Even a contradiction needs that: its key
+// is held, but the set decides what else is held with it. A read-only set wins,
+// as it is the cautious choice.
+func eitherOf(a, b *RRSet) *RRSet {
+	x, y := a.extras().observed, b.extras().observed
+	order := cmp.Or(
+		cmp.Compare(x.ReadOnly, y.ReadOnly),
+		cmp.Compare(x.Origin, y.Origin),
+		slices.CompareFunc(x.DependsOn, y.DependsOn, Key.Compare),
+	)
+	if order == 0 && !a.equal(b) {
+		order = cmp.Compare(a.String(), b.String())
 	}
-	return fmt.Errorf("current sets hold %s twice, with different contents", set.Key())
+	if order < 0 {
+		return b
+	}
+	return a
 }
 
 var errDesiredTwice = holdf(ErrInvalid, "it is desired twice, with different contents")
@@ -52,21 +78,23 @@ func (pl *planner) indexDesired(desired []RRSet) error {
 	}
 	skipNone := func(Key) bool { return false }
 	for set, s := range pl.slots.addAll(desired, skipNone) {
-		if s.want == nil {
-			pl.putWanted(s, set)
-		} else if !s.want.equal(set) {
-			s.edit = &edit{err: errDesiredTwice}
+		if s.want != nil {
+			if !s.want.equal(set) {
+				s.edit = &edit{err: errDesiredTwice}
+			}
+			set = eitherOf(s.want, set)
 		}
+		pl.putWanted(s, set)
 	}
 	return nil
 }
 
 func (pl *planner) putWanted(s *slot, set *RRSet) {
-	s.want = set
-	s.same = s.live != nil && s.live.equal(set)
-	if s.live == nil {
+	if s.live == nil && s.want == nil {
 		pl.noteNameServer(set)
 	}
+	s.want = set
+	s.same = s.live != nil && s.live.equal(set)
 }
 
 func (pl *planner) noteNameServer(set *RRSet) {

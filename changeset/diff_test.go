@@ -280,3 +280,40 @@ func TestChangesetIsImmutable(t *testing.T) {
 	changeset.Split(cs, changeset.Sizer{Limits: changeset.Cost{Changes: 1}}, nil)
 	assert.JSONEq(t, before, mustJSON(t, cs))
 }
+
+func TestTheOrderOfRepeatedSetsDoesNotShow(t *testing.T) {
+	observed := func(line string, o changeset.Observation) changeset.RRSet { return set(line).WithObservation(o) }
+	for name, c := range map[string]diffCase{
+		"a routed key is desired with two TTLs": {have: sets("h#a" + a1), want: sets("h#a"+a2, "h#a 5"+a2, "h#b"+a1)},
+		"an alias is desired twice":             {have: sets("h"+a1, "g"+a1), want: sets("h A ->g", "h A ->x", "g"+a2)},
+		"equal sets are desired with different targets": {
+			want: append(sets("t"+a1, "h"+a1), observed("h"+a1, set("h A ->t").Observation())),
+		},
+		"a set is listed in two spellings": {
+			have: []changeset.RRSet{observed("h"+a1, changeset.Observation{Origin: "1"}), observed("h"+a1, changeset.Observation{Origin: "2"})},
+			want: sets("h" + a2),
+		},
+		"a set is read-only for two reasons": {
+			have: []changeset.RRSet{observed("h"+a1, changeset.Observation{ReadOnly: "1"}), observed("h"+a2, changeset.Observation{ReadOnly: "2"})},
+			want: sets("h" + a2),
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			plans := func() (whole, edited string) {
+				b := edits()
+				for _, s := range c.want {
+					b.Upsert(s)
+				}
+				cs, err := b.Diff(zone, c.have, c.policy)
+				require.NoError(t, err)
+				return mustJSON(t, diff(t, c.have, c.want, c.policy)), mustJSON(t, cs)
+			}
+			whole, edited := plans()
+			slices.Reverse(c.have)
+			slices.Reverse(c.want)
+			wholeReversed, editedReversed := plans()
+			assert.JSONEq(t, whole, wholeReversed)
+			assert.JSONEq(t, edited, editedReversed)
+		})
+	}
+}
