@@ -50,7 +50,7 @@ func Diff(zone Name, current, desired []RRSet, p Policy) (Changeset, error) {
 	if err := pl.indexDesired(desired); err != nil {
 		return Changeset{}, err
 	}
-	return pl.plan(), nil
+	return pl.plan()
 }
 
 // A planner is the state of one diff.
@@ -81,8 +81,10 @@ func newPlanner(zone Name, current []RRSet, desired int, p Policy) (*planner, er
 	return pl, pl.indexCurrent(current, desired)
 }
 
-func (pl *planner) plan() Changeset {
-	pl.indexMarkers()
+func (pl *planner) plan() (Changeset, error) {
+	if err := pl.indexMarkers(); err != nil {
+		return Changeset{}, err
+	}
 	pl.decide()
 	pl.sortSteps()
 	pl.holdConflicts()
@@ -90,5 +92,5 @@ func (pl *planner) plan() Changeset {
 	pl.holdAliasLoops()
 	pl.linkInOrder()
 	pl.applyDeleteGuard()
-	return pl.group()
+	return pl.group(), nil
 }

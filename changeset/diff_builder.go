@@ -184,7 +184,7 @@ func (b *Builder) Diff(zone Name, current []RRSet, p Policy) (Changeset, error) 
 		pl.putWanted(s, cmp.Or(e.put, new(placeholder(key))))
 		s.edit = e.normalized(p.Rules)
 	}
-	return pl.plan(), nil
+	return pl.plan()
 }
 
 // normalized returns a copy of e that expects the set as the backend would list

@@ -113,6 +113,10 @@ func (pl *planner) decideUpsert(st *step) (needed bool) {
 	st.new = normal
 	st.hold(pl.checkAllowed(s))
 	st.hold(unsupported)
+	if err := normal.validate(); err != nil {
+		// It was observed somewhere, as FromSpec would have refused it.
+		st.hold(holdf(ErrInvalid, "%w", err))
+	}
 	st.hold(pl.checkOwnedOrAdopted(s))
 	if s.edit != nil {
 		st.hold(s.edit.check(s.live))

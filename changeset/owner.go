@@ -17,14 +17,19 @@ type mark struct {
 }
 
 // insert adds m to a list, unless the list has the same set already.
-func (m *mark) insert(list **mark) {
-	for *list != nil && (*list).set.Key().Compare(m.set.Key()) < 0 {
+func (m *mark) insert(list **mark) error {
+	key := m.set.Key()
+	for *list != nil && (*list).set.Key().Compare(key) < 0 {
 		list = &(*list).next
 	}
-	if *list == nil || !(*list).set.equal(m.set) {
+	switch twin := *list; {
+	case twin == nil || twin.set.Key() != key:
 		m.next = *list
 		*list = m
+	case !twin.set.equal(m.set):
+		return errListedTwice(key)
 	}
+	return nil
 }
 
 // firstForeign returns the first marker of the list that is not ours, or nil.
@@ -53,6 +58,8 @@ type liveMarkers struct {
 	leftOver map[Key]*mark
 	// byKey is made only if a marker is desired, which is rare.
 	byKey map[Key]*RRSet
+	// err is set if one is listed twice, with different contents.
+	err error
 }
 
 // add takes one of at most that many markers.
@@ -74,12 +81,12 @@ func (l *liveMarkers) contains(set *RRSet) bool {
 }
 
 // indexMarkers gives each marker to the key that it marks.
-func (pl *planner) indexMarkers() {
+func (pl *planner) indexMarkers() error {
 	pl.markers.leftOver = map[Key]*mark{}
 	unreadable := map[keyHash][]*mark{}
 	markedKey := func(m *mark) Key {
 		content, sound := m.set.Marker()
-		m.ours = sound && content.Owner == pl.policy.Owner
+		m.ours = sound && content.Owner == pl.policy.Owner && m.set.name.Within(pl.zone)
 		return content.Key
 	}
 	pl.slots.findAll(pl.markers.all, markedKey, func(m *mark, key Key, s *slot) {
@@ -92,17 +99,20 @@ func (pl *planner) indexMarkers() {
 	if len(unreadable) > 0 {
 		pl.attachUnreadable(unreadable)
 	}
+	return pl.markers.err
 }
 
 // attach gives m to key, whose slot may be nil.
 func (pl *planner) attach(m *mark, key Key, s *slot) {
+	var err error
 	if s != nil {
-		m.insert(&s.marks)
-		return
+		err = m.insert(&s.marks)
+	} else {
+		list := pl.markers.leftOver[key]
+		err = m.insert(&list)
+		pl.markers.leftOver[key] = list
 	}
-	list := pl.markers.leftOver[key]
-	m.insert(&list)
-	pl.markers.leftOver[key] = list
+	pl.markers.err = cmp.Or(pl.markers.err, err)
 }
 
 // attachUnreadable lets a marker whose text cannot be read protect its key all

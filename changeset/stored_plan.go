@@ -13,32 +13,17 @@ import (
 
 const planVersion = 1
 
-type setJSON struct {
-	Key
-	TTL    uint32            `json:"ttl"`
-	Values []string          `json:"values,omitempty"`
-	Attrs  map[string]string `json:"attrs,omitempty"`
-	Observation
-}
-
 type changeJSON struct {
-	Action      Action `json:"action"`
-	Old         RRSet  `json:"old,omitzero"`
-	New         RRSet  `json:"new,omitzero"`
-	Conditional *bool  `json:"conditional"`
+	Action      Action  `json:"action"`
+	Old         liveSet `json:"old,omitzero"`
+	New         RRSet   `json:"new,omitzero"`
+	Conditional *bool   `json:"conditional"`
 }
 
 type groupJSON struct {
 	Changes []changeJSON `json:"changes"`
-	Guards  []RRSet      `json:"guards,omitempty"`
+	Guards  []liveSet    `json:"guards,omitempty"`
 	After   []int        `json:"after,omitempty"`
-}
-
-type heldJSON struct {
-	Key
-	Reason  string `json:"reason"`
-	Owner   string `json:"owner,omitempty"`
-	Message string `json:"message"`
 }
 
 type planJSON struct {
@@ -49,55 +34,20 @@ type planJSON struct {
 	Held    []Held      `json:"held"`
 }
 
-// reasons gives each kind of hold its name in a saved plan.
-var reasons = []struct {
-	name string
-	kind error
-}{
-	{"unmarked", ErrUnmarked}, {"needs-prune", ErrNeedsPrune}, // before the kinds that they match too
-	{"conflict", ErrConflict}, {"invalid", ErrInvalid}, {"out-of-scope", ErrOutOfScope}, {"not-owned", ErrNotOwned},
-	{"protected", ErrProtected}, {"guarded", ErrGuarded}, {"unsupported", ErrUnsupported}, {"too-large", ErrTooLarge},
-}
-
 func decodeStrictly[T any](data []byte, into *T) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	return decoder.Decode(into)
 }
 
-// MarshalJSON implements [json.Marshaler]. The zero RRSet is null.
-func (s RRSet) MarshalJSON() ([]byte, error) {
-	if s.IsZero() {
-		return []byte("null"), nil
-	}
-	return json.Marshal(setJSON{s.Key(), s.ttl, s.Values(), s.extras().attrs, s.extras().observed})
-}
-
-// UnmarshalJSON implements [json.Unmarshaler]. It validates the set as
-// [FromSpec] does, unless the set is read-only, and refuses unknown fields.
-func (s *RRSet) UnmarshalJSON(data []byte) error {
-	var in *setJSON
-	if err := decodeStrictly(data, &in); err != nil || in == nil {
-		return err
-	}
-	spec := Spec{Name: in.Name.text, Type: in.Type, SetID: in.SetID, TTL: in.TTL, Values: in.Values, Attrs: in.Attrs}
-	if in.ReadOnly != "" {
-		*s = Observed(spec, in.Observation)
-		return nil
-	}
-	set, err := FromSpec(spec)
-	if err != nil {
-		return err
-	}
-	*s = set.WithObservation(in.Observation)
-	return nil
-}
-
 // MarshalJSON implements [json.Marshaler].
 func (cs Changeset) MarshalJSON() ([]byte, error) {
 	out := planJSON{Version: planVersion, Zone: cs.zone, ZoneID: cs.zoneID, Groups: []groupJSON{}, Held: append([]Held{}, cs.held...)}
 	for _, g := range cs.groups {
-		group := groupJSON{Guards: g.Guards, After: g.After}
+		group := groupJSON{After: g.After}
+		for _, set := range g.Guards {
+			group.Guards = append(group.Guards, liveSet{set})
+		}
 		for _, c := range g.Changes {
 			group.Changes = append(group.Changes, c.stored())
 		}
@@ -107,45 +57,12 @@ func (cs Changeset) MarshalJSON() ([]byte, error) {
 }
 
 func (c Change) stored() changeJSON {
-	return changeJSON{c.Action(), c.old, c.new, new(c.Conditional())}
+	return changeJSON{c.Action(), liveSet{c.old}, c.new, new(c.Conditional())}
 }
 
 // MarshalJSON writes the change as a saved plan does. Only a whole plan can be
 // read back.
 func (c Change) MarshalJSON() ([]byte, error) { return json.Marshal(c.stored()) }
-
-// MarshalJSON writes the key and its reason as a saved plan does.
-func (h Held) MarshalJSON() ([]byte, error) {
-	out := heldJSON{Key: h.Key, Message: fmt.Sprint(h.Err)}
-	for _, r := range reasons {
-		if out.Reason == "" && errors.Is(h.Err, r.kind) {
-			out.Reason = r.name
-		}
-	}
-	if owned, ok := errors.AsType[*OwnerError](h.Err); ok {
-		out.Owner = owned.Owner
-	}
-	return json.Marshal(out)
-}
-
-// UnmarshalJSON implements [json.Unmarshaler].
-func (h *Held) UnmarshalJSON(data []byte) error {
-	var in heldJSON
-	if err := decodeStrictly(data, &in); err != nil {
-		return err
-	}
-	for _, r := range reasons {
-		if r.name != in.Reason {
-			continue
-		}
-		if in.Owner != "" {
-			r.kind = &OwnerError{in.Owner}
-		}
-		*h = Held{in.Key, narrower{printable(in.Message), r.kind}}
-		return nil
-	}
-	return fmt.Errorf("held key %s: unknown reason %q", in.Key, in.Reason)
-}
 
 // UnmarshalJSON implements [json.Unmarshaler]. It refuses a plan of a newer
 // version, an unknown field, and changes that no policy could have produced.
@@ -177,18 +94,23 @@ func (cs *Changeset) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// group checks a stored group. Changed collects the keys of all groups.
 func (g groupJSON) group(id int, zone Name, changed map[Key]bool) (Group, error) {
 	switch {
 	case len(g.Changes) == 0:
 		return Group{}, errors.New("no changes")
 	case slices.ContainsFunc(g.After, func(earlier int) bool { return earlier < 0 || earlier >= id }):
 		return Group{}, errors.New("it waits for a group that does not come before it")
-	case slices.ContainsFunc(g.Guards, func(set RRSet) bool { return !set.name.Within(zone) }):
-		return Group{}, errors.New("a precondition is outside the zone")
 	}
-	group := Group{ID: id, Guards: g.Guards, After: g.After}
+	group := Group{ID: id, After: g.After}
+	for _, precondition := range g.Guards {
+		if !precondition.name.Within(zone) {
+			return Group{}, errors.New("a precondition is outside the zone")
+		}
+		group.Guards = append(group.Guards, precondition.RRSet)
+	}
 	for _, in := range g.Changes {
-		c := Change{in.Old, in.New, in.Conditional != nil && !*in.Conditional}
+		c := Change{in.Old.RRSet, in.New, in.Conditional != nil && !*in.Conditional}
 		if err := c.validate(zone, in.Action); err != nil {
 			return Group{}, fmt.Errorf("%s: %w", c.Key(), err)
 		}
@@ -201,6 +123,7 @@ func (g groupJSON) group(id int, zone Name, changed map[Key]bool) (Group, error)
 	return group, nil
 }
 
+// validate refuses a change that no policy could have produced.
 func (c Change) validate(zone Name, stated Action) error {
 	key := c.Key()
 	switch {
@@ -222,5 +145,8 @@ func (c Change) validate(zone Name, stated Action) error {
 			}
 		}
 	}
-	return nil
+	if c.new.IsZero() {
+		return nil
+	}
+	return c.new.validate()
 }

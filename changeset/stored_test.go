@@ -6,6 +6,7 @@ package changeset_test
 import (
 	"encoding/json"
 	"errors"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -122,4 +123,97 @@ func FuzzSavedPlan(f *testing.F) {
 		assert.Equal(t, cs.String(), again.String())
 		assert.NotContains(t, cs.String(), "\x1b")
 	})
+}
+
+var everyReason = []error{
+	changeset.ErrConflict, changeset.ErrInvalid, changeset.ErrOutOfScope, changeset.ErrNotOwned, changeset.ErrProtected,
+	changeset.ErrGuarded, changeset.ErrUnsupported, changeset.ErrTooLarge, changeset.ErrUnmarked, changeset.ErrNeedsPrune,
+}
+
+// requireSurvivesSaving checks that cs reads back as it was written.
+func requireSurvivesSaving(t *testing.T, cs changeset.Changeset) {
+	t.Helper()
+	saved := mustJSON(t, cs)
+	var back changeset.Changeset
+	require.NoError(t, json.Unmarshal([]byte(saved), &back), saved)
+	require.JSONEq(t, saved, mustJSON(t, back))
+	require.Len(t, back.Changes(), cs.Len())
+	for i, c := range back.Changes() {
+		was := cs.Changes()[i]
+		require.True(t, c.Old().Equal(was.Old()) && c.New().Equal(was.New()), "%s became %s", was, c)
+	}
+	for i, h := range back.Held() {
+		was := cs.Held()[i]
+		require.Equal(t, was.Key.Name, h.Key.Name)
+		for _, reason := range everyReason {
+			require.Equal(t, errors.Is(was.Err, reason), errors.Is(h.Err, reason), "%v and %v", was.Err, reason)
+		}
+	}
+}
+
+func TestWhatMarshalsUnmarshals(t *testing.T) {
+	const name = "h.example.com"
+	address := []string{"192.0.2.1"}
+	for title, spec := range map[string]changeset.Spec{
+		"a CNAME of two values":  {Name: name, Type: changeset.CNAME, Values: []string{"a.example.net", "b.example.net"}},
+		"a TTL above the limit":  {Name: name, Type: changeset.A, TTL: math.MaxUint32, Values: address},
+		"no values":              {Name: name, Type: changeset.A},
+		"a type for messages":    {Name: name, Type: 250, RData: [][]byte{{1}}},
+		"bare words":             {Name: name, Type: changeset.TXT, Values: []string{"a b"}},
+		"a bad value":            {Name: name, Type: changeset.A, Values: []string{"x"}},
+		"a bad name":             {Name: "a..b c.example.com", Type: changeset.A, Values: address},
+		"an identifier of bytes": {Name: name, Type: changeset.A, SetID: "\xff", Values: address},
+		"an attribute of bytes":  {Name: name, Type: changeset.A, Attrs: map[string]string{"a": "\xff"}},
+	} {
+		t.Run(title, func(t *testing.T) {
+			odd := []changeset.RRSet{changeset.Observed(spec, changeset.Observation{})}
+			requireSurvivesSaving(t, diff(t, odd, sets("h"+a2), forcePrune))
+			requireSurvivesSaving(t, diff(t, odd, sets("h"+cname), forcePrune))
+			requireSurvivesSaving(t, diff(t, odd, odd, changeset.Policy{Owner: "me", Adopt: true}))
+			requireSurvivesSaving(t, diff(t, nil, odd, forcePrune))
+
+			data, err := json.Marshal(odd[0])
+			require.NoError(t, err)
+			var back changeset.RRSet
+			require.NoError(t, json.Unmarshal(data, &back))
+			assert.Equal(t, odd[0].Key().Name, back.Key().Name)
+			assert.True(t, back.Equal(odd[0]) || strings.Contains(title, "of bytes"), "%s became %s", odd[0], back)
+		})
+	}
+}
+
+func TestASetThatCouldNotBeMadeIsNotWritten(t *testing.T) {
+	odd := changeset.Observed(changeset.Spec{Name: "h.example.com", Type: changeset.CNAME, Values: []string{"a", "b"}}, changeset.Observation{})
+	requireHeld(t, map[string]error{"h CNAME": changeset.ErrInvalid}, diff(t, nil, []changeset.RRSet{odd}, prune).Held())
+
+	const twoValues = `{"name":"h.example.com.","type":"CNAME","values":["a","b"]`
+	require.ErrorContains(t, json.Unmarshal([]byte(twoValues+"}"), new(changeset.RRSet)), "takes one")
+	plan := `{"version":1,"zone":"example.com.","groups":[{"changes":[{"action":"upsert","new":` + twoValues + `,"observed":true}}]}]}`
+	require.ErrorContains(t, json.Unmarshal([]byte(plan), new(changeset.Changeset)), "takes one")
+}
+
+func TestAHeldKeyKeepsAllItsReasons(t *testing.T) {
+	cs := diff(t, nil, sets("h"+a1), changeset.Policy{Rules: changeset.Rules{Normalize: func(s changeset.RRSet) (changeset.RRSet, error) {
+		return s, changeset.ErrTooLarge
+	}}})
+	require.ErrorIs(t, cs.Held()[0].Err, changeset.ErrUnsupported)
+	requireSurvivesSaving(t, cs)
+
+	data, err := json.Marshal(changeset.Held{Key: set("h" + a1).Key(), Err: errors.New("a reason of the caller's")})
+	require.NoError(t, err)
+	var back changeset.Held
+	require.NoError(t, json.Unmarshal(data, &back))
+	require.EqualError(t, back.Err, "a reason of the caller's")
+}
+
+func TestOddMarkersMakeNoUnreadablePlan(t *testing.T) {
+	me := changeset.Policy{Owner: "me", Prune: forcePrune.Prune}
+	const content = "v=dnsbatch1 owner=me name=h.example.com. type=A"
+	marker := markerFor("h"+a1, content)
+
+	outside := text(strings.Replace(marker.Key().Name.String(), ".com.", ".net.", 1), content)
+	requireSurvivesSaving(t, diff(t, append(sets("h"+a1), outside), nil, me))
+
+	_, err := changeset.Diff(zone, []changeset.RRSet{marker, markerFor("h"+a1, content+" gen=1")}, nil, me)
+	require.ErrorContains(t, err, "twice, with different contents")
 }

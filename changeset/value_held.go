@@ -11,7 +11,8 @@ var (
 	// ErrConflict means that the zone has something that the change did not
 	// expect or cannot stand beside.
 	ErrConflict = errors.New("conflict")
-	// ErrInvalid means that the desired sets contradict each other.
+	// ErrInvalid means that the desired sets contradict each other, or that
+	// one of them is not fit to be written.
 	ErrInvalid = errors.New("invalid")
 	// ErrOutOfScope means that the key is outside the zone or the policy's
 	// scope, or belongs to a delegated zone.

@@ -88,11 +88,14 @@ func (n Name) MarshalText() ([]byte, error) { return []byte(n.text), nil }
 
 // UnmarshalText implements [encoding.TextUnmarshaler]. Empty text is the zero Name.
 func (n *Name) UnmarshalText(text []byte) (err error) {
-	if len(text) == 0 {
-		*n = Name{}
+	s := string(text)
+	// The name of a set that was observed malformed marshals too.
+	isOpaque := strings.HasPrefix(s, malformedPrefix) && strings.HasSuffix(s, ".") && printable(s) == s
+	if s == "" || isOpaque {
+		*n = Name{s}
 		return nil
 	}
-	*n, err = ParseName(string(text))
+	*n, err = ParseName(s)
 	return err
 }
 

@@ -33,7 +33,14 @@ func Observed(spec Spec, o Observation) RRSet {
 		name = opaqueName(spec.Name)
 		o.ReadOnly = cmp.Or(o.ReadOnly, err.Error())
 	}
+	return spec.observe(name, o)
+}
+
+func (spec *Spec) observe(name Name, o Observation) RRSet {
 	set := spec.withoutValues(name)
+	if err := set.checkUTF8(); err != nil {
+		o.ReadOnly = cmp.Or(o.ReadOnly, err.Error()) // a saved plan would alter it
+	}
 	var unparsed []string
 	set.rdata, _ = spec.packValues(func(value string, err error) error {
 		unparsed = append(unparsed, value)
@@ -48,6 +55,9 @@ func Observed(spec Spec, o Observation) RRSet {
 	return set
 }
 
+// malformedPrefix starts no valid name, as those escape their parentheses.
+const malformedPrefix = "(malformed)"
+
 // opaqueName keeps a malformed name printable and distinct from valid ones.
 func opaqueName(s string) Name {
 	var text strings.Builder
@@ -58,7 +68,7 @@ func opaqueName(s string) Name {
 			text.WriteByte(c)
 		}
 	}
-	return Name{"(malformed)" + text.String() + "."}
+	return Name{malformedPrefix + text.String() + "."}
 }
 
 // Observation returns what the backend attached to s.

@@ -62,21 +62,35 @@ func Must(set RRSet, err error) RRSet {
 // FromSpec validates spec and makes the set that it describes. A set needs at
 // least one value, unless it has attributes, as an alias does.
 func FromSpec(spec Spec) (RRSet, error) {
+	set, err := spec.parse()
+	if err == nil {
+		err = spec.check(set)
+	}
+	if err != nil {
+		return RRSet{}, err
+	}
+	return set, nil
+}
+
+// parse reads the name and the values.
+func (spec *Spec) parse() (RRSet, error) {
 	name, err := ParseName(spec.Name)
 	if err != nil {
 		return RRSet{}, err
 	}
 	set := spec.withoutValues(name)
 	set.rdata, err = spec.packValues(func(value string, err error) error {
-		return fmt.Errorf("value %s: %w", excerpt(value), err)
+		return fmt.Errorf("%s: value %s: %w", set.Key(), excerpt(value), err)
 	})
-	if err == nil {
-		err = cmp.Or(spec.checkQuoted(), set.validate())
+	return set, err
+}
+
+// check refuses a set that parsed, but that we would not write.
+func (spec *Spec) check(set RRSet) error {
+	if err := cmp.Or(spec.checkQuoted(), set.validate()); err != nil {
+		return fmt.Errorf("%s: %w", set.Key(), err)
 	}
-	if err != nil {
-		return RRSet{}, fmt.Errorf("%s: %w", set.Key(), err)
-	}
-	return set, nil
+	return nil
 }
 
 // checkQuoted refuses raw text such as `v=spf1 -all`, which zone-file syntax
@@ -119,9 +133,16 @@ func (s *RRSet) validate() error {
 		return fmt.Errorf("%d values, but a %s set takes one", values, s.typ)
 	case values == 0 && len(s.extras().attrs) == 0:
 		return errors.New("no values")
-	case s.extra == nil:
+	}
+	return s.checkUTF8()
+}
+
+// checkUTF8 refuses the text that JSON cannot carry.
+func (s *RRSet) checkUTF8() error {
+	if s.extra == nil {
 		return nil
-	case !utf8.ValidString(s.extra.setID):
+	}
+	if !utf8.ValidString(s.extra.setID) {
 		return errors.New("the set identifier is not UTF-8")
 	}
 	for name, value := range s.extra.attrs {
