@@ -44,7 +44,7 @@ func (pl *planner) group() Changeset {
 	g := &grouper{
 		plan:      Changeset{zone: pl.zone, zoneID: pl.policy.Rules.ZoneID},
 		changes:   make([]Change, 0, changes),
-		checkSize: pl.policy.Rules.Sizer.checker(),
+		checkSize: pl.policy.Rules.sizeChecker(),
 		before:    pl.newAliasChains(func(s *slot) *RRSet { return s.live }),
 		after:     pl.newAliasChains((*slot).result),
 		nodes:     make([]node, len(pl.steps)),

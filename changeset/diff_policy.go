@@ -51,6 +51,10 @@ type Rules struct {
 	CheckSiblings func([]RRSet) error
 	// Sizer is the cost model. A plan holds a group that fits no request.
 	Sizer Sizer
+	// BreakGroups says that the plan will be split with [SplitOptions.BreakGroups].
+	// It then holds a group only if one of its keys fits no request. A backend
+	// leaves it false.
+	BreakGroups bool
 }
 
 // CheckManaged returns an [ErrProtected] for a set that plans under p never

@@ -121,6 +121,9 @@ func (p *packer) place(g Group) error {
 	cost := p.filler.sizer.cost(g)
 	starts, err := p.filler.add(g, cost)
 	if err != nil {
+		if len(p.starts) > 0 {
+			p.filler.reopen(p.groups[p.starts[len(p.starts)-1]:])
+		}
 		return err
 	}
 	g.ID = len(p.groups)
@@ -135,11 +138,8 @@ func (p *packer) place(g Group) error {
 // placeParts places all of g's keys or none, each after the one before.
 func (p *packer) placeParts(g Group) error {
 	parts := partsOf(g)
-	check := p.filler.sizer.checker()
-	for _, part := range parts {
-		if err := check(part); err != nil {
-			return err
-		}
+	if err := checkEach(parts, p.filler.sizer.checker()); err != nil {
+		return err
 	}
 	for _, part := range parts {
 		part.After = g.After
@@ -147,6 +147,15 @@ func (p *packer) placeParts(g Group) error {
 			return err
 		}
 		g.After = []int{len(p.groups) - 1}
+	}
+	return nil
+}
+
+func checkEach(groups []Group, check func(Group) error) error {
+	for _, g := range groups {
+		if err := check(g); err != nil {
+			return err
+		}
 	}
 	return nil
 }

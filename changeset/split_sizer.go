@@ -120,13 +120,27 @@ func (f *filler) add(g Group, cost Cost) (starts bool, err error) {
 		f.used = f.used.plus(cost)
 		return false, nil
 	}
-	f.used = cost
 	if f.sizer.NewMeter != nil {
 		f.meter = f.sizer.NewMeter()
 	}
-	err = f.measure(g)
-	f.open = err == nil
-	return f.open, err
+	if err = f.measure(g); err != nil {
+		f.open = false
+		return false, err
+	}
+	f.used = cost
+	f.open = true
+	return true, nil
+}
+
+// reopen goes back to the request that was open before add failed, given its
+// groups. A meter is of no use once it has refused a group, so a new one takes
+// them again. That costs no more than measuring the oversized group did.
+func (f *filler) reopen(groups []Group) {
+	if f.open {
+		return
+	}
+	f.meter = f.sizer.NewMeter()
+	f.open = checkEach(groups, f.measure) == nil
 }
 
 func (f *filler) measure(g Group) error {

@@ -2,6 +2,7 @@ package changeset_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -76,9 +77,9 @@ func TestBreakGroups(t *testing.T) {
 	}
 }
 
-func TestSplitWithAMeter(t *testing.T) {
-	// The first group of a request costs 3 and each later one 1, as under compression.
-	sizer := changeset.Sizer{NewMeter: func() changeset.Meter {
+// meterOfTen takes 8 values in a request, after a header that costs 2.
+func meterOfTen() changeset.Sizer {
+	return changeset.Sizer{NewMeter: func() changeset.Meter {
 		size := 2
 		return func(g changeset.Group) (float64, error) {
 			if size += len(g.Changes[0].New().Values()); size > 10 {
@@ -87,6 +88,38 @@ func TestSplitWithAMeter(t *testing.T) {
 			return float64(size) / 10, nil
 		}
 	}}
+}
+
+func TestOversizedGroupsDoNotEndABatch(t *testing.T) {
+	want := slices.Concat(many(5, "h%d"+a1), many(5, "h%dx"+addresses(9)))
+	batches, held := changeset.Split(diff(t, nil, want, changeset.Policy{}), meterOfTen(), nil)
+	assert.Len(t, batches, 1)
+	assert.Len(t, held, 5)
+
+	// What was in the batch before an oversized group still counts after it.
+	batches, _ = changeset.Split(diff(t, nil, append(want, many(4, "i%d"+a1)...), changeset.Policy{}), meterOfTen(), nil)
+	require.Len(t, batches, 2)
+	assert.Len(t, batches[0], 8)
+}
+
+func TestSplitHoldsNothingThatThePlanDidNot(t *testing.T) {
+	for _, breakGroups := range []bool{false, true} {
+		planned := 0
+		for limit := 50; limit < 200; limit++ {
+			rules := changeset.Rules{Sizer: changeset.Sizer{Limits: changeset.Cost{Chars: limit}}, BreakGroups: breakGroups}
+			cs := diff(t, owned(t, "me", "swap"+a1), sets("h"+a1, "swap"+cname), changeset.Policy{Owner: "me", Prune: prune.Prune, Rules: rules})
+			_, held := changeset.Split(cs, rules.Sizer, &changeset.SplitOptions{BreakGroups: breakGroups, Generation: math.MaxUint32})
+			require.Empty(t, held, "at a limit of %d", limit)
+			if limit == 100 {
+				planned = cs.Len()
+			}
+		}
+		assert.Equal(t, map[bool]int{false: 2, true: 6}[breakGroups], planned, "the swap fits only if it may be broken")
+	}
+}
+
+func TestSplitWithAMeter(t *testing.T) {
+	sizer := meterOfTen()
 	batches, held := changeset.Split(diff(t, nil, append(many(16, "h%d"+a1), set("z"+addresses(9))), changeset.Policy{}), sizer, nil)
 	require.Len(t, batches, 2)
 	requireHeld(t, map[string]error{"z A": changeset.ErrTooLarge}, held)

@@ -108,11 +108,16 @@ func (c *Client) checkPolicy(p changeset.Policy) error {
 	return p.Validate(c.Zone())
 }
 
+// Rules returns the rules under which the client plans, for planning with
+// package changeset directly.
+func (c *Client) Rules() changeset.Rules {
+	rules := c.info.Rules
+	rules.BreakGroups = c.options.BreakGroups
+	return rules
+}
+
 func (c *Client) withRules(p changeset.Policy) changeset.Policy {
-	p.Rules = c.info.Rules
-	if c.options.BreakGroups {
-		p.Rules.Sizer = changeset.Sizer{}
-	}
+	p.Rules = c.Rules()
 	return p
 }
 

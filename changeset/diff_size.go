@@ -1,0 +1,34 @@
+package changeset
+
+import (
+	"math"
+	"slices"
+)
+
+// A plan holds what fits no request, so that a dry run shows it. Split then finds
+// nothing more to hold.
+
+// sizeChecker returns a function that refuses a group that [Split] would hold.
+func (r *Rules) sizeChecker() func(Group) error {
+	if r.Sizer.Limits == (Cost{}) && r.Sizer.NewMeter == nil {
+		return func(Group) error { return nil }
+	}
+	check := r.Sizer.checker()
+	return func(g Group) error {
+		g = withLongestGeneration(g)
+		err := check(g)
+		if err != nil && r.BreakGroups {
+			return checkEach(partsOf(g), check)
+		}
+		return err
+	}
+}
+
+// withLongestGeneration returns g as large as [SplitOptions.Generation] can make it.
+func withLongestGeneration(g Group) Group {
+	if slices.ContainsFunc(g.Changes, func(c Change) bool { return c.new.Key().IsMarker() }) {
+		g.Changes = slices.Clone(g.Changes)
+		setGeneration(g.Changes, math.MaxUint32)
+	}
+	return g
+}
