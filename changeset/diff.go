@@ -20,9 +20,9 @@ package changeset
 //     steps by key (diff_sort.go).
 //  3. Hold the steps whose results would make the zone invalid
 //     (diff_conflicts.go).
-//  4. Link the steps that must land together (diff_links.go), and those that
+//  4. Hold a mass deletion (diff_guard.go), and then repeat the third pass.
+//  5. Link the steps that must land together (diff_links.go), and those that
 //     must land in order (diff_order.go).
-//  5. Hold a mass deletion (diff_guard.go).
 //  6. Turn the linked steps into groups (diff_groups.go). A held step holds its
 //     whole group, and the groups that wait for it.
 //
@@ -88,9 +88,10 @@ func (pl *planner) plan() (Changeset, error) {
 	pl.decide()
 	pl.sortSteps()
 	pl.holdConflicts()
+	if pl.applyDeleteGuard() {
+		pl.holdConflicts() // the sets that stay after all may be in the way
+	}
 	pl.linkTogether()
-	pl.holdAliasLoops()
 	pl.linkInOrder()
-	pl.applyDeleteGuard()
 	return pl.group(), nil
 }

@@ -17,6 +17,7 @@ func (pl *planner) holdConflicts() {
 	pl.holdDSWithoutNS()
 	pl.holdBelowDelegation()
 	pl.holdLastNameServerAddress()
+	pl.holdAliasLoops()
 }
 
 // holdBesideCNAME keeps a CNAME alone at its name (RFC 1034, 3.6.2). What is
@@ -184,7 +185,6 @@ func (pl *planner) holdLastNameServerAddress() {
 	for host, served := range pl.nameServerHosts() {
 		addresses := pl.slots.at(host, A, AAAA)
 		if anyResult(addresses) {
-			pl.keepFromEmptying(addresses)
 			continue
 		}
 		for _, st := range stepsAmong(addresses, (*step).deletes) {

@@ -1,11 +1,20 @@
 package changeset
 
-import "cmp"
+// The delete guard stops a prune from emptying a zone because its input was
+// wrong. This file alone says which deletions are subject to it.
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+)
 
 // Prune sets the delete guard. The guard holds all deletions when they would
-// remove every set in scope, or when they exceed both allowances. Deletions that
-// make way for another type or routing policy at the same name do not count and
-// are not held.
+// remove every set in scope, or when they exceed both allowances.
+//
+// Two kinds of deletion are exempt, which means that they neither count nor are
+// held: a set that a swap to or from CNAME, or a change of routing, forces out;
+// and an address set that the other address family or an alias replaces.
 type Prune struct {
 	// AllowedShare is the fraction of the sets in scope, up to 1, that may go.
 	// Zero means 0.3. A negative share allows nothing.
@@ -34,24 +43,104 @@ func (p Prune) Check(deletions, inScope int) error {
 	return nil
 }
 
-func (pl *planner) applyDeleteGuard() {
-	if pl.policy.Prune == nil {
-		return
-	}
-	deletions := 0
-	for st := range pl.allSteps() {
-		if st.pruned && st.deletes() && !st.displaced {
-			deletions++
-		}
-	}
-	err := pl.policy.Prune.Check(deletions, pl.inScope)
+// A Pruning is what the delete guard sees of a plan.
+type Pruning struct {
+	// Deleted lists, in order, the deletions that are subject to the guard.
+	Deleted []Key
+	// Created lists, in order, the new sets that force out or replace no other.
+	Created []Key
+	// InScope is the number of live sets that the policy could delete.
+	InScope int
+}
+
+// holdAll is the guard that p sets.
+func (p Prune) holdAll(pruning Pruning) []Held {
+	err := p.Check(len(pruning.Deleted), pruning.InScope)
 	if err == nil {
-		return
+		return nil
 	}
-	for st := range pl.allSteps() {
-		if st.pruned && !st.displaced {
-			st.hold(err)
+	held := make([]Held, len(pruning.Deleted))
+	for i, key := range pruning.Deleted {
+		held[i] = Held{key, err}
+	}
+	return held
+}
+
+// applyDeleteGuard reports whether it held anything.
+func (pl *planner) applyDeleteGuard() (heldAny bool) {
+	guard := pl.policy.DeleteGuard
+	if prune := pl.policy.Prune; prune == nil || prune.Force && guard == nil {
+		return false
+	}
+	if guard == nil {
+		guard = pl.policy.Prune.holdAll
+	}
+	for _, h := range guard(pl.pruning()) {
+		s := pl.slots.get(h.Key)
+		if s == nil || s.step == nil || !s.step.isSubjectToGuard() {
+			continue
+		}
+		reason := cmp.Or(h.Err, ErrGuarded)
+		if !errors.Is(reason, ErrGuarded) {
+			reason = holdf(ErrGuarded, "%w", reason)
+		}
+		s.step.hold(reason)
+		s.step.guarded = true
+		heldAny = true
+	}
+	return heldAny
+}
+
+// A deletion that is already held for another reason counts too. It shows just as
+// well that the input may be wrong.
+func (s *step) isSubjectToGuard() bool { return s.pruned && s.deletes() && !s.exempt }
+
+func (pl *planner) pruning() Pruning {
+	hasExempt := map[Name]bool{}
+	for _, slots := range pl.sharedNames {
+		for _, s := range slices.Concat(pl.forcedOut(slots, isDeleted, anyStep), replacedAddresses(slots)) {
+			s.step.exempt = true
+			hasExempt[s.step.key.Name] = true
 		}
 	}
-	pl.holdBelowDelegation() // a delegation may stay after all
+	pruning := Pruning{InScope: pl.inScope}
+	for st := range pl.allSteps() {
+		if st.isSubjectToGuard() {
+			pruning.Deleted = append(pruning.Deleted, st.key)
+		}
+		// Only a caller's own guard has a use for the creations, which may be many.
+		if pl.policy.DeleteGuard != nil && st.writes() && st.creates() && !hasExempt[st.key.Name] {
+			pruning.Created = append(pruning.Created, st.key)
+		}
+	}
+	return pruning
+}
+
+// replacedAddresses returns the A or AAAA sets at one name that all go, while the
+// name gets its first addresses of the other family or an alias instead. They
+// could stand beside their replacement, so nothing else says that they must not
+// go without it. It makes them wait for it.
+func replacedAddresses(slots []*slot) []*slot {
+	var replaced []*slot
+	addresses := ofType(slots, A, AAAA)
+	nameKeepsAnAddress := slices.ContainsFunc(addresses, (*slot).survives)
+	for family := range families(addresses) {
+		if slices.ContainsFunc(family, (*slot).survives) {
+			continue
+		}
+		replacements := stepsAmong(addresses, func(st *step) bool {
+			if st.key.Type == family[0].key().Type {
+				return st.creates() && st.new.isAlias()
+			}
+			return st.creates() && !nameKeepsAnAddress
+		})
+		if len(replacements) == 0 {
+			continue
+		}
+		for _, st := range stepsAmong(family, (*step).deletes) {
+			st.waitFor(replacements[0])
+			replaced = append(replaced, st.slot)
+		}
+	}
+	return replaced
 }

@@ -4,12 +4,16 @@ package changeset
 // Everything else stays apart, so that a bad TXT does not block the A beside it.
 
 import (
-	"cmp"
 	"slices"
 )
 
 // linkTogether ties the steps that must land in one request.
 func (pl *planner) linkTogether() {
+	for host := range pl.nameServerHosts() {
+		if addresses := pl.slots.at(host, A, AAAA); anyResult(addresses) {
+			keepFromEmptying(addresses)
+		}
+	}
 	for _, slots := range pl.sharedNames {
 		tieCNAMESwap(slots)
 		for family := range families(slots) {
@@ -17,7 +21,7 @@ func (pl *planner) linkTogether() {
 		}
 		tie(stepsAmong(ofType(slots, NS, DS), (*step).changesSet))
 		tieHeldAddress(ofType(slots, A, AAAA))
-		pl.keepFromEmptying(slots)
+		keepFromEmptying(slots)
 	}
 }
 
@@ -37,7 +41,7 @@ func tieSwap(deletions, replacements []*step) {
 		return
 	}
 	for _, st := range deletions {
-		st.displaced = true
+		st.swapped = true
 	}
 	tie(slices.Concat(deletions, replacements))
 }
@@ -50,30 +54,16 @@ func tieCNAMESwap(slots []*slot) {
 }
 
 // tieSiblings ties the routed sets of one name and type when their policy, TTL
-// or membership changes. Siblings that only change values stay apart.
+// or membership changes. Siblings that only change values stay apart, and so do
+// those that the delete guard holds, as the guard stops nothing but deletions.
 func (pl *planner) tieSiblings(family []*slot) {
-	deletions := stepsAmong(family, (*step).deletes)
+	deletions := stepsAmong(family, func(st *step) bool { return st.deletes() && !st.guarded })
 	creations := stepsAmong(family, (*step).creates)
 	tieSwap(deletions, creations)
 	if reshaped := stepsAmong(family, (*step).reshapes); len(reshaped) > 0 {
 		tie(slices.Concat(reshaped, creations))
-		if len(deletions) > 0 && !pl.couldStay(family) {
-			tieSwap(deletions, reshaped)
-		}
+		tieSwap(stepsAmong(pl.forcedOut(family, isDeleted, anyStep), anyStep), reshaped)
 	}
-}
-
-// couldStay reports whether the backend would let the siblings that are to go
-// stand beside the resulting ones, as after a change of weight alone.
-func (pl *planner) couldStay(family []*slot) bool {
-	var sets []RRSet
-	for _, s := range family {
-		if set := cmp.Or(s.result(), s.live); set != nil {
-			sets = append(sets, *set)
-		}
-	}
-	check := pl.policy.Rules.CheckSiblings
-	return check != nil && check(sets) == nil
 }
 
 // tieHeldAddress keeps a name from losing its addresses for nothing. If an AAAA
@@ -87,10 +77,10 @@ func tieHeldAddress(addresses []*slot) {
 // keepFromEmptying is for slots whose live sets all go while others come. Between
 // two requests they could all be empty, and resolvers would cache that. Tying one
 // deletion to one creation is enough: one of those two sets is always there.
-func (pl *planner) keepFromEmptying(slots []*slot) {
+func keepFromEmptying(slots []*slot) {
 	hasSurvivor := slices.ContainsFunc(slots, func(s *slot) bool { return s.survives() && !s.live.typ.isSignerMade() })
 	deletions := stepsAmong(slots, (*step).deletes)
-	alreadyTied := slices.ContainsFunc(deletions, func(st *step) bool { return st.displaced })
+	alreadyTied := slices.ContainsFunc(deletions, func(st *step) bool { return st.swapped })
 	if hasSurvivor || len(deletions) == 0 || alreadyTied {
 		return
 	}

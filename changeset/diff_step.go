@@ -90,7 +90,9 @@ type step struct {
 	position      int32 // among the sorted steps
 	unconditional bool
 	pruned        bool // it is a deletion that only Prune asked for
-	displaced     bool // it is a deletion that makes way for a new set
+	exempt        bool // it is a deletion that is exempt from the delete guard
+	guarded       bool // it is a deletion that the delete guard holds
+	swapped       bool // it is a deletion that is tied to a set that takes its place
 }
 
 // These say what a step would do, whether or not it is held.

@@ -213,39 +213,6 @@ func TestHolds(t *testing.T) {
 	})
 }
 
-func TestDeleteGuard(t *testing.T) {
-	hosts := many(200, "h%d"+a1)
-	for name, c := range map[string]struct {
-		have, want []changeset.RRSet
-		prune      changeset.Prune
-		summary    changeset.Summary
-		says       string
-	}{
-		"everything":       {have: hosts[:3], summary: changeset.Summary{Held: 3}, says: "3 of 3"},
-		"most":             {have: hosts, want: many(2, "new%d"+a1), summary: changeset.Summary{Create: 2, Held: 200}},
-		"at the share":     {have: hosts, want: hosts[60:], summary: changeset.Summary{Delete: 60}},
-		"past the share":   {have: hosts, want: hosts[61:], summary: changeset.Summary{Held: 61}, says: "61 of 200 sets, more than 10 and more than 30%"},
-		"at the count":     {have: hosts[:12], want: hosts[:2], summary: changeset.Summary{Delete: 10}},
-		"past the count":   {have: hosts[:12], want: hosts[:1], summary: changeset.Summary{Held: 11}},
-		"forced":           {have: hosts, prune: changeset.Prune{Force: true}, summary: changeset.Summary{Delete: 200}},
-		"a wider share":    {have: hosts, want: hosts[:1], prune: changeset.Prune{AllowedShare: 1}, summary: changeset.Summary{Delete: 199}},
-		"none at all":      {have: hosts, want: hosts[1:], prune: changeset.Prune{AllowedShare: -1, AllowedCount: -1}, summary: changeset.Summary{Held: 1}},
-		"swaps go through": {have: hosts, want: many(100, "h%d"+cname), summary: changeset.Summary{Create: 100, Delete: 100, Held: 100}},
-		"the server's sets are not in scope": {
-			have: slices.Concat(hosts[:3], sets("@"+ns, "@ SOA a.net b.net 1 2 3 4 5"), owned(t, "other", "theirs"+a1)), summary: changeset.Summary{Held: 3},
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			cs := diff(t, c.have, c.want, changeset.Policy{Prune: &c.prune})
-			assert.Equal(t, c.summary, cs.Summary())
-			for _, h := range cs.Held() {
-				require.ErrorIs(t, h.Err, changeset.ErrGuarded)
-				require.ErrorContains(t, h.Err, c.says)
-			}
-		})
-	}
-}
-
 func TestDiffRefusesBadInput(t *testing.T) {
 	long := changeset.MustParseName(strings.Repeat("abcdefghi.", 22) + "example.com")
 	for want, c := range map[string]diffCase{

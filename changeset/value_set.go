@@ -116,6 +116,9 @@ func (s *RRSet) equal(other *RRSet) bool {
 	return a.setID == b.setID && maps.Equal(a.attrs, b.attrs) && slices.Equal(a.unparsed, b.unparsed)
 }
 
+// isAlias reports whether the set answers with another's values.
+func (s *RRSet) isAlias() bool { return s.rdata == "" || s.dependsOn() != nil }
+
 // sameShape reports whether the sets have the same TTL and attributes.
 func (s *RRSet) sameShape(other *RRSet) bool {
 	return s.ttl == other.ttl && maps.Equal(s.extras().attrs, other.extras().attrs)
