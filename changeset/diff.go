@@ -16,8 +16,9 @@ package changeset
 //
 //  1. Index the input into slots (diff_input.go), and give each marker to the
 //     slot of its key (owner.go).
-//  2. Look at each slot alone, and make its step (diff_decide.go). Sort the
-//     steps by key (diff_sort.go).
+//  2. Look at each slot alone, and make its step (diff_decide.go). Add the
+//     deletions that adopting allows (owner_adopt.go). Sort the steps by key
+//     (diff_sort.go).
 //  3. Hold the steps whose results would make the zone invalid
 //     (diff_conflicts.go).
 //  4. Hold a mass deletion (diff_guard.go), and then repeat the third pass.
@@ -87,6 +88,9 @@ func (pl *planner) plan() (Changeset, error) {
 	}
 	pl.decide()
 	pl.sortSteps()
+	if pl.adoptReplaced() {
+		pl.sortSteps()
+	}
 	pl.holdConflicts()
 	if pl.applyDeleteGuard() {
 		pl.holdConflicts() // the sets that stay after all may be in the way

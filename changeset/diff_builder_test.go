@@ -14,6 +14,7 @@ func edits() *changeset.Builder { return &changeset.Builder{} }
 func TestBuilder(t *testing.T) {
 	one, two, three := set("h"+a1), set("h"+a2), set("h A 192.0.2.3")
 	have, me := sets("h"+a1, "other"+a1), changeset.Policy{Owner: "me"}
+	adopt := changeset.Policy{Owner: "me", Adopt: true}
 	for name, c := range map[string]struct {
 		have   []changeset.RRSet
 		edits  *changeset.Builder
@@ -21,28 +22,31 @@ func TestBuilder(t *testing.T) {
 		groups []string
 		held   error
 	}{
-		"add":                 {edits: edits().Add(one), groups: []string{"+h A"}},
-		"add again":           {have: have, edits: edits().Add(one).Add(one)},
-		"add over another":    {have: have, edits: edits().Add(two), held: changeset.ErrConflict},
-		"upsert":              {have: have, edits: edits().Upsert(two), policy: forcePrune, groups: []string{"~h A"}},
-		"remove":              {have: have, edits: edits().Remove(one), groups: []string{"-h A"}},
-		"remove again":        {edits: edits().Remove(one)},
-		"remove another":      {have: have, edits: edits().Remove(two), held: changeset.ErrConflict},
-		"remove a key":        {have: have, edits: edits().RemoveKey(two.Key()), groups: []string{"-h A"}},
-		"remove and add":      {have: have, edits: edits().Remove(one).Add(two), groups: []string{"~h A"}},
-		"add and remove":      {have: have, edits: edits().Add(two).Remove(one), groups: []string{"~h A"}},
-		"replace again":       {have: have, edits: edits().Remove(two).Add(one)},
-		"replace another":     {have: have, edits: edits().Remove(three).Add(two), held: changeset.ErrConflict},
-		"replace nothing":     {edits: edits().Remove(one).Add(two), held: changeset.ErrConflict},
-		"contradiction":       {edits: edits().Upsert(one).Upsert(two), held: changeset.ErrInvalid},
-		"swap":                {have: have, edits: edits().Add(set("h" + cname)).Remove(one), groups: []string{"-h A, +h CNAME"}},
-		"half a swap":         {have: have, edits: edits().Add(set("h" + cname)), held: changeset.ErrConflict},
-		"outside":             {edits: edits().Remove(set("x.net." + a1)), held: changeset.ErrOutOfScope},
-		"the apex NS":         {have: sets("@" + ns), edits: edits().Remove(set("@" + ns)), policy: changeset.Policy{ApexNS: true}, held: changeset.ErrProtected},
-		"remove with marker":  {have: owned(t, "me", "h"+a1), edits: edits().Remove(one), policy: me, groups: []string{"-h A, -marker"}},
-		"remove a lost one":   {have: markersOf(owned(t, "me", "h"+a1)), edits: edits().Remove(one), policy: me, groups: []string{"-marker"}},
-		"remove unmarked":     {have: have, edits: edits().Remove(one), policy: me, held: changeset.ErrNotOwned},
-		"blind onto a marker": {have: markersOf(owned(t, "them", "h"+a1)), edits: edits().UpsertBlind(two), held: changeset.ErrNotOwned},
+		"add":                    {edits: edits().Add(one), groups: []string{"+h A"}},
+		"add again":              {have: have, edits: edits().Add(one).Add(one)},
+		"add over another":       {have: have, edits: edits().Add(two), held: changeset.ErrConflict},
+		"upsert":                 {have: have, edits: edits().Upsert(two), policy: forcePrune, groups: []string{"~h A"}},
+		"remove":                 {have: have, edits: edits().Remove(one), groups: []string{"-h A"}},
+		"remove again":           {edits: edits().Remove(one)},
+		"remove another":         {have: have, edits: edits().Remove(two), held: changeset.ErrConflict},
+		"remove a key":           {have: have, edits: edits().RemoveKey(two.Key()), groups: []string{"-h A"}},
+		"remove and add":         {have: have, edits: edits().Remove(one).Add(two), groups: []string{"~h A"}},
+		"add and remove":         {have: have, edits: edits().Add(two).Remove(one), groups: []string{"~h A"}},
+		"replace again":          {have: have, edits: edits().Remove(two).Add(one)},
+		"replace another":        {have: have, edits: edits().Remove(three).Add(two), held: changeset.ErrConflict},
+		"replace nothing":        {edits: edits().Remove(one).Add(two), held: changeset.ErrConflict},
+		"contradiction":          {edits: edits().Upsert(one).Upsert(two), held: changeset.ErrInvalid},
+		"swap":                   {have: have, edits: edits().Add(set("h" + cname)).Remove(one), groups: []string{"-h A, +h CNAME"}},
+		"half a swap":            {have: have, edits: edits().Add(set("h" + cname)), held: changeset.ErrConflict},
+		"outside":                {edits: edits().Remove(set("x.net." + a1)), held: changeset.ErrOutOfScope},
+		"the apex NS":            {have: sets("@" + ns), edits: edits().Remove(set("@" + ns)), policy: changeset.Policy{ApexNS: true}, held: changeset.ErrProtected},
+		"remove with marker":     {have: owned(t, "me", "h"+a1), edits: edits().Remove(one), policy: me, groups: []string{"-h A, -marker"}},
+		"remove a lost one":      {have: markersOf(owned(t, "me", "h"+a1)), edits: edits().Remove(one), policy: me, groups: []string{"-marker"}},
+		"remove unmarked":        {have: have, edits: edits().Remove(one), policy: me, held: changeset.ErrNotOwned},
+		"remove by adopting":     {have: have, edits: edits().Remove(one), policy: adopt, groups: []string{"-h A"}},
+		"swap by adopting":       {have: have, edits: edits().Remove(one).Add(set("h" + cname)), policy: adopt, groups: []string{"-h A, +h CNAME, +marker"}},
+		"remove another owner's": {have: owned(t, "them", "h"+a1), edits: edits().Remove(one), policy: adopt, held: changeset.ErrNotOwned},
+		"blind onto a marker":    {have: markersOf(owned(t, "them", "h"+a1)), edits: edits().UpsertBlind(two), held: changeset.ErrNotOwned},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cs, err := c.edits.Diff(zone, c.have, c.policy)

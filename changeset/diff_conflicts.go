@@ -24,7 +24,7 @@ func (pl *planner) holdConflicts() {
 // live stays, and the creations on both sides are held.
 func (pl *planner) holdBesideCNAME() {
 	for _, slots := range pl.sharedNames {
-		cname, other := cnameAndOther(slots)
+		cname, other := pl.cnameAndOther(slots)
 		if cname == nil || other == nil {
 			continue
 		}
@@ -39,8 +39,9 @@ func (pl *planner) holdBesideCNAME() {
 }
 
 // cnameAndOther finds a CNAME and a set of another type among the results of one
-// name. For the other it prefers a live set, which a user is less likely to know of.
-func cnameAndOther(slots []*slot) (cname, other *slot) {
+// name. For the other it prefers a live set, which a user is less likely to know
+// of, and then one that adopting would not remove, so that no advice is in vain.
+func (pl *planner) cnameAndOther(slots []*slot) (cname, other *slot) {
 	for _, s := range slots {
 		set := s.result()
 		if set == nil || set.typ.isSignerMade() {
@@ -48,7 +49,7 @@ func cnameAndOther(slots []*slot) (cname, other *slot) {
 		}
 		if set.typ == CNAME {
 			cname = s
-		} else if other == nil || other.live == nil {
+		} else if other == nil || other.live == nil || s.live != nil && pl.isReplaceable(other) {
 			other = s
 		}
 	}
@@ -233,7 +234,7 @@ func (pl *planner) whyPresent(s *slot) error {
 		// The ownership error is this key's own, so the held key must not match it.
 		switch err := pl.checkOwned(s); {
 		case errors.Is(err, ErrUnmarked):
-			return fmt.Errorf("%s stays, as it is not ours", key)
+			return pl.whyUnmarkedStays(s)
 		case err != nil:
 			return fmt.Errorf("%s stays: %s", key, err.Error())
 		}

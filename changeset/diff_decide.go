@@ -85,7 +85,10 @@ func (pl *planner) decideRemoval(st *step) (needed bool) {
 	if st.key.isApexNS(pl.zone) {
 		st.hold(holdf(ErrProtected, "the apex NS cannot be deleted"))
 	}
-	st.hold(pl.checkOwned(s))
+	st.hold(pl.checkOwnedOrAdopted(s))
+	if !pl.owns(s) {
+		st.unconditional = false // adopting must not overwrite anyone's change
+	}
 	st.markerChanges = s.marks.deletions()
 	return true
 }

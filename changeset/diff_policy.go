@@ -19,8 +19,14 @@ type Policy struct {
 	// restricts updates and deletions to such keys. It is 1 to 128 printable
 	// ASCII characters, without spaces.
 	Owner string
-	// Adopt lets Owner claim desired keys that exist with no marker.
+	// Adopt lets Owner claim desired keys that exist with no marker, and remove
+	// such keys with a [Builder].
 	Adopt bool
+	// AdoptReplaced lets Owner's prune delete an address set, alias or CNAME that
+	// has no marker, if a desired set cannot stand beside it: an A that is to
+	// become a CNAME, say, or a plain set that is to be weighted. The deletion
+	// goes in one request with the new set. Other unmarked types are never deleted.
+	AdoptReplaced bool
 	// MarkerParent is the name under which the _dnsbatch label goes. The zero
 	// Name is the zone's apex. All owners in a zone should use the same one.
 	MarkerParent Name
@@ -101,7 +107,7 @@ func (p Policy) Validate(zone Name) error {
 	switch {
 	case zone.IsZero():
 		return errors.New("no zone name")
-	case p.Owner == "" && p.Adopt:
+	case p.Owner == "" && (p.Adopt || p.AdoptReplaced):
 		return errors.New("adopting needs an owner")
 	case !p.MarkerParent.IsZero() && !p.MarkerParent.Within(zone):
 		return fmt.Errorf("marker parent %s is outside the zone %s", p.MarkerParent, zone)

@@ -81,5 +81,6 @@ func randomScene(t *testing.T, rng *rand.Rand) scene {
 		Prune: pick(rng, nil, forcePrune.Prune, forcePrune.Prune, &changeset.Prune{AllowedCount: 2}),
 	}
 	s.policy.Adopt = s.policy.Owner != "" && rng.IntN(2) == 0
+	s.policy.AdoptReplaced = s.policy.Owner != "" && rng.IntN(2) == 0
 	return s
 }

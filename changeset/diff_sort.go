@@ -30,6 +30,7 @@ func (pl *planner) sortSteps() {
 	})
 
 	pl.steps = make([]step, len(entries))
+	pl.sharedNames = nil
 	var lastShared Name
 	for i, e := range entries {
 		st := &pl.steps[i]

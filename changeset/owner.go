@@ -156,13 +156,6 @@ func (pl *planner) checkOwned(s *slot) error {
 	return holdf(ErrNotOwned, "its marker %s is %v", set.name, cmp.Or(err, errMarkerDamaged))
 }
 
-func (pl *planner) checkOwnedOrAdopted(s *slot) error {
-	if pl.policy.Adopt && s.marks == nil {
-		return nil
-	}
-	return pl.checkOwned(s)
-}
-
 // tieToMarker makes an owner's upsert land only if the key is still the owner's.
 func (pl *planner) tieToMarker(st *step) {
 	if pl.policy.Owner == "" {

@@ -111,3 +111,42 @@ func FuzzMarker(f *testing.F) {
 		assert.Equal(t, mine, cs.Len() > 0, "only a sound marker of ours gives the key away")
 	})
 }
+
+func TestUnmarkedSetsInTheWay(t *testing.T) {
+	adopt := changeset.Policy{Owner: "me", Adopt: true, Prune: &changeset.Prune{}}
+	replace, noPrune, keep := adopt, adopt, adopt
+	replace.AdoptReplaced, replace.Overwrite = true, true
+	noPrune.AdoptReplaced, noPrune.Prune = true, nil
+	keep.AdoptReplaced, keep.Keep = true, func(key changeset.Key) bool { return key.Type == changeset.A }
+	conflict := changeset.ErrConflict
+
+	runDiffCases(t, map[string]diffCase{
+		"addresses become a CNAME": {have: sets("h"+a1, "h"+aaaa), want: sets("h" + cname), policy: replace, groups: []string{"-h A, -h AAAA, +h CNAME, +marker"}},
+		"a CNAME becomes an alias": {have: sets("h" + cname), want: sets("h A +alias=x"), policy: replace, groups: []string{"-h CNAME, +h A, +marker"}},
+		"a plain set is weighted":  {have: sets("h" + a1), want: sets("h#a" + a1 + "|+w=1"), policy: replace, groups: []string{"-h A, +h#a A, +marker"}},
+		"what is not in the way stays": {
+			have: sets("h"+a1, "g#a"+a1+"|+w=1", "other"+a1), want: sets("h"+aaaa, "g#b"+a1+"|+w=1"), policy: replace,
+			groups: []string{"+g#b A, +marker", "+h AAAA, +marker"},
+		},
+		"without the option": {
+			have: sets("h" + a1), want: sets("h" + cname), policy: adopt,
+			held: map[string]error{"h CNAME": changeset.ErrNeedsAdoptReplaced}, says: "AdoptReplaced",
+		},
+		"without pruning": {have: sets("h" + a1), want: sets("h" + cname), policy: noPrune, held: map[string]error{"h CNAME": changeset.ErrNeedsPrune}},
+		"a set to keep":   {have: sets("h" + a1), want: sets("h" + cname), policy: keep, held: map[string]error{"h CNAME": conflict}},
+		"another type still blocks": {
+			have: sets("h"+a1, "h TXT x"), want: sets("h" + cname), policy: replace,
+			held: map[string]error{"h CNAME": conflict, "h A": conflict}, says: "h.example.com. TXT stays, as it is not ours",
+		},
+		"and is the reason given": {
+			have: sets("h"+a1, "h TXT x"), want: sets("h" + cname), policy: adopt,
+			held: map[string]error{"h CNAME": conflict}, says: "h.example.com. TXT stays, as it is not ours",
+		},
+		"another owner's": {have: owned(t, "them", "h"+a1), want: sets("h" + cname), policy: replace, held: map[string]error{"h CNAME": conflict}},
+	})
+
+	for _, c := range diff(t, sets("h"+a1), sets("h"+cname), replace).Changes() {
+		assert.True(t, c.Conditional(), "adopting overwrites nothing: %s", c)
+	}
+	require.ErrorContains(t, changeset.Policy{AdoptReplaced: true}.Validate(zone), "needs an owner")
+}

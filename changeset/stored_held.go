@@ -24,12 +24,14 @@ type namedReason struct {
 	kind error
 }
 
-// reasons gives each kind of hold its name in a saved plan. A narrower reason
-// comes before the one that it implies.
+// reasons gives each kind of hold its name in a saved plan. The first that matches
+// is the Reason, which programs rely on. So a new, narrower kind goes after the one
+// that it implies, and shows in Also.
 var reasons = []namedReason{
 	{"unmarked", ErrUnmarked},
 	{"needs-prune", ErrNeedsPrune},
 	{"conflict", ErrConflict},
+	{"needs-adopt-replaced", ErrNeedsAdoptReplaced},
 	{"invalid", ErrInvalid},
 	{"out-of-scope", ErrOutOfScope},
 	{"not-owned", ErrNotOwned},

@@ -128,6 +128,7 @@ func FuzzSavedPlan(f *testing.F) {
 var everyReason = []error{
 	changeset.ErrConflict, changeset.ErrInvalid, changeset.ErrOutOfScope, changeset.ErrNotOwned, changeset.ErrProtected,
 	changeset.ErrGuarded, changeset.ErrUnsupported, changeset.ErrTooLarge, changeset.ErrUnmarked, changeset.ErrNeedsPrune,
+	changeset.ErrNeedsAdoptReplaced,
 }
 
 // requireSurvivesSaving checks that cs reads back as it was written.

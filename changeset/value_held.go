@@ -29,12 +29,15 @@ var (
 	ErrTooLarge = errors.New("too large")
 )
 
-// Two narrower reasons, which a change of policy would lift.
+// Narrower reasons, which a change of policy would lift.
 var (
 	// ErrUnmarked is the [ErrNotOwned] that [Policy.Adopt] would lift.
 	ErrUnmarked = holdf(ErrNotOwned, "it exists without a marker; adopt it to take it over")
 	// ErrNeedsPrune comes with an [ErrConflict] that [Policy.Prune] would lift.
 	ErrNeedsPrune error = narrower{"deleting it is not allowed without pruning", ErrConflict}
+	// ErrNeedsAdoptReplaced comes with an [ErrConflict] that [Policy.AdoptReplaced],
+	// together with pruning, would lift.
+	ErrNeedsAdoptReplaced error = narrower{"it has no marker; prune with AdoptReplaced to replace it", ErrConflict}
 )
 
 // narrower is an error with a text of its own that matches kind.

@@ -41,9 +41,10 @@ type options struct {
 	keyFile            string
 	rate               float64
 
-	scope                                  changeset.Name
-	owner                                  string
-	prune, force, overwrite, adopt, apexNS bool
+	scope                           changeset.Name
+	owner                           string
+	prune, force, overwrite, apexNS bool
+	adopt, adoptReplaced            bool
 
 	out, savedPlan                    string
 	json, detailedExitCode, wait, yes bool
@@ -72,6 +73,8 @@ func ruleFor(flag string) rule {
 		return rule{verbs: planning, planning: true, needs: "prune"}
 	case "adopt":
 		return rule{verbs: planning, planning: true, needs: "owner"}
+	case "adopt-replaced":
+		return rule{verbs: planning, planning: true, needs: "prune"}
 	case "owner":
 		return rule{verbs: []string{verbPlan, verbApply, verbPurge}, planning: true}
 	case "out", "detailed-exitcode":
@@ -97,7 +100,8 @@ func (o *options) flagSet() *pflag.FlagSet {
 		fs.StringVar(value, name, "", "")
 	}
 	for name, value := range map[string]*bool{
-		"prune": &o.prune, "force": &o.force, "overwrite": &o.overwrite, "adopt": &o.adopt, "apex-ns": &o.apexNS,
+		"prune": &o.prune, "force": &o.force, "overwrite": &o.overwrite, "apex-ns": &o.apexNS,
+		"adopt": &o.adopt, "adopt-replaced": &o.adoptReplaced,
 		"json": &o.json, "detailed-exitcode": &o.detailedExitCode, "wait": &o.wait, "yes": &o.yes, "version": &o.version,
 	} {
 		fs.BoolVar(value, name, false, "")
@@ -260,7 +264,7 @@ func (o *options) checkOperands([]string) error {
 }
 
 func (o *options) policy() changeset.Policy {
-	p := changeset.Policy{Owner: o.owner, Adopt: o.adopt, ApexNS: o.apexNS, Overwrite: o.overwrite}
+	p := changeset.Policy{Owner: o.owner, Adopt: o.adopt, AdoptReplaced: o.adoptReplaced, ApexNS: o.apexNS, Overwrite: o.overwrite}
 	if o.prune {
 		p.Prune = &changeset.Prune{Force: o.force}
 	}

@@ -31,6 +31,8 @@ Flags for planning (plan, and apply with FILE):
   --overwrite           write even if a set has changed since it was read
   --owner ID            mark new sets as ID's, and change only ID's sets
   --adopt               with --owner, claim the unmarked sets that FILE has
+  --adopt-replaced      with --owner and --prune, replace unmarked addresses,
+                        aliases and CNAMEs that are in the way
   --scope NAME          manage only NAME and the names below it
   --apex-ns             manage the NS set at the apex too
 

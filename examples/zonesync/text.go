@@ -144,6 +144,8 @@ func (c command) hintFor(r provider.Result) string {
 		return "a conflict means that the zone has changed since the plan was made; plan again"
 	case held && errors.Is(r.Err, changeset.ErrNeedsPrune):
 		return "--prune allows deleting the sets in the way, and all others that FILE lacks"
+	case held && errors.Is(r.Err, changeset.ErrNeedsAdoptReplaced):
+		return "--adopt-replaced, with --prune, replaces the unmarked sets that are in the way"
 	case held && errors.Is(r.Err, changeset.ErrUnmarked):
 		return "--adopt takes over the sets that have no marker"
 	case held && errors.Is(r.Err, changeset.ErrTooLarge) && !errors.Is(r.Err, changeset.ErrUnsupported) && !c.overwrite:

@@ -52,6 +52,11 @@ func TestPolicyFlags(t *testing.T) {
 			{a, "apply --owner me", 1, "hint: --adopt"},
 			{a, "apply --owner me --adopt", 0, "adopted"},
 		},
+		"adopt what is in the way": {
+			{a, "apply", 0, ""},
+			{"a CNAME example.net.\n", "apply --owner me --adopt --prune", 1, "hint: --adopt-replaced"},
+			{"a CNAME example.net.\n", "apply --owner me --adopt-replaced --prune", 0, "2 applied"},
+		},
 		"another's sets": {
 			{a, "apply --owner them", 0, ""},
 			{otherA, "apply --owner me --adopt", 1, `its owner is "them"`},
