@@ -65,6 +65,8 @@ type planner struct {
 	markers liveMarkers
 	// nameServers lists the keys of type NS, live or desired.
 	nameServers []Key
+	// liveAliases lists the keys whose live sets depend on others.
+	liveAliases []Key
 	// inScope counts the live sets that a prune could delete.
 	inScope int
 

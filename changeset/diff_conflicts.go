@@ -18,6 +18,7 @@ func (pl *planner) holdConflicts() {
 	pl.holdBelowDelegation()
 	pl.holdLastNameServerAddress()
 	pl.holdAliasLoops()
+	pl.holdAliasTargets()
 }
 
 // holdBesideCNAME keeps a CNAME alone at its name (RFC 1034, 3.6.2). What is
@@ -222,6 +223,42 @@ func (pl *planner) holdAliasLoops() {
 	for _, st := range looping {
 		st.hold(holdf(ErrInvalid, "following its alias target leads into a loop"))
 	}
+}
+
+// holdAliasTargets keeps a set at the target of every alias. Route 53 lets the
+// last one be deleted, and the alias then answers with nothing.
+func (pl *planner) holdAliasTargets() {
+	for target, alias := range pl.aliasTargets() {
+		family := pl.slots.at(target.Name, target.Type)
+		if anyResult(family) {
+			continue
+		}
+		for _, st := range stepsAmong(family, (*step).deletes) {
+			st.hold(holdf(ErrProtected, "%s is an alias to it", alias))
+		}
+	}
+}
+
+// aliasTargets returns the families that the resulting aliases point to, each
+// with the first of its aliases.
+func (pl *planner) aliasTargets() map[Key]Key {
+	aliases := map[Key]Key{}
+	note := func(set *RRSet) {
+		for _, target := range set.dependsOn() {
+			if first, seen := aliases[target.family()]; !seen || set.Key().Compare(first) < 0 {
+				aliases[target.family()] = set.Key()
+			}
+		}
+	}
+	for _, key := range pl.liveAliases {
+		note(pl.slots.get(key).result())
+	}
+	for st := range pl.allSteps() {
+		if st.writes() {
+			note(st.new)
+		}
+	}
+	return aliases
 }
 
 // whyPresent explains to a user why a key that is in the way has a result.

@@ -42,6 +42,9 @@ func (pl *planner) putLive(s *slot, set *RRSet) error {
 		return errListedTwice(set.Key())
 	}
 	s.live = set
+	if set.dependsOn() != nil {
+		pl.liveAliases = append(pl.liveAliases, set.Key())
+	}
 	s.prunable = pl.policy.Prune != nil && pl.policy.couldPrune(pl.zone, set)
 	return nil
 }

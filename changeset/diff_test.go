@@ -205,6 +205,24 @@ func TestHolds(t *testing.T) {
 			have: sets("@ NS ns.example.com", "ns"+a1, "ns TXT x"), policy: forcePrune,
 			groups: []string{"-ns TXT"}, held: map[string]error{"ns A": protected},
 		},
+		"the target of an alias that stays": {
+			have: sets("a A ->t", "t"+a1, "t TXT x"), want: sets("a A ->t"), policy: forcePrune,
+			groups: []string{"-t TXT"}, held: map[string]error{"t A": protected}, says: "a.example.com. A is an alias",
+		},
+		"the target of a new alias": {
+			have: sets("t" + a1), want: sets("a A ->t"), policy: forcePrune, groups: []string{"+a A"}, held: map[string]error{"t A": protected},
+		},
+		"a chain of targets": {
+			have: sets("a A ->b", "b A ->t", "t"+a1), want: sets("a A ->b"), policy: forcePrune,
+			held: map[string]error{"b A": protected, "t A": protected},
+		},
+		"a target that would become a CNAME": {
+			have: sets("a A ->t", "t"+a1), want: sets("a A ->t", "t"+cname), policy: forcePrune,
+			held: map[string]error{"t A": protected, "t CNAME": protected},
+		},
+		"but not one of several siblings": {
+			have: sets("a A ->t", "t#1"+a1, "t#2"+a1), want: sets("a A ->t", "t#1"+a1), policy: forcePrune, groups: []string{"-t#2 A"},
+		},
 		"scope": {
 			have: sets("out"+a1, "same"+a1, "in.sub"+a1), want: sets("new"+a1, "same"+a1), policy: underSub,
 			groups: []string{"-in.sub A"}, held: map[string]error{"new A": outside},
