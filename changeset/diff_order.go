@@ -1,43 +1,75 @@
 package changeset
 
+import "slices"
+
 // Some sets point to others: an alias to its target, and an MX or NS to the
 // addresses of its hosts. What is pointed to is written first and deleted last.
 // An alias, here, is any set with an Observation.DependsOn.
 
-import "slices"
+// An orderer works out once for each target what its pointers are linked to, as
+// there may be very many of them.
+type orderer struct {
+	slots *slotTable
+	// awaited has the steps that a new pointer waits for, and emptying the deletions
+	// that wait for an old pointer. A key without a type stands for a host's addresses.
+	awaited, emptying map[Key][]*step
+}
+
+// maxLinks is the most steps of a target that each pointer is linked to. Beyond
+// that, one step stands for them all, or 1,000 aliases to 1,000 siblings would take
+// a million links. The price is that the siblings no longer fail apart from that one.
+const maxLinks = 16
 
 // linkInOrder makes steps wait for those that must land no later.
 func (pl *planner) linkInOrder() {
-	awaited := map[Key][]*step{}
+	o := orderer{slots: &pl.slots, awaited: map[Key][]*step{}, emptying: map[Key][]*step{}}
 	for st := range pl.allSteps() {
-		pl.orderAlias(st, awaited)
+		o.orderAlias(st)
 		if st.writes() && (st.key.Type == MX || st.key.Type == NS) {
-			pl.orderHosts(st)
+			o.orderHosts(st)
 		}
 	}
 }
 
-func (pl *planner) orderAlias(st *step, awaited map[Key][]*step) {
+func (o *orderer) orderAlias(st *step) {
 	if st.writes() {
 		for _, target := range st.new.dependsOn() {
-			st.waitFor(pl.awaitedAt(target.family(), awaited)...)
+			st.waitFor(o.awaitedByAlias(target.family())...)
 		}
 	}
 	for _, target := range st.old.dependsOn() {
-		emptyAfter(pl.slots.at(target.Name, target.Type), st)
+		o.emptyAfter(target.family(), st)
 	}
 }
 
-// awaitedAt returns the steps that an alias to target must wait for. It looks
+// orderHosts creates a host's first address before the MX or NS that names the
+// host, and deletes its last address afterwards. BIND insists on both.
+func (o *orderer) orderHosts(st *step) {
+	for _, host := range valueOf(st.new).Hosts() {
+		st.waitFor(o.firstAddresses(Key{Name: host})...)
+	}
+	for _, host := range valueOf(st.old).Hosts() {
+		o.emptyAfter(Key{Name: host}, st)
+	}
+}
+
+func (o *orderer) slotsOf(target Key) []*slot {
+	if target.Type == 0 {
+		return o.slots.at(target.Name, A, AAAA)
+	}
+	return o.slots.at(target.Name, target.Type)
+}
+
+// awaitedByAlias returns the steps that an alias to target must wait for. It looks
 // through the aliases that do not change: if a later link of the chain still
 // pointed back, the new alias would close a loop.
-func (pl *planner) awaitedAt(target Key, known map[Key][]*step) []*step {
-	steps, ok := known[target]
-	if ok {
+func (o *orderer) awaitedByAlias(target Key) []*step {
+	steps, known := o.awaited[target]
+	if known {
 		return steps
 	}
-	known[target] = nil // what a loop finds on coming back here
-	family := pl.slots.at(target.Name, target.Type)
+	o.awaited[target] = nil // what a loop finds on coming back here
+	family := o.slotsOf(target)
 	exists := anyResult(family)
 	for _, s := range family {
 		switch st := s.step; {
@@ -49,68 +81,54 @@ func (pl *planner) awaitedAt(target Key, known map[Key][]*step) []*step {
 			steps = append(steps, st) // it is held, so the alias will be too
 		default:
 			for _, next := range s.live.dependsOn() {
-				steps = append(steps, pl.awaitedAt(next.family(), known)...)
+				steps = append(steps, o.awaitedByAlias(next.family())...)
 			}
 		}
 	}
+	return o.noteAwaited(target, steps)
+}
+
+// firstAddresses returns the creations that give a host an address, unless it has
+// one throughout.
+func (o *orderer) firstAddresses(host Key) []*step {
+	steps, known := o.awaited[host]
+	if known {
+		return steps
+	}
+	if addresses := o.slotsOf(host); !slices.ContainsFunc(addresses, (*slot).survives) {
+		steps = stepsAmong(addresses, func(st *step) bool { return st.writes() && st.creates() })
+	}
+	return o.noteAwaited(host, steps)
+}
+
+func (o *orderer) noteAwaited(target Key, steps []*step) []*step {
 	slices.SortFunc(steps, compareSteps)
-	known[target] = slices.Compact(steps)
-	return known[target]
+	steps = slices.Compact(steps)
+	if len(steps) > maxLinks {
+		last := len(steps) - 1
+		steps[last].waitFor(steps[:last]...)
+		steps = steps[last:]
+	}
+	o.awaited[target] = steps
+	return steps
 }
 
-// orderHosts creates a host's first address before the MX or NS that names the
-// host, and deletes its last address afterwards. BIND insists on both.
-func (pl *planner) orderHosts(st *step) {
-	for _, host := range valueOf(st.new).Hosts() {
-		addresses := pl.slots.at(host, A, AAAA)
-		if !slices.ContainsFunc(addresses, (*slot).survives) {
-			st.waitFor(stepsAmong(addresses, func(address *step) bool { return address.writes() && address.creates() })...)
+// emptyAfter makes the deletions that leave target empty wait for pointer.
+func (o *orderer) emptyAfter(target Key, pointer *step) {
+	deletions, known := o.emptying[target]
+	if !known {
+		if slots := o.slotsOf(target); !anyResult(slots) {
+			deletions = stepsAmong(slots, (*step).deletes)
 		}
-	}
-	for _, host := range valueOf(st.old).Hosts() {
-		emptyAfter(pl.slots.at(host, A, AAAA), st)
-	}
-}
-
-// emptyAfter makes the deletions that leave targets empty wait for first.
-func emptyAfter(targets []*slot, first *step) {
-	if anyResult(targets) {
-		return
-	}
-	for _, st := range stepsAmong(targets, (*step).deletes) {
-		st.waitFor(first)
-	}
-}
-
-// aliasChains measures chains of aliases in one state of the zone.
-type aliasChains struct {
-	slots *slotTable
-	// state returns a slot's set, before the plan or after it.
-	state   func(*slot) *RRSet
-	lengths map[Key]int
-}
-
-// endless is the length of a chain that runs into a loop.
-const endless = 1 << 30
-
-func (pl *planner) newAliasChains(state func(*slot) *RRSet) *aliasChains {
-	return &aliasChains{&pl.slots, state, map[Key]int{}}
-}
-
-// length returns the number of hops from set to the end of its longest chain.
-func (c *aliasChains) length(set *RRSet) int {
-	longest := 0
-	for _, target := range set.dependsOn() {
-		target = target.family()
-		n, known := c.lengths[target]
-		if !known {
-			c.lengths[target] = endless // what a loop finds on coming back here
-			for _, s := range c.slots.at(target.Name, target.Type) {
-				n = max(n, c.length(c.state(s)))
+		if len(deletions) > maxLinks {
+			for _, st := range deletions[1:] {
+				st.waitFor(deletions[0])
 			}
-			c.lengths[target] = n
+			deletions = deletions[:1]
 		}
-		longest = max(longest, min(n+1, endless))
+		o.emptying[target] = deletions
 	}
-	return longest
+	for _, st := range deletions {
+		st.waitFor(pointer)
+	}
 }
