@@ -22,8 +22,8 @@ package changeset
 //  3. Hold the steps whose results would make the zone invalid
 //     (diff_conflicts.go).
 //  4. Hold a mass deletion (diff_guard.go), and then repeat the third pass.
-//  5. Link the steps that must land together (diff_links.go), and those that
-//     must land in order (diff_order.go).
+//  5. Link the steps that must land in order (diff_order.go), and those that
+//     must land together (diff_links.go).
 //  6. Turn the linked steps into groups (diff_groups.go). A held step holds its
 //     whole group, and the groups that wait for it.
 //
@@ -97,7 +97,7 @@ func (pl *planner) plan() (Changeset, error) {
 	if pl.applyDeleteGuard() {
 		pl.holdConflicts() // the sets that stay after all may be in the way
 	}
-	pl.linkTogether()
 	pl.linkInOrder()
+	pl.linkTogether()
 	return pl.group(), nil
 }

@@ -154,7 +154,7 @@ func (pl *planner) holdBelowDelegation() {
 	if len(delegated) == 0 {
 		return
 	}
-	servers := pl.nameServerHosts()
+	servers := pl.nameServerHosts((*slot).result)
 	for st := range pl.allSteps() {
 		_, isNameServer := servers[st.key.Name]
 		if !st.writes() || st.deletes() || isNameServer && st.key.Type.isAddress() {
@@ -184,7 +184,7 @@ func (k Key) possibleDelegations(zone Name) iter.Seq[Name] {
 
 // holdLastNameServerAddress keeps every name server inside the zone reachable.
 func (pl *planner) holdLastNameServerAddress() {
-	for host, served := range pl.nameServerHosts() {
+	for host, served := range pl.nameServerHosts((*slot).result) {
 		addresses := pl.slots.at(host, A, AAAA)
 		if anyResult(addresses) {
 			continue
@@ -195,12 +195,12 @@ func (pl *planner) holdLastNameServerAddress() {
 	}
 }
 
-// nameServerHosts returns the hosts inside the zone that the resulting NS sets
-// name, each with the first name that it serves.
-func (pl *planner) nameServerHosts() map[Name]Name {
+// nameServerHosts returns the hosts inside the zone that NS sets name, before the
+// plan or after it, each with the first name that it serves.
+func (pl *planner) nameServerHosts(state func(*slot) *RRSet) map[Name]Name {
 	hosts := map[Name]Name{}
 	for _, key := range pl.nameServers {
-		for _, host := range valueOf(pl.slots.get(key).result()).Hosts() {
+		for _, host := range valueOf(state(pl.slots.get(key))).Hosts() {
 			first, seen := hosts[host]
 			if host.Within(pl.zone) && (!seen || key.Name.Compare(first) < 0) {
 				hosts[host] = key.Name

@@ -45,7 +45,7 @@ func (pl *planner) group() Changeset {
 		plan:      Changeset{zone: pl.zone, zoneID: pl.policy.Rules.ZoneID},
 		changes:   make([]Change, 0, changes),
 		checkSize: pl.policy.Rules.sizeChecker(),
-		before:    pl.newAliasChains(func(s *slot) *RRSet { return s.live }),
+		before:    pl.newAliasChains((*slot).liveSet),
 		after:     pl.newAliasChains((*slot).result),
 		nodes:     make([]node, len(pl.steps)),
 	}

@@ -4,23 +4,20 @@ package changeset
 // Everything else stays apart, so that a bad TXT does not block the A beside it.
 
 import (
+	"maps"
 	"slices"
 )
 
 // linkTogether ties the steps that must land in one request.
 func (pl *planner) linkTogether() {
-	for host := range pl.nameServerHosts() {
-		if addresses := pl.slots.at(host, A, AAAA); anyResult(addresses) {
-			keepFromEmptying(addresses)
-		}
-	}
+	pl.keepNameServersReachable()
 	for _, slots := range pl.sharedNames {
 		tieCNAMESwap(slots)
 		for family := range families(slots) {
 			pl.tieSiblings(family)
 		}
 		tie(stepsAmong(ofType(slots, NS, DS), (*step).changesSet))
-		tieHeldAddress(ofType(slots, A, AAAA))
+		pl.tieAddressSwap(ofType(slots, A, AAAA))
 		keepFromEmptying(slots)
 	}
 }
@@ -66,11 +63,33 @@ func (pl *planner) tieSiblings(family []*slot) {
 	}
 }
 
-// tieHeldAddress keeps a name from losing its addresses for nothing. If an AAAA
-// was to replace the A and is held, the tie holds the deletion of the A too.
-func tieHeldAddress(addresses []*slot) {
-	if !anyResult(addresses) {
-		tieSwap(stepsAmong(addresses, (*step).deletes), stepsAmong(addresses, (*step).creates))
+// tieAddressSwap keeps a name from losing its addresses for nothing. If an AAAA is
+// to replace the A and is held, the tie holds the deletion of the A too.
+func (pl *planner) tieAddressSwap(addresses []*slot) {
+	deletions := stepsAmong(addresses, (*step).deletes)
+	if len(deletions) > 0 && !slices.ContainsFunc(addresses, pl.isSureOfResult) {
+		tieSwap(deletions, stepsAmong(addresses, (*step).creates))
+	}
+}
+
+// isSureOfResult reports whether the slot has a result that the last pass cannot
+// take away, as it does from a step that waits for a held one or is too large.
+func (pl *planner) isSureOfResult(s *slot) bool {
+	if s.live != nil || !s.hasResult() {
+		return s.hasResult()
+	}
+	return len(s.step.after) == 0 && pl.fitsAlone(s.step)
+}
+
+// keepNameServersReachable gives each name server an address between any two
+// requests. That goes for those of the live NS sets too, whose changes may fail.
+func (pl *planner) keepNameServersReachable() {
+	hosts := pl.nameServerHosts((*slot).result)
+	maps.Copy(hosts, pl.nameServerHosts((*slot).liveSet))
+	for host := range hosts {
+		if addresses := pl.slots.at(host, A, AAAA); anyResult(addresses) {
+			keepFromEmptying(addresses)
+		}
 	}
 }
 

@@ -29,6 +29,29 @@ func (pl *planner) linkInOrder() {
 			o.orderHosts(st)
 		}
 	}
+	pl.orderAfterDelegations()
+}
+
+// orderAfterDelegations writes the data below a delegation that goes only once it
+// has gone. If it stayed after all, it would hide that data.
+func (pl *planner) orderAfterDelegations() {
+	going := map[Name][]*step{}
+	for _, key := range pl.nameServers {
+		if st := pl.slots.get(key).step; st != nil && st.writes() && st.deletes() {
+			going[key.Name] = append(going[key.Name], st)
+		}
+	}
+	if len(going) == 0 {
+		return
+	}
+	for st := range pl.allSteps() {
+		if st.new == nil {
+			continue
+		}
+		for name := range st.key.possibleDelegations(pl.zone) {
+			st.waitFor(going[name]...)
+		}
+	}
 }
 
 func (o *orderer) orderAlias(st *step) {

@@ -1,12 +1,16 @@
 package changeset_test
 
 import (
+	"errors"
+	"flag"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -101,9 +105,9 @@ func TestPlansAgainstANaiveZone(t *testing.T) {
 				batches, held := changeset.Split(cs, sizer, nil)
 				require.Empty(t, held)
 
-				for _, list := range [][]changeset.RRSet{current, desired} {
-					rng.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
-				}
+				shuffle(rng, current)
+				shuffle(rng, desired)
+				requireSurvivesSaving(t, cs)
 				shuffled := diff(t, current, desired, policy)
 				require.Equal(t, mustJSON(t, cs), mustJSON(t, shuffled))
 				again, _ := changeset.Split(shuffled, sizer, nil)
@@ -136,4 +140,139 @@ func TestPlansAgainstANaiveZone(t *testing.T) {
 			}
 		})
 	}
+}
+
+// faults lists what is wrong with a zone. A scene's zone may have some from the
+// start, as sets are lost from it, but no plan may add one.
+func (m model) faults() []string {
+	var faults []string
+	note := func(isFault bool, key changeset.Key, what string) {
+		if isFault {
+			faults = append(faults, short(key)+" "+what)
+		}
+	}
+	for key, s := range m {
+		for other, o := range m {
+			if other == key || other.Name != key.Name {
+				continue
+			}
+			note(key.Type == changeset.CNAME && other.Type != key.Type, other, "is beside a CNAME")
+			mismatched := key.SetID == "" || strictRules.CheckSiblings([]changeset.RRSet{s, o}) != nil
+			note(other.Type == key.Type && mismatched, other, "does not match its siblings")
+		}
+		note(key.Type == changeset.DS && !m.has(key.Name, changeset.NS), key, "has no NS")
+	}
+	return faults
+}
+
+// requireNothingLost checks that what a set points to has not been taken from it.
+func requireNothingLost(t *testing.T, m, before model) {
+	t.Helper()
+	for key, s := range m {
+		for _, target := range s.Observation().DependsOn {
+			require.True(t, m.has(target.Name, target.Type) || !before.has(target.Name, target.Type), "%s lost its target", key)
+		}
+		for _, host := range s.Hosts() {
+			lost := !m.has(host, changeset.A, changeset.AAAA) && before.has(host, changeset.A, changeset.AAAA)
+			require.False(t, key.Type == changeset.NS && lost, "%s lost its name server", key)
+		}
+	}
+}
+
+// requireAccountedFor checks that each key is changed, held or in no need of either.
+func requireAccountedFor(t *testing.T, s scene, cs changeset.Changeset) {
+	t.Helper()
+	before := modelOf(s.current)
+	after := modelOf(s.current).apply(t, cs.Changes())
+	owners, held := map[changeset.Key]string{}, map[changeset.Key]bool{}
+	for _, existing := range s.current {
+		if m, ok := existing.Marker(); ok {
+			owners[m.Key] = m.Owner
+		}
+	}
+	for _, h := range cs.Held() {
+		require.False(t, held[h.Key], "%s is held twice", h.Key)
+		held[h.Key] = true
+		require.True(t, after[h.Key].Equal(before[h.Key]), "%s is held and changed", h.Key)
+		require.True(t, slices.ContainsFunc(everyReason, func(reason error) bool { return errors.Is(h.Err, reason) }), h.Err)
+	}
+	for _, want := range s.desired {
+		if name := want.Key().Name; want.Key().Type == changeset.A || want.Key().Type == changeset.AAAA {
+			lost := before.has(name, changeset.A, changeset.AAAA) && !after.has(name, changeset.A, changeset.AAAA, changeset.CNAME)
+			require.False(t, lost, "%s is held, and what it would replace is gone", want)
+		}
+		require.True(t, held[want.Key()] || after[want.Key()].Equal(want), "%s is neither there nor held", want)
+	}
+	desired := modelOf(s.desired)
+	for key, was := range before {
+		owner, wanted := owners[key], !desired[key].IsZero()
+		adoptable := owner == "" && (wanted && s.policy.Adopt || !wanted && s.policy.AdoptReplaced)
+		switch {
+		case key.IsMarker():
+			continue
+		case owner != s.policy.Owner && !adoptable, !wanted && s.policy.Prune == nil:
+			require.True(t, after[key].Equal(was), "%s was not ours to change", key)
+		case owner == s.policy.Owner && !wanted:
+			require.True(t, held[key] || after[key].IsZero(), "%s is neither pruned nor held", key)
+		}
+	}
+}
+
+// requireValidWhateverFails applies the groups, of which some are refused.
+func requireValidWhateverFails(t *testing.T, rng *rand.Rand, s scene, cs changeset.Changeset) {
+	t.Helper()
+	before, live, desired := modelOf(s.current), modelOf(s.current), modelOf(s.desired)
+	delegation := set("d" + ns).Key()
+	failed := map[int]bool{}
+	for _, g := range cs.Groups() {
+		if rng.IntN(5) == 0 || slices.ContainsFunc(g.After, func(id int) bool { return failed[id] }) {
+			failed[g.ID] = true
+			continue
+		}
+		live.apply(t, g.Changes)
+		require.Subset(t, before.faults(), live.faults())
+		requireNothingLost(t, live, before)
+		for _, key := range g.Keys() {
+			_, hidden := live[delegation]
+			hidden = hidden && !before[delegation].IsZero() && key.Name.Within(delegation.Name) && key.Type == changeset.TXT
+			require.False(t, hidden && before[key].IsZero() && !live[key].IsZero(), "%s is below a delegation", key)
+			emptied := before.has(key.Name) && !live.has(key.Name)
+			require.False(t, emptied && desired.has(key.Name), "%s is empty", key.Name)
+		}
+	}
+}
+
+var scenes = flag.Uint64("scenes", 600, "the number of random inputs to plan")
+
+func TestPlansWithHeldKeys(t *testing.T) {
+	reasonsSeen := map[error]bool{}
+	for seed := range *scenes {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			rng := rand.New(rand.NewPCG(seed, 0))
+			s := randomScene(t, rng)
+			cs := diff(t, s.current, s.desired, s.policy)
+			t.Logf("current: %v\ndesired: %v\nplan:\n%s", s.current, s.desired, cs)
+
+			requireAccountedFor(t, s, cs)
+			requireValidWhateverFails(t, rng, s, cs)
+			requireSurvivesSaving(t, cs)
+			_, held := changeset.Split(cs, strictRules.Sizer, &changeset.SplitOptions{Generation: math.MaxUint32})
+			require.Empty(t, held)
+
+			shuffle(rng, s.current)
+			shuffle(rng, s.desired)
+			require.JSONEq(t, mustJSON(t, cs), mustJSON(t, diff(t, s.current, s.desired, s.policy)))
+
+			for _, reason := range everyReason {
+				if slices.ContainsFunc(cs.Held(), func(h changeset.Held) bool { return errors.Is(h.Err, reason) }) {
+					reasonsSeen[reason] = true
+				}
+			}
+		})
+	}
+	assert.Len(t, reasonsSeen, len(everyReason), "the scenes reach every reason for a hold")
+}
+
+func shuffle(rng *rand.Rand, sets []changeset.RRSet) {
+	rng.Shuffle(len(sets), func(i, j int) { sets[i], sets[j] = sets[j], sets[i] })
 }

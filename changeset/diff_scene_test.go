@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -75,6 +76,11 @@ func randomScene(t *testing.T, rng *rand.Rand) scene {
 	}
 	for range rng.IntN(8) {
 		s.desired = append(s.desired, randomSet(rng))
+	}
+	if i := slices.IndexFunc(s.current, func(c changeset.RRSet) bool { return c.Key().SetID == "" }); i >= 0 && rng.IntN(4) == 0 {
+		odd := s.current[i].Spec()
+		odd.TTL = math.MaxUint32
+		s.current[i] = changeset.Observed(odd, s.current[i].Observation())
 	}
 	s.policy = changeset.Policy{
 		Owner: pick(rng, "me", "me", ""), Overwrite: rng.IntN(4) == 0, Rules: strictRules,

@@ -32,3 +32,9 @@ func withLongestGeneration(g Group) Group {
 	}
 	return g
 }
+
+// fitsAlone reports whether a creation fits a request with only its marker.
+func (pl *planner) fitsAlone(creation *step) bool {
+	changes := append([]Change{{new: *creation.new}}, creation.markerChanges...)
+	return pl.policy.Rules.sizeChecker()(Group{Changes: changes}) == nil
+}

@@ -36,6 +36,7 @@ func (s *slot) result() *RRSet {
 	return s.live
 }
 
+func (s *slot) liveSet() *RRSet { return s.live }
 func (s *slot) hasResult() bool { return s.result() != nil }
 
 // survives reports whether the key has a set both before and after the plan.
