@@ -3,7 +3,6 @@ package changeset
 import (
 	"cmp"
 	"fmt"
-	"slices"
 )
 
 // A Builder collects edits to single keys, for callers that do not describe a
@@ -123,41 +122,6 @@ func (e *edit) check(live *RRSet) error {
 }
 
 func (e *edit) isBlind() bool { return e.blind && !e.removed && !e.adds }
-
-// Needs returns what must be read before [Builder.Diff]: the edited keys, the
-// sets that decide whether the edits are safe, and last the markers, so that a
-// record that an owner writes meanwhile is not seen without its marker. A
-// key without a type stands for every set at its name. The reader must also
-// supply routed siblings, and any CNAME or NS at these names.
-func (b *Builder) Needs(zone Name, p Policy) []Key {
-	var keys, markers []Key
-	for key, e := range b.edits {
-		if !key.Name.Within(zone) {
-			continue
-		}
-		for _, marker := range []Key{p.MarkerKey(zone, key), Policy{}.MarkerKey(zone, key)} {
-			if _, err := ParseName(marker.Name.text); err == nil {
-				markers = append(markers, marker)
-			}
-		}
-		for above := key.Name.Parent(); above != zone && above.Within(zone); above = above.Parent() {
-			keys = append(keys, Key{Name: above, Type: NS})
-		}
-		keys = append(keys, key.family())
-		if cname := b.edits[Key{Name: key.Name, Type: CNAME}]; e.deletes && cname != nil && cname.put != nil {
-			keys = append(keys, Key{Name: key.Name})
-		}
-		switch {
-		case key.Type == DS, key.Type == NS && e.deletes:
-			keys = append(keys, Key{Name: key.Name, Type: NS}, Key{Name: key.Name, Type: DS})
-		case key.Type.isAddress() && e.deletes:
-			keys = append(keys, Key{Name: key.Name, Type: A}, Key{Name: key.Name, Type: AAAA}, Key{Name: zone, Type: NS})
-		}
-	}
-	slices.SortFunc(keys, Key.Compare)
-	slices.SortFunc(markers, Key.Compare)
-	return slices.Compact(append(keys, markers...))
-}
 
 // placeholder returns a set that is only a key.
 func placeholder(key Key) RRSet {

@@ -2,6 +2,12 @@ package changeset
 
 // A conflict rule holds the steps whose results would leave the zone in a state
 // that a server rejects or, worse, silently alters.
+//
+// To add a rule, write its two functions here and list them in conflictRules. One
+// holds the steps. The other says which sets the first must see, for callers that
+// plan a few keys without the whole zone. Rules see each other's holds through
+// slot.result, and a held step holds whatever is linked to it. Only a rule that
+// is met by two steps landing together also needs a tie, in diff_links.go.
 
 import (
 	"errors"
@@ -10,15 +16,28 @@ import (
 	"slices"
 )
 
+type conflictRule struct {
+	hold func(*planner)
+	// needs is nil if the key's own family is enough.
+	needs func(*neighbourhood)
+}
+
+// conflictRules run in order, and a key is reported with the first that holds it.
+var conflictRules = []conflictRule{
+	{(*planner).holdBesideCNAME, (*neighbourhood).needBesideCNAME},
+	{(*planner).holdMismatchedSiblings, nil},
+	{(*planner).holdAtApex, nil},
+	{(*planner).holdDSWithoutNS, (*neighbourhood).needNSAndDS},
+	{(*planner).holdBelowDelegation, (*neighbourhood).needDelegations},
+	{(*planner).holdLastNameServerAddress, (*neighbourhood).needAddresses},
+	{(*planner).holdAliasLoops, (*neighbourhood).needAliasTargets},
+	{(*planner).holdAliasTargets, (*neighbourhood).needAliases},
+}
+
 func (pl *planner) holdConflicts() {
-	pl.holdBesideCNAME()
-	pl.holdMismatchedSiblings()
-	pl.holdAtApex()
-	pl.holdDSWithoutNS()
-	pl.holdBelowDelegation()
-	pl.holdLastNameServerAddress()
-	pl.holdAliasLoops()
-	pl.holdAliasTargets()
+	for _, rule := range conflictRules {
+		rule.hold(pl)
+	}
 }
 
 // holdBesideCNAME keeps a CNAME alone at its name (RFC 1034, 3.6.2). What is
@@ -36,6 +55,13 @@ func (pl *planner) holdBesideCNAME() {
 			}
 			st.hold(holdf(ErrConflict, "a CNAME cannot share its name, and %w", pl.whyPresent(obstacle)))
 		}
+	}
+}
+
+// The other types need nothing, as every read of a name brings its CNAME.
+func (n *neighbourhood) needBesideCNAME() {
+	if n.key.Type == CNAME && n.put != nil {
+		n.checked = append(n.checked, Key{Name: n.key.Name})
 	}
 }
 
@@ -142,6 +168,12 @@ func (pl *planner) holdDSWithoutNS() {
 	}
 }
 
+func (n *neighbourhood) needNSAndDS() {
+	if n.key.Type == DS || n.key.Type == NS && n.deletes {
+		n.checked = append(n.checked, Key{Name: n.key.Name, Type: NS}, Key{Name: n.key.Name, Type: DS})
+	}
+}
+
 // holdBelowDelegation holds data that a delegation would hide from every resolver.
 // The addresses of name servers are not hidden, as they are served as glue.
 func (pl *planner) holdBelowDelegation() {
@@ -165,6 +197,18 @@ func (pl *planner) holdBelowDelegation() {
 				st.hold(holdf(ErrOutOfScope, "it belongs to the zone delegated at %s", name))
 			}
 		}
+	}
+}
+
+// Every read of a name brings the NS at the name itself.
+func (n *neighbourhood) needDelegations() {
+	for name := range n.key.possibleDelegations(n.zone) {
+		if name != n.key.Name {
+			n.unchecked = append(n.unchecked, Key{Name: name, Type: NS})
+		}
+	}
+	if n.key.Type.isAddress() && n.put != nil {
+		n.pointingNS = true // it may be glue
 	}
 }
 
@@ -192,6 +236,15 @@ func (pl *planner) holdLastNameServerAddress() {
 		for _, st := range stepsAmong(addresses, (*step).deletes) {
 			st.hold(holdf(ErrProtected, "it is the last address of a name server for %s", served))
 		}
+	}
+}
+
+func (n *neighbourhood) needAddresses() {
+	if n.key.Type.isAddress() && n.deletes {
+		n.unchecked = append(n.unchecked, Key{Name: n.key.Name, Type: A}, Key{Name: n.key.Name, Type: AAAA})
+		n.pointingNS = true
+		// Of the NS sets that may name it, a reader can at least ask for this one.
+		n.unchecked = append(n.unchecked, Key{Name: n.zone, Type: NS})
 	}
 }
 
@@ -225,6 +278,12 @@ func (pl *planner) holdAliasLoops() {
 	}
 }
 
+func (n *neighbourhood) needAliasTargets() {
+	for _, target := range n.put.dependsOn() {
+		n.unchecked = append(n.unchecked, target.family())
+	}
+}
+
 // holdAliasTargets keeps a set at the target of every alias. Route 53 lets the
 // last one be deleted, and the alias then answers with nothing.
 func (pl *planner) holdAliasTargets() {
@@ -238,6 +297,8 @@ func (pl *planner) holdAliasTargets() {
 		}
 	}
 }
+
+func (n *neighbourhood) needAliases() { n.pointingAliases = n.deletes }
 
 // aliasTargets returns the families that the resulting aliases point to, each
 // with the first of its aliases.
@@ -259,28 +320,4 @@ func (pl *planner) aliasTargets() map[Key]Key {
 		}
 	}
 	return aliases
-}
-
-// whyPresent explains to a user why a key that is in the way has a result.
-func (pl *planner) whyPresent(s *slot) error {
-	key := s.key()
-	if s.live != nil {
-		if why := pl.policy.whyUnmanaged(pl.zone, s.live); why != "" {
-			return fmt.Errorf("%s stays: %s", key, why)
-		}
-		// The ownership error is this key's own, so the held key must not match it.
-		switch err := pl.checkOwned(s); {
-		case errors.Is(err, ErrUnmarked):
-			return pl.whyUnmarkedStays(s)
-		case err != nil:
-			return fmt.Errorf("%s stays: %s", key, err.Error())
-		}
-	}
-	switch {
-	case s.want != nil && !s.isRemoved():
-		return fmt.Errorf("%s is desired too", key)
-	case pl.policy.Prune == nil && !pl.fromBuilder && pl.policy.inScope(key):
-		return fmt.Errorf("%s stays, as %w", key, ErrNeedsPrune)
-	}
-	return fmt.Errorf("%s stays, as deleting it is not allowed", key)
 }

@@ -9,7 +9,7 @@ func (pl *planner) decide() {
 	most := 0
 	for i := range pl.slots.all {
 		s := &pl.slots.all[i]
-		if s.prunable && pl.owns(s) {
+		if s.prunable && pl.policy.owns(s) {
 			pl.inScope++
 		}
 		if pl.mayNeedStep(s) {
@@ -35,9 +35,9 @@ func (pl *planner) decide() {
 // slot, which is much cheaper than looking at its sets.
 func (pl *planner) mayNeedStep(s *slot) bool {
 	if s.want == nil {
-		return pl.policy.Prune != nil && pl.owns(s)
+		return pl.policy.Prune != nil && pl.policy.owns(s)
 	}
-	unclaimed := pl.policy.Owner != "" && !pl.owns(s)
+	unclaimed := pl.policy.Owner != "" && !pl.policy.owns(s)
 	return !s.same || s.edit != nil || unclaimed
 }
 
@@ -75,7 +75,7 @@ func (pl *planner) decidePrune(st *step) (needed bool) {
 // is no change, but a key that could never be removed is still reported.
 func (pl *planner) decideRemoval(st *step) (needed bool) {
 	s := st.slot
-	hasOurMarker := s.marks != nil && pl.owns(s)
+	hasOurMarker := s.marks != nil && pl.policy.owns(s)
 	isValid := s.edit.err == nil && st.key.Name.Within(pl.zone) && !st.key.IsMarker()
 	if s.live == nil && !hasOurMarker && isValid {
 		return false
@@ -86,7 +86,7 @@ func (pl *planner) decideRemoval(st *step) (needed bool) {
 		st.hold(holdf(ErrProtected, "the apex NS cannot be deleted"))
 	}
 	st.hold(pl.checkOwnedOrAdopted(s))
-	if !pl.owns(s) {
+	if !pl.policy.owns(s) {
 		st.unconditional = false // adopting must not overwrite anyone's change
 	}
 	st.markerChanges = s.marks.deletions()
@@ -136,7 +136,7 @@ func (pl *planner) decideUpsert(st *step) (needed bool) {
 // that desiring the zone's SOA as it is does not fail.
 func (pl *planner) decideClaim(st *step) (needed bool) {
 	s := st.slot
-	if pl.policy.Owner == "" || pl.owns(s) || pl.checkAllowed(s) != nil {
+	if pl.policy.Owner == "" || pl.policy.owns(s) || pl.checkAllowed(s) != nil {
 		return false
 	}
 	st.hold(pl.checkOwnedOrAdopted(s))

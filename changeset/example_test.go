@@ -90,3 +90,19 @@ func ExampleByZone() {
 	// [myapp.example.com. A 60 192.0.2.1]
 	// [www.app.example.com. A 60 192.0.2.2]
 }
+
+func ExampleZoneIndex() {
+	zone, policy := changeset.MustParseName("example.com"), changeset.Policy{}
+	index := changeset.NewZoneIndex(zone, policy)
+	for _, set := range []changeset.RRSet{
+		changeset.Must(changeset.New("www.example.com", changeset.A, 60, "192.0.2.1")),
+		changeset.Must(changeset.New("lab.example.com", changeset.NS, 60, "ns.example.net")),
+	} {
+		index.Update(changeset.RRSet{}, set)
+	}
+
+	// A plan for x.lab must see the delegation above it, and need not see www.
+	want := changeset.Must(changeset.New("x.lab.example.com", changeset.A, 60, "192.0.2.2"))
+	fmt.Println(index.Around([]changeset.Name{want.Key().Name}, []changeset.RRSet{want}))
+	// Output: [lab.example.com. NS 60 ns.example.net.]
+}

@@ -16,6 +16,28 @@ type mark struct {
 	ours bool  // it is sound and names the policy's owner
 }
 
+// read sets m.ours, and returns the key that m marks, or the zero Key if its text
+// cannot be read.
+func (m *mark) read(zone Name, owner string) Key {
+	content, sound := m.set.Marker()
+	m.ours = sound && content.Owner == owner && m.set.name.Within(zone)
+	return content.Key
+}
+
+// without returns the list less the marker at key.
+func (m *mark) without(key Key) *mark {
+	if m == nil {
+		return nil
+	}
+	if m.set.Key() == key {
+		return m.next
+	}
+	m.next = m.next.without(key)
+	return m
+}
+
+func (m *mark) anyOurs() bool { return m != nil && (m.ours || m.next.anyOurs()) }
+
 // insert adds m to a list, unless the list has the same set already.
 func (m *mark) insert(list **mark) error {
 	key := m.set.Key()
@@ -84,11 +106,7 @@ func (l *liveMarkers) contains(set *RRSet) bool {
 func (pl *planner) indexMarkers() error {
 	pl.markers.leftOver = map[Key]*mark{}
 	unreadable := map[keyHash][]*mark{}
-	markedKey := func(m *mark) Key {
-		content, sound := m.set.Marker()
-		m.ours = sound && content.Owner == pl.policy.Owner && m.set.name.Within(pl.zone)
-		return content.Key
-	}
+	markedKey := func(m *mark) Key { return m.read(pl.zone, pl.policy.Owner) }
 	pl.slots.findAll(pl.markers.all, markedKey, func(m *mark, key Key, s *slot) {
 		if !key.Name.IsZero() {
 			pl.attach(m, key, s)
@@ -133,16 +151,16 @@ func (pl *planner) attachUnreadable(unreadable map[keyHash][]*mark) {
 
 // owns reports whether ownership lets the policy change the slot. A key with no
 // marker is free to anyone if it has no set, and otherwise to a policy with no owner.
-func (pl *planner) owns(s *slot) bool {
+func (p *Policy) owns(s *slot) bool {
 	if s.marks == nil {
-		return s.live == nil || pl.policy.Owner == ""
+		return s.live == nil || p.Owner == ""
 	}
 	return s.marks.firstForeign() == nil
 }
 
 // checkOwned is owns with the reason.
 func (pl *planner) checkOwned(s *slot) error {
-	if pl.owns(s) {
+	if pl.policy.owns(s) {
 		return nil
 	}
 	if s.marks == nil {

@@ -49,11 +49,40 @@ func (k Key) IsMarker() bool {
 	return k.Type == TXT && strings.HasPrefix(k.Name.Parent().text, markerLabel+".")
 }
 
+// MarkerParent returns the [Policy.MarkerParent] under which k is a marker, or the
+// zero Name if it is none.
+func (k Key) MarkerParent() Name {
+	if !k.IsMarker() {
+		return Name{}
+	}
+	return k.Name.Parent().Parent()
+}
+
+// MarkerDomain returns the name directly below which p writes its markers in zone.
+// An owner needs the right to write TXT sets there. It is the zero Name if the
+// parent's name leaves no room for markers.
+func (p Policy) MarkerDomain(zone Name) Name {
+	name, _ := ParseName(p.MarkerKey(zone, Key{}).Name.text) // zero if too long
+	return name.Parent()
+}
+
 // MarkerKey returns the key of the marker that p writes for key in zone.
 func (p Policy) MarkerKey(zone Name, key Key) Key {
 	hash := hashKey(key)
 	parent := cmp.Or(p.MarkerParent, zone)
 	return Key{Name: parent.child(hex.EncodeToString(hash[:]) + "." + markerLabel), Type: TXT}
+}
+
+// likelyMarkers returns where a reader looks for key's marker if it cannot list
+// the zone: under p's parent, and under the apex, which is the default.
+func (p Policy) likelyMarkers(zone Name, key Key) []Key {
+	var markers []Key
+	for _, writer := range []Policy{p, {}} {
+		if !writer.MarkerDomain(zone).IsZero() {
+			markers = append(markers, writer.MarkerKey(zone, key))
+		}
+	}
+	return markers
 }
 
 // A Marker is the content of an ownership marker.

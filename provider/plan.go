@@ -43,7 +43,7 @@ func (c *Client) missedBetweenPages(ctx context.Context, current []changeset.RRS
 	parents := map[changeset.Name]bool{}
 	for _, set := range current {
 		if key := set.Key(); key.IsMarker() {
-			parents[key.Name.Parent().Parent()] = true
+			parents[key.MarkerParent()] = true
 		}
 	}
 	if len(parents) == 0 {
@@ -81,9 +81,9 @@ func (c *Client) firstMarkers(ctx context.Context, plan changeset.Changeset, p c
 	if s := plan.Summary(); p.Owner != "" || c.info.ByType || s.Update+s.Delete == 0 {
 		return nil, nil
 	}
-	below, err := changeset.ParseName(p.MarkerKey(c.Zone(), changeset.Key{}).Name.Parent().String())
-	if err != nil {
-		return nil, nil //nolint:nilerr // the zone's name leaves no room for markers
+	below := p.MarkerDomain(c.Zone())
+	if below.IsZero() {
+		return nil, nil
 	}
 	page, err := c.list(ctx, ListRequest{Name: below, Below: true})
 	return slices.DeleteFunc(page.Sets, func(set changeset.RRSet) bool { return !set.Key().IsMarker() }), err

@@ -19,73 +19,50 @@ type drain struct {
 }
 
 // errAfterCreations withholds a deletion for one pass.
-var errAfterCreations = errors.New("it waits for the sets that take its place")
+var errAfterCreations = errors.New("it goes only once the sets that take its place have landed")
 
-// withholdMassDeletion applies the delete guard to the deletions that no Remove
-// asked for. What it has once held stays held, so that a few new records cannot
+// deleteGuard judges the deletions that no Remove asked for, by the whole zone's
+// numbers. What it has once held stays held, so that a few new records cannot
 // tip the balance.
-func (p *pass) withholdMassDeletion(plan changeset.Changeset) {
-	inScope := p.view.ownedCount
-	for _, g := range plan.Groups() {
-		if c := g.Changes[0]; len(g.Changes) == 1 && c.Key().IsMarker() && c.Action() == changeset.Delete {
-			inScope-- // a marker whose record is gone
+func (p *pass) deleteGuard(pruning changeset.Pruning) []changeset.Held {
+	var held []changeset.Held
+	p.unasked, p.creations = nil, pruning.Created
+	for _, key := range pruning.Deleted {
+		if e := p.keys[key]; e.departure != requested && errors.Is(e.err, changeset.ErrGuarded) {
+			held = append(held, changeset.Held{Key: key, Err: e.err})
+		} else if e.departure != requested {
+			p.unasked = append(p.unasked, key)
 		}
-		p.classify(g)
 	}
+	if err := p.checkUnasked(); err != nil {
+		for _, key := range p.unasked {
+			held = append(held, changeset.Held{Key: key, Err: err})
+		}
+	}
+	return held
+}
+
+func (p *pass) checkUnasked() error {
 	if len(p.unasked) == 0 {
-		return
+		return nil
 	}
 	if time.Since(p.drain.last) > p.options.DriftPeriod {
 		p.drain.lost = 0
 	}
 	p.drain.last = time.Now()
-	guard, deletions := cmp.Or(p.policy.Prune, &changeset.Prune{}), p.drain.lost+len(p.unasked)
-	err := guard.Check(deletions, p.drain.lost+inScope)
+	guard := cmp.Or(p.policy.Prune, &changeset.Prune{})
+	deletions, inScope := p.drain.lost+len(p.unasked), p.drain.lost+p.view.index.InScope()
+	err := guard.Check(deletions, inScope)
+	if err == nil {
+		return nil
+	}
 	unexplained := slices.ContainsFunc(p.unasked, func(key changeset.Key) bool { return p.keys[key].departure != droppedBySet })
-	switch {
-	case err == nil:
-		return
-	case !unexplained && guard.Check(deletions, p.drain.lost+inScope+len(p.creations)) == nil:
+	if !unexplained && guard.Check(deletions, inScope+len(p.creations)) == nil {
 		// Renaming the only record is no mass deletion, once the new one has landed.
-		err = errAfterCreations
-	default:
-		p.log.Warn("holding deletions that no Remove asked for", "error", err, "example", p.unasked[0].String())
+		return errAfterCreations
 	}
-	for _, key := range p.unasked {
-		p.withheld[key] = err
-	}
-}
-
-// classify sorts a group's creations and deletions, leaving out the halves of swaps.
-func (p *pass) classify(g changeset.Group) {
-	var created, deleted []changeset.Key
-	for _, c := range g.Changes {
-		switch key := c.Key(); {
-		case key.IsMarker():
-		case c.Action() == changeset.Delete:
-			deleted = append(deleted, key)
-		case c.Old().IsZero():
-			created = append(created, key)
-		}
-	}
-	if len(deleted) == 0 {
-		p.creations = append(p.creations, created...)
-		return
-	}
-	swapped := nameSet{}
-	for _, key := range created {
-		swapped[key.Name] = struct{}{}
-	}
-	for _, key := range deleted {
-		_, swap := swapped[key.Name]
-		switch e := p.keys[key]; {
-		case swap || e.departure == requested:
-		case errors.Is(e.err, changeset.ErrGuarded):
-			p.withheld[key] = e.err
-		default:
-			p.unasked = append(p.unasked, key)
-		}
-	}
+	p.log.Warn("holding deletions that no Remove asked for", "error", err, "example", p.unasked[0].String())
+	return err
 }
 
 func (p *pass) updateDrain(report provider.Report) {
@@ -98,5 +75,6 @@ func (p *pass) updateDrain(report provider.Report) {
 		}
 		return n
 	}
-	p.drain.lost = max(0, p.drain.lost+applied(p.unasked)-applied(p.creations))
+	p.created = applied(p.creations)
+	p.drain.lost = max(0, p.drain.lost+applied(p.unasked)-p.created)
 }

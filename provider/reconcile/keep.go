@@ -95,7 +95,7 @@ func (w *worker) expandRequest(name changeset.Name) {
 		return
 	}
 	whole := w.entries[name][i]
-	for _, key := range w.view.owned[name] {
+	for _, key := range w.view.index.Owned(name) {
 		for _, source := range whole.leavers {
 			if e := w.entryFor(key); len(e.claims) == 0 {
 				e.request(source)
@@ -109,7 +109,7 @@ func (w *worker) expandRequest(name changeset.Name) {
 // with no source that wants them or gave them up.
 func (w *worker) spare(name changeset.Name) (keys []changeset.Key) {
 	if w.kept[name] > 0 || w.r.keepingAll > 0 {
-		keys = slices.DeleteFunc(slices.Clone(w.view.owned[name]), func(key changeset.Key) bool {
+		keys = slices.DeleteFunc(w.view.index.Owned(name), func(key changeset.Key) bool {
 			return slices.ContainsFunc(w.entries[name], func(e *entry) bool {
 				// What could not have stood beside a wanted set was not another source's.
 				displaced := len(e.claims) > 0 && (e.key.Type == changeset.CNAME) != (key.Type == changeset.CNAME)

@@ -53,21 +53,16 @@ func (p *pass) conclude(ctx context.Context, report provider.Report) {
 		verdicts: map[changeset.Name]*verdict{}, errs: map[changeset.Key]error{},
 		unsettled: map[changeset.Key]struct{}{}, unreached: nameSet{},
 	}
+	p.updateDrain(report)
 	for _, result := range report.Results {
 		p.file(ctx, c, result)
 	}
 	for key, err := range p.withheld {
-		if errors.Is(err, errAfterCreations) {
-			c.unsettled[key], p.again[key.Name] = struct{}{}, struct{}{}
-			continue
-		}
-		if c.errs[key] = err; errors.Is(err, ErrReverted) {
-			v := c.at(key.Name)
-			v.failing[key] = struct{}{}
-			v.revertedWait = p.options.DriftPeriod << min(p.repairs[key].count-maxRepairs+1, maxRevertedDoublings)
-		}
+		c.errs[key] = err
+		v := c.at(key.Name)
+		v.failing[key] = struct{}{}
+		v.revertedWait = p.options.DriftPeriod << min(p.repairs[key].count-maxRepairs+1, maxRevertedDoublings)
 	}
-	p.updateDrain(report)
 	p.logFailures(c)
 	p.publish(c)
 	p.schedule(c)
@@ -86,12 +81,16 @@ func (p *pass) file(ctx context.Context, c *conclusion, result provider.Result) 
 		p.repairs[key] = repair{p.repairs[key].count + 1, p.view.get(key)}
 	case result.Status == provider.Applied:
 		delete(p.repairs, key)
+	case errors.Is(err, errAfterCreations) && p.created > 0:
+		c.unsettled[key], p.again[key.Name] = struct{}{}, struct{}{}
+	case errors.Is(err, changeset.ErrGuarded) && !p.isDesired(key):
+		c.errs[key] = err
 	case result.Status == provider.Held:
 		c.errs[key], c.at(key.Name).held = err, true
 	case ctx.Err() != nil:
 		c.unsettled[key] = struct{}{}
 	case result.Status == provider.Unknown || errors.Is(err, provider.ErrConflict):
-		p.markStale(key)
+		p.stale = append(p.stale, p.view.index.Recheck(key)...)
 		if t := p.troubles[key.Name]; t == nil || t.conflicts < quickConflicts {
 			c.unsettled[key], c.at(key.Name).conflicted = struct{}{}, true
 		} else {
@@ -102,14 +101,6 @@ func (p *pass) file(ctx context.Context, c *conclusion, result provider.Result) 
 		c.errs[key], c.outage, c.unreached[key.Name] = err, err, struct{}{}
 	default:
 		c.errs[key], c.at(key.Name).failing[key] = err, struct{}{}
-	}
-}
-
-func (w *worker) markStale(key changeset.Key) {
-	w.stale = append(w.stale, key, w.policy.MarkerKey(w.client.Zone(), key))
-	if slices.Contains([]changeset.Type{changeset.CNAME, changeset.NS, changeset.DS}, key.Type) {
-		// The conflict may be with another type.
-		w.stale = append(w.stale, changeset.Key{Name: key.Name})
 	}
 }
 

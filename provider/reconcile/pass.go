@@ -1,10 +1,12 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -32,6 +34,8 @@ type pass struct {
 	// unasked holds the planned deletions that no Remove asked for, and creations
 	// the planned creations that replace nothing.
 	unasked, creations []changeset.Key
+	// created counts the creations that have landed.
+	created int
 }
 
 // A keyState is what a pass needs of an entry.
@@ -146,21 +150,22 @@ func (p *pass) waits(key changeset.Key) bool {
 
 func (p *pass) plan() (changeset.Changeset, error) {
 	policy := p.policy
-	// The guard is applied below, with the whole zone's numbers.
-	policy.Prune = &changeset.Prune{Force: true}
+	policy.Prune = cmp.Or(policy.Prune, &changeset.Prune{})
+	if !policy.Prune.Force {
+		policy.DeleteGuard = p.deleteGuard
+	}
 	policy.Scope = func(key changeset.Key) bool {
 		_, ok := p.names[key.Name]
-		return ok && p.view.inScope(key)
+		return ok && (p.policy.Scope == nil || p.policy.Scope(key))
 	}
 	policy.Keep = func(key changeset.Key) bool {
 		return p.spared[key] || p.withheld[key] != nil || p.waits(key) || p.policy.Keep != nil && p.policy.Keep(key)
 	}
-	current := p.view.around(p.names, p.desired)
+	current := p.view.index.Around(slices.Collect(maps.Keys(p.names)), p.desired)
 	plan, err := p.client.Diff(current, p.desired, policy)
 	if err != nil {
 		return plan, err
 	}
-	p.withholdMassDeletion(plan)
 	p.withholdReverted(plan)
 	if len(p.withheld) == 0 {
 		return plan, nil

@@ -63,6 +63,8 @@ func New(clients []*provider.Client, p changeset.Policy, o *Options) (*Reconcile
 		return nil, errors.New("no zones")
 	case p.Owner == "":
 		return nil, errors.New("the policy needs an owner")
+	case p.DeleteGuard != nil:
+		return nil, errors.New("leave Policy.DeleteGuard nil: set the limits with Policy.Prune, and use ConfirmDeletions")
 	case min(opt.Debounce, opt.MaxDelay, opt.DriftPeriod, opt.MinBackoff, opt.MaxBackoff) < 0:
 		return nil, errors.New("reconciler options cannot be negative")
 	}

@@ -362,6 +362,7 @@ func TestNewRefusesBadSettings(t *testing.T) {
 		"two zones are named": {clients: append(one, one...), policy: me},
 		"without spaces":      {clients: one, policy: changeset.Policy{Owner: "a b"}},
 		"none of the zones":   {clients: one, policy: changeset.Policy{Owner: "me", MarkerParent: changeset.MustParseName("net")}},
+		"DeleteGuard":         {clients: one, policy: changeset.Policy{Owner: "me", DeleteGuard: func(changeset.Pruning) []changeset.Held { return nil }}},
 		"negative":            {clients: one, policy: me, options: reconcile.Options{Debounce: -1}},
 	} {
 		_, err := reconcile.New(c.clients, c.policy, &c.options)

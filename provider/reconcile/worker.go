@@ -131,7 +131,7 @@ func (w *worker) read(ctx context.Context) {
 // collectDrift needs the lock. It passes over names that are not our concern.
 func (w *worker) collectDrift() {
 	for name := range w.view.drifted {
-		if len(w.entries[name])+len(w.view.owned[name]) > 0 {
+		if len(w.entries[name])+len(w.view.index.Owned(name)) > 0 {
 			w.again[name] = struct{}{}
 		}
 	}

@@ -1,0 +1,113 @@
+package changeset
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Recheck returns what to read again after a write of key has met a conflict: the
+// sets that the backend may have found changed, and last the markers. A key without
+// a type stands for every set at its name.
+func (x *ZoneIndex) Recheck(key Key) []Key {
+	keys := neighbourhoodOf(x.zone, key, new(placeholder(key)), true).checked
+	keys = append(keys, x.policy.MarkerKey(x.zone, key))
+	if e := x.entries[hashKey(key)]; e != nil {
+		for m := e.marks; m != nil; m = m.next {
+			keys = append(keys, m.set.Key())
+		}
+	}
+	return keys
+}
+
+// Around returns the live sets that a diff of names must see, when desired has
+// the sets that are wanted at those names.
+func (x *ZoneIndex) Around(names []Name, desired []RRSet) []RRSet {
+	c := collector{index: x, taken: map[*indexEntry]bool{}, asked: map[Key]bool{}, pointedTo: map[Key]bool{}}
+	isDesired := make(map[Key]bool, len(desired))
+	for i := range desired {
+		isDesired[desired[i].Key()] = true
+		c.takeForDesired(&desired[i])
+	}
+	for _, name := range names {
+		for _, e := range x.names[name] {
+			c.take(e)
+			if !isDesired[e.key] {
+				c.takeNeighbourhood(neighbourhoodOf(x.zone, e.key, nil, true))
+			}
+		}
+	}
+	return c.sets
+}
+
+// A collector gathers the sets of one call of Around, each once.
+type collector struct {
+	index *ZoneIndex
+	sets  []RRSet
+	taken map[*indexEntry]bool
+	// asked has the families that were taken, and pointedTo those whose pointers were.
+	asked, pointedTo map[Key]bool
+}
+
+func (c *collector) take(e *indexEntry) {
+	if e == nil || c.taken[e] {
+		return
+	}
+	c.taken[e] = true
+	if e.live != nil {
+		c.sets = append(c.sets, *e.live)
+	}
+	for m := e.marks; m != nil; m = m.next {
+		c.sets = append(c.sets, *m.set)
+	}
+}
+
+func (c *collector) takeForDesired(want *RRSet) {
+	x := c.index
+	hash, _ := hashOfSubject(want.Key())
+	e := cmp.Or(x.entries[hash], &indexEntry{})
+	c.take(e)
+	// Only the backend's own form of an alias says what it depends on.
+	if e.live == nil || !e.live.equal(want) {
+		want, _ = x.policy.normalize(want, e.live) // the diff reports an error
+	}
+	c.takeNeighbourhood(neighbourhoodOf(x.zone, want.Key(), want, false))
+}
+
+func (c *collector) takeNeighbourhood(n *neighbourhood) {
+	for _, family := range slices.Concat(n.checked, n.unchecked) {
+		c.takeFamily(family)
+	}
+	if n.pointingNS {
+		c.takePointers(Key{Name: n.key.Name})
+	}
+	if n.pointingAliases {
+		c.takePointers(n.key.family())
+	}
+}
+
+// takeFamily follows aliases to their ends, as a loop can be of any length.
+func (c *collector) takeFamily(family Key) {
+	if c.asked[family] {
+		return
+	}
+	c.asked[family] = true
+	for _, e := range c.index.names[family.Name][c.index.position(family):] {
+		if family.Type != 0 && e.key.Type != family.Type {
+			break
+		}
+		c.take(e)
+		for _, target := range e.live.dependsOn() {
+			c.takeFamily(target.family())
+		}
+	}
+}
+
+func (c *collector) takePointers(target Key) {
+	if c.pointedTo[target] {
+		return
+	}
+	c.pointedTo[target] = true
+	for e := range c.index.pointers[target] {
+		c.take(e)
+	}
+}
