@@ -184,13 +184,13 @@ func (r *round) checkWrite(batch changeset.Batch, before, after state) {
 		if old.Equal(after[key]) || before.owner(subject) == r.owner {
 			continue
 		}
-		// The protocol's hole: a swap to CNAME deletes the whole name.
+		// The protocol's race: a swap to CNAME deletes the whole name.
 		cname := changeset.Key{Name: key.Name, Type: changeset.CNAME}
-		hole := r.Info().ByType && before[cname].IsZero() && !after[cname].IsZero() &&
+		race := r.Info().ByType && before[cname].IsZero() && !after[cname].IsZero() &&
 			slices.ContainsFunc(changes, func(c changeset.Change) bool { return c.Key().Name == key.Name && c.Action() == changeset.Delete }) &&
 			!slices.ContainsFunc(changes, func(c changeset.Change) bool { return c.Key() == key })
-		assert.True(w.t, hole, "%s touched the foreign %s", r.owner, old)
-		w.tally["lost to the CNAME hole"]++
+		assert.True(w.t, race, "%s touched the foreign %s", r.owner, old)
+		w.tally["lost to the CNAME race"]++
 		w.lastWriter[key] = nil
 		delete(w.outsiders, key)
 	}

@@ -131,7 +131,7 @@ func (b *Backend) Submit(ctx context.Context, request provider.SubmitRequest) (p
 			return provider.Receipt{}, &provider.Error{Kind: changeset.ErrTooLarge, Err: err}
 		}
 	}
-	if _, err := b.ask(ctx, opUpdate, u.bytes()); err != nil {
+	if _, err := b.ask(ctx, opUpdate, u.build()); err != nil {
 		return provider.Receipt{}, err
 	}
 	return provider.Receipt{Unconfirmed: u.unconfirmed}, nil

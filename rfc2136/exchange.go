@@ -9,6 +9,8 @@ import (
 	"net"
 	"time"
 
+	"github.com/miekg/dns"
+
 	"github.com/dnsbatch/dnsbatch/provider"
 )
 
@@ -23,7 +25,7 @@ const (
 )
 
 // ask makes a request that has one reply.
-func (b *Backend) ask(ctx context.Context, o op, request []byte) (only *reply, err error) {
+func (b *Backend) ask(ctx context.Context, o op, request *dns.Msg) (only *reply, err error) {
 	err = b.exchange(ctx, o, request, func(r *reply) (bool, error) {
 		only = r
 		return true, nil
@@ -32,9 +34,9 @@ func (b *Backend) ask(ctx context.Context, o op, request []byte) (only *reply, e
 }
 
 // exchange sends request to one server, on a connection of its own, and passes
-// the good replies to receive until that is done. What they held can be trusted
+// the good replies to receive until that is done. What they contained can be trusted
 // only if exchange returns nil.
-func (b *Backend) exchange(ctx context.Context, o op, request []byte, receive func(*reply) (done bool, err error)) error {
+func (b *Backend) exchange(ctx context.Context, o op, request *dns.Msg, receive func(*reply) (done bool, err error)) error {
 	conn, address, err := b.connect(ctx)
 	if err != nil {
 		return &provider.Error{Kind: provider.ErrUnavailable, Err: err}
@@ -71,7 +73,8 @@ func (b *Backend) connect(ctx context.Context) (conn net.Conn, address string, f
 		if ctx.Err() == nil {
 			b.servers.demote(address)
 		}
-		if err = fmt.Errorf("connecting to %s: %w", address, err); failures != nil {
+		err = fmt.Errorf("connecting to %s: %w", address, err)
+		if failures != nil {
 			err = fmt.Errorf("%w; %w", failures, err)
 		}
 		failures = err
@@ -79,28 +82,27 @@ func (b *Backend) connect(ctx context.Context) (conn net.Conn, address string, f
 	return nil, "", failures
 }
 
-func (b *Backend) converse(conn net.Conn, o op, request []byte, receive func(*reply) (bool, error)) error {
+func (b *Backend) converse(conn net.Conn, o op, request *dns.Msg, receive func(*reply) (bool, error)) error {
 	timeout := b.options.Timeout
 	if o == opUpdate {
 		timeout = b.options.UpdateTimeout
 	}
-	signed, verifier := b.options.Key.sign(request)
-	if err := conn.SetDeadline(time.Now().Add(timeout)); err != nil {
+	signed, verifier, err := b.options.Key.sign(request)
+	if err != nil {
+		return failf(provider.ErrRejected, "packing the request: %w", err)
+	}
+	if err = conn.SetDeadline(time.Now().Add(timeout)); err != nil {
 		return err
 	}
-	if _, err := conn.Write(appendSized(nil, signed)); err != nil {
+	if _, err = conn.Write(appendSized(nil, signed)); err != nil {
 		return fmt.Errorf("sending: %w", err)
 	}
 	for done := false; !done; {
-		raw, err := readMessage(conn)
-		if err != nil {
-			return fmt.Errorf("no complete answer: %w", err)
+		var r *reply
+		if r, err = readReply(conn, request); err != nil {
+			return err
 		}
-		r, err := parseReply(raw, signed)
-		if err != nil {
-			return fmt.Errorf("bad reply: %w", err)
-		}
-		if err := b.judge(o, r, verifier.verify(r)); err != nil {
+		if err = b.classifyReply(o, r, verifier.verify(r)); err != nil {
 			return err
 		}
 		if done, err = receive(r); err != nil {
@@ -110,6 +112,18 @@ func (b *Backend) converse(conn net.Conn, o op, request []byte, receive func(*re
 		_ = conn.SetDeadline(time.Now().Add(timeout))
 	}
 	return distrust(o, verifier.finish())
+}
+
+func readReply(conn net.Conn, request *dns.Msg) (*reply, error) {
+	raw, err := readMessage(conn)
+	if err != nil {
+		return nil, fmt.Errorf("no complete answer: %w", err)
+	}
+	r, err := parseReply(raw, request)
+	if err != nil {
+		return nil, fmt.Errorf("bad reply: %w", err)
+	}
+	return r, nil
 }
 
 func readMessage(conn net.Conn) ([]byte, error) {

@@ -11,7 +11,6 @@ import (
 	"hash"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -66,11 +65,16 @@ func NewKey(name, algorithm, secret string) (Key, error) {
 	case secretErr != nil || len(raw) == 0:
 		return Key{}, errors.New("the key's secret is missing or not base64")
 	}
-	return Key{keyName, changeset.MustParseName(algorithm), func() hash.Hash { return hmac.New(newHash, raw) }, newHash().Size()}, nil
+	return Key{
+		name:      keyName,
+		algorithm: changeset.MustParseName(algorithm),
+		newMAC:    func() hash.Hash { return hmac.New(newHash, raw) },
+		macSize:   newHash().Size(),
+	}, nil
 }
 
 // keyToken matches a comment, a quoted string or a word. "//" starts a comment
-// only before a space or at the start of a line, since base64 can hold it.
+// only before a space or at the start of a line, since base64 can contain it.
 var keyToken = regexp.MustCompile(`(?m)#.*|^\s*//.*|//\s.*|(?s:/\*.*?\*/)|"([^"]*)"|'([^']*)'|([^\s{};"']+)`)
 
 // ParseKey reads one key as BIND's tsig-keygen prints it, as a key block of
@@ -92,10 +96,8 @@ func ParseKey(text string) (Key, error) {
 	}
 	fields := map[string]string{}
 	for i := 0; i+1 < len(words); i++ {
-		field := strings.ToLower(words[i])
-		if field == "key" || field == "id:" {
-			field = "name"
-		} else if field = strings.TrimSuffix(field, ":"); !slices.Contains([]string{"algorithm", "secret"}, field) {
+		field := keyField(words[i])
+		if field == "" {
 			continue
 		}
 		if fields[field] != "" {
@@ -108,6 +110,19 @@ func ParseKey(text string) (Key, error) {
 		return Key{}, errors.New("not a TSIG key: use what tsig-keygen prints, a Knot key block, or algorithm:name:secret")
 	}
 	return NewKey(fields["name"], fields["algorithm"], fields["secret"])
+}
+
+// keyField returns the field that a word of BIND's or Knot's introduces, or "".
+func keyField(word string) string {
+	switch strings.ToLower(word) {
+	case "key", "id:":
+		return "name"
+	case "algorithm", "algorithm:":
+		return "algorithm"
+	case "secret", "secret:":
+		return "secret"
+	}
+	return ""
 }
 
 // String returns the key's name and algorithm.

@@ -1,9 +1,7 @@
 package rfc2136
 
 import (
-	"encoding/binary"
-	"slices"
-	"strings"
+	"encoding/hex"
 
 	"github.com/miekg/dns"
 
@@ -17,105 +15,108 @@ const (
 	recordSize   = 10 // between the name and the RDATA
 	pointerSize  = 2
 	maxNameSize  = 255
-	pointerMark  = 0xC000
+	// pointerReach is the first offset that a compressed name cannot point to.
 	pointerReach = 0x4000
-
-	additionalCountAt = 10
 )
 
-// A message is a request whose exact size is known at every step.
+// A message is an UPDATE whose size is known while it grows.
 //
-// Its two sections grow in turn, which moves the second. So only names in the
-// first are targets for compression. Little is lost, as nearly every name in
-// an UPDATE has a prerequisite.
+// Its two sections grow in turn, and each prerequisite moves all the updates. So
+// the size counts on compression only against the names of prerequisites. Nearly
+// every name has one, and the size is then exact. It is never too low.
 type message struct {
-	// head is the header, the question and the first section; tail is the second.
-	head, tail           []byte
-	headCount, tailCount uint16
-	offsets              map[changeset.Name]uint16
-	lastName             changeset.Name
-	lastForm             []byte
+	zone                   changeset.Name
+	prerequisites, updates []entry
+	// prerequisitesEnd is the offset at which the updates start.
+	prerequisitesEnd, updatesSize int
+
+	// Names are packed into scratch, only to learn their compressed size.
+	scratch     []byte
+	compression map[string]int
 }
 
-func newMessage(opcode int, name changeset.Name, t uint16) *message {
-	m := &message{head: make([]byte, headerSize, 512), offsets: map[changeset.Name]uint16{}}
-	m.head[2] = byte(opcode << 3)
-	m.head[5] = 1 // one question
-	m.head = binary.BigEndian.AppendUint16(m.compress(m.head, name, true), t)
-	m.head = binary.BigEndian.AppendUint16(m.head, dns.ClassINET)
+// An entry is a record of an UPDATE. Its class says what it means.
+type entry struct {
+	name  changeset.Name
+	typ   changeset.Type
+	class uint16
+	ttl   uint32
+	rdata string
+}
+
+func newMessage(zone changeset.Name) *message {
+	m := &message{zone: zone, scratch: make([]byte, pointerReach+maxNameSize+1), compression: map[string]int{}}
+	m.prerequisitesEnd = headerSize + m.nameSize(zone, headerSize) + questionSize
 	return m
 }
 
-func (m *message) size() int { return len(m.head) + len(m.tail) }
+func (m *message) size() int { return m.prerequisitesEnd + m.updatesSize }
 
-// bytes returns the message with a fresh ID.
-func (m *message) bytes() []byte {
-	b := slices.Concat(m.head, m.tail)
-	binary.BigEndian.PutUint16(b, dns.Id())
-	binary.BigEndian.PutUint16(b[6:], m.headCount)
-	binary.BigEndian.PutUint16(b[8:], m.tailCount)
-	return b
+func (m *message) require(e entry) {
+	m.prerequisites = append(m.prerequisites, e)
+	m.prerequisitesEnd += m.nameSize(e.name, m.prerequisitesEnd) + recordSize + len(e.rdata)
 }
 
-// require adds a record to the first section, an UPDATE's prerequisites.
-func (m *message) require(name changeset.Name, t changeset.Type, class uint16, rdata string) {
-	m.head = appendRecord(m.compress(m.head, name, true), uint16(t), class, 0, rdata)
-	m.headCount++
+func (m *message) change(e entry) {
+	m.updates = append(m.updates, e)
+	m.updatesSize += m.nameSize(e.name, pointerReach) + recordSize + len(e.rdata)
 }
 
-// change adds a record to the second section, an UPDATE's updates.
-func (m *message) change(name changeset.Name, t changeset.Type, class uint16, ttl uint32, rdata string) {
-	m.tail = appendRecord(m.compress(m.tail, name, false), uint16(t), class, ttl, rdata)
-	m.tailCount++
-}
-
-func (m *message) compress(dst []byte, name changeset.Name, isTarget bool) []byte {
-	// A name's records come in a row, and once it is written the next has
-	// nothing new to point to.
-	if name != m.lastName {
-		written := m.writeName(dst, name, isTarget)
-		m.lastName, m.lastForm = name, m.writeName(m.lastForm[:0], name, false)
-		return written
+// nameSize returns the size of name at offset, and lets later names point to it if
+// that is within reach.
+func (m *message) nameSize(name changeset.Name, offset int) int {
+	offset = min(offset, pointerReach)
+	end, err := dns.PackDomainName(name.String(), m.scratch, offset, m.compression, true)
+	if err != nil {
+		return maxNameSize // packing the message reports the error
 	}
-	return append(dst, m.lastForm...)
+	return end - offset
 }
 
-func (m *message) writeName(dst []byte, name changeset.Name, isTarget bool) []byte {
-	for ; len(name.String()) > len("."); name = name.Parent() {
-		if offset, ok := m.offsets[name]; ok {
-			return binary.BigEndian.AppendUint16(dst, pointerMark|offset)
+// build returns the message with a fresh ID.
+func (m *message) build() *dns.Msg {
+	msg := new(dns.Msg).SetUpdate(m.zone.String())
+	msg.Compress = true
+	msg.Answer = opaqueRecords(m.prerequisites)
+	msg.Ns = opaqueRecords(m.updates)
+	return msg
+}
+
+// opaqueRecords gives miekg/dns every value in the form of RFC 3597, so that it
+// sends the bytes as they are.
+func opaqueRecords(entries []entry) []dns.RR {
+	records := make([]dns.RR, len(entries))
+	for i, e := range entries {
+		records[i] = &dns.RFC3597{
+			Hdr:   dns.RR_Header{Name: e.name.String(), Rrtype: uint16(e.typ), Class: e.class, Ttl: e.ttl},
+			Rdata: hex.EncodeToString([]byte(e.rdata)),
 		}
-		if isTarget && len(dst) < pointerReach {
-			m.offsets[name] = uint16(len(dst))
-		}
-		label, _, _ := strings.Cut(name.String(), ".")
-		if strings.Contains(label, `\`) {
-			wire := appendName(nil, name)
-			label = string(wire[1:][:wire[0]])
-		}
-		dst = append(append(dst, byte(len(label))), label...)
 	}
-	return append(dst, 0)
+	return records
 }
 
-// appendName appends a name without compression. One that was observed
-// malformed, which no plan writes, becomes the root.
-func appendName(dst []byte, name changeset.Name) []byte {
-	start := len(dst)
-	dst = slices.Grow(dst, maxNameSize+1)
-	end, err := dns.PackDomainName(name.String(), dst[:cap(dst)], start, nil, false)
-	if err != nil || end == start {
-		return append(dst, 0)
-	}
-	return dst[:end]
+// The forms below are those of RFC 2136, 2.4 and 2.5.
+
+func (m *message) requireValue(name changeset.Name, t changeset.Type, rdata string) {
+	m.require(entry{name: name, typ: t, class: dns.ClassINET, rdata: rdata})
 }
 
-func appendRecord(dst []byte, t, class uint16, ttl uint32, rdata string) []byte {
-	dst = binary.BigEndian.AppendUint16(dst, t)
-	dst = binary.BigEndian.AppendUint16(dst, class)
-	return appendSized(binary.BigEndian.AppendUint32(dst, ttl), rdata)
+func (m *message) requirePresent(name changeset.Name, t changeset.Type) {
+	m.require(entry{name: name, typ: t, class: dns.ClassANY})
 }
 
-func appendSized[Bytes string | []byte](dst []byte, data Bytes) []byte {
-	return append(binary.BigEndian.AppendUint16(dst, uint16(len(data))), data...)
+func (m *message) requireAbsent(name changeset.Name, t changeset.Type) {
+	m.require(entry{name: name, typ: t, class: dns.ClassNONE})
+}
+
+func (m *message) addValue(name changeset.Name, t changeset.Type, ttl uint32, rdata string) {
+	m.change(entry{name: name, typ: t, class: dns.ClassINET, ttl: ttl, rdata: rdata})
+}
+
+func (m *message) deleteValue(name changeset.Name, t changeset.Type, rdata string) {
+	m.change(entry{name: name, typ: t, class: dns.ClassNONE, rdata: rdata})
+}
+
+func (m *message) deleteSet(name changeset.Name, t changeset.Type) {
+	m.change(entry{name: name, typ: t, class: dns.ClassANY})
 }

@@ -1,5 +1,10 @@
 package rfc2136
 
+// We parse replies ourselves, and keep RDATA in wire form. miekg/dns fails a whole
+// message on one odd record, such as an HTTPS with a cut target, so that record
+// would make a zone unreadable. It also changes the backslashes in a CAA value,
+// which then matches no prerequisite.
+
 import (
 	"encoding/binary"
 	"encoding/hex"
@@ -9,8 +14,7 @@ import (
 	"github.com/miekg/dns"
 )
 
-// A reply is a message from the server. Its RDATA stays in wire form, so that
-// a record that miekg/dns cannot parse, or would alter, comes through as it is.
+// A reply is a message from the server.
 type reply struct {
 	raw               []byte
 	rcode             int
@@ -18,7 +22,7 @@ type reply struct {
 	answer, authority []record
 
 	tsig           *dns.TSIG
-	tsigAt         int
+	tsigAt         int // the offset of the last record
 	mac, otherData []byte
 }
 
@@ -31,35 +35,49 @@ type record struct {
 
 var errShortReply = errors.New("it is cut short")
 
-func parseReply(raw, request []byte) (*reply, error) {
-	const isResponse, isAuthoritative, isTruncated, opcodeBits, rcodeBits = 0x80, 0x04, 0x02, 0x78, 0x0F
-	switch {
-	case len(raw) < headerSize || raw[2]&isTruncated != 0:
+// The bits of a header's flags (RFC 1035, 4.1.1).
+const (
+	flagResponse      = 1 << 15
+	flagAuthoritative = 1 << 10
+	flagTruncated     = 1 << 9
+	opcodeShift       = 11
+	fourBits          = 0xF
+)
+
+func parseReply(raw []byte, request *dns.Msg) (*reply, error) {
+	var header dns.Header
+	if _, err := binary.Decode(raw, binary.BigEndian, &header); err != nil || header.Bits&flagTruncated != 0 {
 		return nil, errShortReply
-	case [2]byte(raw) != [2]byte(request) || raw[2]&isResponse == 0 || raw[2]&opcodeBits != request[2]&opcodeBits:
+	}
+	opcode := int(header.Bits >> opcodeShift & fourBits)
+	if header.Id != request.Id || header.Bits&flagResponse == 0 || opcode != request.Opcode {
 		return nil, errors.New("it does not answer our request")
 	}
-	r := &reply{raw: raw, rcode: int(raw[3] & rcodeBits), authoritative: raw[2]&isAuthoritative != 0}
-	count := func(section int) int { return int(binary.BigEndian.Uint16(raw[4+2*section:])) }
 	offset := headerSize
-	for range count(0) {
+	for range header.Qdcount {
 		_, end, err := dns.UnpackDomainName(raw, offset)
 		if err != nil {
 			return nil, err
 		}
 		offset = end + questionSize
 	}
-	var additional []record
-	for section, records := range []*[]record{&r.answer, &r.authority, &additional} {
-		for range count(section + 1) {
-			rec, end, err := parseRecord(raw, offset)
-			if err != nil {
-				return nil, err
-			}
-			*records, r.tsigAt, offset = append(*records, rec), offset, end
+
+	r := &reply{raw: raw, rcode: int(header.Bits & fourBits), authoritative: header.Bits&flagAuthoritative != 0}
+	authorityAt := int(header.Ancount)
+	additionalAt := authorityAt + int(header.Nscount)
+	var records []record
+	for range additionalAt + int(header.Arcount) {
+		rec, end, err := parseRecord(raw, offset)
+		if err != nil {
+			return nil, err
 		}
+		records = append(records, rec)
+		r.tsigAt = offset
+		offset = end
 	}
-	if n := len(additional); n > 0 && additional[n-1].Type == dns.TypeTSIG {
+	r.answer = records[:authorityAt]
+	r.authority = records[authorityAt:additionalAt]
+	if header.Arcount > 0 && records[len(records)-1].Type == dns.TypeTSIG {
 		return r, r.parseTSIG()
 	}
 	return r, nil
@@ -70,7 +88,8 @@ func (r *reply) parseTSIG() error {
 	if err != nil {
 		return fmt.Errorf("its TSIG: %w", err)
 	}
-	if r.tsig, _ = rr.(*dns.TSIG); r.tsig != nil {
+	if tsig, ok := rr.(*dns.TSIG); ok {
+		r.tsig = tsig
 		// miekg/dns has just put both into hexadecimal.
 		r.mac, _ = hex.DecodeString(r.tsig.MAC)
 		r.otherData, _ = hex.DecodeString(r.tsig.OtherData)
@@ -87,7 +106,8 @@ func parseRecord(raw []byte, offset int) (rec record, end int, err error) {
 	if start > len(raw) {
 		return record{}, 0, errShortReply
 	}
-	if end = start + int(binary.BigEndian.Uint16(raw[start-2:])); end > len(raw) {
+	end = start + int(binary.BigEndian.Uint16(raw[start-2:]))
+	if end > len(raw) {
 		return record{}, 0, errShortReply
 	}
 	rec = record{Name: lowerASCII(name), Type: binary.BigEndian.Uint16(raw[offset:]), TTL: binary.BigEndian.Uint32(raw[offset+4:])}
@@ -114,12 +134,15 @@ func decompress(raw []byte, start int, t uint16) []byte {
 		if err != nil {
 			return raw[start:]
 		}
-		rdata, offset = append(rdata, wire[:n]...), end
+		rdata = append(rdata, wire[:n]...)
+		offset = end
 	}
 	return append(rdata, raw[offset:]...)
 }
 
-// nameFields locates the names that a server may compress (RFC 3597, 4).
+// nameFields locates the names that a server may compress: how many bytes come
+// before them, and how many they are. RFC 3597, 4, closes this list, so a new type
+// never belongs here.
 func nameFields(t uint16, rdata []byte) (skip, names int) {
 	switch t {
 	case dns.TypeNS, dns.TypeCNAME, dns.TypePTR, dns.TypeDNAME, dns.TypeMD, dns.TypeMF, dns.TypeMB, dns.TypeMG, dns.TypeMR, dns.TypeNXT:

@@ -100,12 +100,14 @@ func FuzzReply(f *testing.F) {
 	require.NoError(f, err)
 
 	f.Fuzz(func(t *testing.T, raw []byte) {
-		request, verifier := key.sign(make([]byte, headerSize))
+		request := &dns.Msg{}
+		_, verifier, err := key.sign(request)
+		require.NoError(t, err)
 		r, err := parseReply(raw, request)
 		if err != nil {
 			return
 		}
-		require.Error(t, b.judge(opTransfer, r, verifier.verify(r)), "a forged reply passed")
+		require.Error(t, b.classifyReply(opTransfer, r, verifier.verify(r)), "a forged reply passed")
 		if done, _ := (&stream{backend: b}).receive(r); done {
 			assert.Equal(t, changeset.SOA, setsOf(r.answer)[0].Key().Type)
 		}

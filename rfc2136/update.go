@@ -15,7 +15,7 @@ import (
 const anyType = changeset.Type(dns.TypeANY)
 
 // An update is an UPDATE message being filled. It serves as the meter for
-// packing too, so the size that was planned is the size that is sent.
+// packing too, so what was planned to fit does fit.
 type update struct {
 	*message
 	backend     *Backend
@@ -26,7 +26,7 @@ type update struct {
 }
 
 func (b *Backend) newUpdate() *update {
-	return &update{message: newMessage(dns.OpcodeUpdate, b.zone, dns.TypeSOA), backend: b, signature: b.options.Key.signatureSize()}
+	return &update{message: newMessage(b.zone), backend: b, signature: b.options.Key.signatureSize()}
 }
 
 // add is a [changeset.Meter].
@@ -36,7 +36,8 @@ func (u *update) add(g changeset.Group) (fill float64, err error) {
 		u.requireValues(set)
 	}
 	for _, c := range g.Changes {
-		u.addPrerequisites(c, around)
+		u.requireUnchanged(c, around)
+		u.requireEffective(c, around)
 		u.addUpdates(c, around)
 	}
 	u.groups++
@@ -54,7 +55,7 @@ func (u *update) add(g changeset.Group) (fill float64, err error) {
 // before any update, so they must not demand what the group itself brings about.
 type surroundings map[changeset.Key]changeset.Action
 
-// surroundingsOf also files each deletion under anyType. It is nil unless the
+// surroundingsOf also lists each deletion under anyType. It is nil unless the
 // group has a type for which the others at a name matter.
 func surroundingsOf(g changeset.Group) surroundings {
 	if len(g.Changes) == 1 || !slices.ContainsFunc(g.Changes, func(c changeset.Change) bool {
@@ -85,34 +86,45 @@ func (u *update) isApexNS(key changeset.Key) bool {
 	return key.Type == changeset.NS && key.Name == u.backend.zone
 }
 
-func (u *update) addPrerequisites(c changeset.Change, around surroundings) {
-	key, existed := c.Key(), !c.Old().IsZero()
-	name, upsert := key.Name, c.Action() == changeset.Upsert
-	newCNAME := key.Type == changeset.CNAME && !existed && !around.swapsToCNAME(name)
-	// The apex NS is edited value by value, so it cannot be overwritten blindly.
-	pinned := existed && (c.Conditional() || u.isApexNS(key))
-	switch {
-	case pinned:
-		u.requireValues(c.Old())
-	case newCNAME:
-		u.requireAbsent(name, anyType)
-	case c.Conditional():
-		u.requireAbsent(name, key.Type)
-	}
+// requiresOldValues reports whether c is sent on condition of its old set. The apex
+// NS is edited value by value, so it cannot be overwritten blindly.
+func (u *update) requiresOldValues(c changeset.Change) bool {
+	return !c.Old().IsZero() && (c.Conditional() || u.isApexNS(c.Key()))
+}
 
-	// The rest catch what a server would ignore or drop without an error.
+// requireUnchanged makes c fail if its key is no longer as it was read.
+func (u *update) requireUnchanged(c changeset.Change, around surroundings) {
+	key := c.Key()
 	switch {
-	case !upsert || pinned:
-	case key.Type == changeset.CNAME && existed:
-		u.requirePresent(name, changeset.CNAME)
-	case key.Type != changeset.CNAME && !around.does(changeset.Delete, name, changeset.CNAME):
-		u.requireAbsent(name, changeset.CNAME)
+	case u.requiresOldValues(c):
+		u.requireValues(c.Old())
+	case key.Type == changeset.CNAME && c.Old().IsZero() && !around.swapsToCNAME(key.Name):
+		u.requireAbsent(key.Name, anyType)
+	case c.Conditional():
+		u.requireAbsent(key.Name, key.Type)
 	}
-	switch {
-	case upsert && key.Type == changeset.DS && !around.does(changeset.Upsert, name, changeset.NS):
+}
+
+// requireEffective makes c fail where a server would ignore it, or drop another
+// set because of it, and still report success.
+func (u *update) requireEffective(c changeset.Change, around surroundings) {
+	name, t := c.Key().Name, c.Key().Type
+	if c.Action() == changeset.Delete {
+		if t == changeset.NS && !around.does(changeset.Delete, name, changeset.DS) {
+			u.requireAbsent(name, changeset.DS)
+		}
+		return
+	}
+	// Old values that match already prove on which side of the CNAME rule the name is.
+	if !u.requiresOldValues(c) {
+		if t == changeset.CNAME && !c.Old().IsZero() {
+			u.requirePresent(name, changeset.CNAME)
+		} else if t != changeset.CNAME && !around.does(changeset.Delete, name, changeset.CNAME) {
+			u.requireAbsent(name, changeset.CNAME)
+		}
+	}
+	if t == changeset.DS && !around.does(changeset.Upsert, name, changeset.NS) {
 		u.requirePresent(name, changeset.NS)
-	case !upsert && key.Type == changeset.NS && !around.does(changeset.Delete, name, changeset.DS):
-		u.requireAbsent(name, changeset.DS)
 	}
 }
 
@@ -160,12 +172,12 @@ func (u *update) editApexNS(before, after changeset.RRSet) {
 	had, has := slices.Collect(before.RData()), slices.Collect(after.RData())
 	u.addValues(after, had)
 	if before.TTL() != after.TTL() && len(without(has, had)) == 0 {
-		u.change(name, changeset.NS, dns.ClassINET, after.TTL(), ttlCarrier)
-		u.change(name, changeset.NS, dns.ClassNONE, 0, ttlCarrier)
+		u.addValue(name, changeset.NS, after.TTL(), ttlCarrier)
+		u.deleteValue(name, changeset.NS, ttlCarrier)
 	}
 	for _, wire := range asTransferred(before) {
 		if _, stays := slices.BinarySearch(has, lowerASCII(wire)); !stays {
-			u.change(name, changeset.NS, dns.ClassNONE, 0, wire)
+			u.deleteValue(name, changeset.NS, wire)
 		}
 	}
 	// No prerequisite can tell whether PowerDNS will match our spelling.
@@ -180,25 +192,11 @@ func without(values, others []string) []string {
 	})
 }
 
-// The forms below are those of RFC 2136, 2.4 and 2.5.
-
 func (m *message) requireValues(set changeset.RRSet) {
 	key := set.Key()
 	for _, wire := range asTransferred(set) {
-		m.require(key.Name, key.Type, dns.ClassINET, wire)
+		m.requireValue(key.Name, key.Type, wire)
 	}
-}
-
-func (m *message) requirePresent(name changeset.Name, t changeset.Type) {
-	m.require(name, t, dns.ClassANY, "")
-}
-
-func (m *message) requireAbsent(name changeset.Name, t changeset.Type) {
-	m.require(name, t, dns.ClassNONE, "")
-}
-
-func (m *message) deleteSet(name changeset.Name, t changeset.Type) {
-	m.change(name, t, dns.ClassANY, 0, "")
 }
 
 // addValues adds the values of set that the sorted list had lacks.
@@ -206,7 +204,7 @@ func (m *message) addValues(set changeset.RRSet, had []string) {
 	key := set.Key()
 	for wire := range set.RData() {
 		if _, found := slices.BinarySearch(had, wire); !found {
-			m.change(key.Name, key.Type, dns.ClassINET, set.TTL(), wire)
+			m.addValue(key.Name, key.Type, set.TTL(), wire)
 		}
 	}
 }

@@ -70,7 +70,7 @@ func TestAWeightChangesBesideAGuardedSibling(t *testing.T) {
 
 	heavier := routed(a("api"), "blue", route53.Weighted(2))
 	assert.Equal(t, changeset.Summary{Update: 1, Held: 1}, h.plan([]changeset.RRSet{heavier}, strict).Summary())
-	assert.Equal(t, 1, h.converge([]changeset.RRSet{routed(a("api"), "blue", route53.Latency("us-east-1"))}, strict), "a routing swap passes the guard")
+	assert.Equal(t, 1, h.converge([]changeset.RRSet{routed(a("api"), "blue", route53.Latency("us-east-1"))}, strict), "a routing swap is exempt from the guard")
 }
 
 func TestAZonesFirstMarkerArrivesBetweenPages(t *testing.T) {

@@ -117,7 +117,7 @@ func checkOwnershipRace(s *sandbox) {
 	if len(held) != 1 || !errors.Is(held[0].Err, changeset.ErrNotOwned) {
 		s.Errorf("the loser's next plan holds %v, want the key, as not owned", held)
 	}
-	// An owner's update is guarded by its marker.
+	// An owner's update has its marker as a precondition.
 	s.converge([]changeset.RRSet{s.a("key", 9)}, s.policy(s.owner(winner)))
 }
 

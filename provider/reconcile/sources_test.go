@@ -60,7 +60,7 @@ func TestKeepAfterARestart(t *testing.T) {
 		keep, end     func(running)
 		during, after int
 	}{
-		"names add up, and Remove passes the guard": {
+		"names add up, and Remove is exempt from the guard": {
 			keep: func(r running) { r.Keep("s", name(0), name(1)); r.Keep("s", name(2)) }, during: 3,
 			end: func(r running) { r.Remove("s") },
 		},

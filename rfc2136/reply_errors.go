@@ -17,9 +17,9 @@ func failf(kind error, format string, args ...any) *provider.Error {
 	return &provider.Error{Kind: kind, Err: fmt.Errorf(format, args...)}
 }
 
-// judge returns the error, if any, that a reply amounts to. Unverified is what
-// is wrong with its signature.
-func (b *Backend) judge(o op, r *reply, unverified error) error {
+// classifyReply returns the error, if any, that a reply amounts to. Unverified is
+// what is wrong with its signature.
+func (b *Backend) classifyReply(o op, r *reply, unverified error) error {
 	if r.tsig != nil && r.tsig.Error != 0 {
 		return b.keyError(o, r)
 	}

@@ -21,9 +21,9 @@ type lookupStep int
 
 const (
 	stepQuery lookupStep = iota
-	// stepConfirm asks whether the zone holds the answer.
+	// stepConfirm asks whether the zone has the answer.
 	stepConfirm
-	// stepExists asks whether the zone holds the type at all.
+	// stepExists asks whether the zone has the type at all.
 	stepExists
 )
 
@@ -47,44 +47,73 @@ func (l lookup) next(step lookupStep) (provider.Page, error) {
 
 func (b *Backend) readName(ctx context.Context, request provider.ListRequest) (provider.Page, error) {
 	name, t := request.Name, request.Type
-	var l lookup
-	switch {
-	case t == 0:
+	if t == 0 {
 		return provider.Page{}, failf(provider.ErrNeedsZone, "a query cannot list the types at %s", name)
-	case request.Cursor != "" && json.Unmarshal([]byte(request.Cursor), &l) != nil:
-		return provider.Page{}, failf(provider.ErrRejected, "bad cursor")
-	case l.Step == stepQuery:
-		return b.query(ctx, name, t, l)
 	}
-	probe := b.newUpdate()
-	if l.Step == stepConfirm {
-		for _, rec := range l.Answer {
-			probe.require(name, changeset.Type(rec.Type), dns.ClassINET, string(rec.RData))
+	var l lookup
+	if request.Cursor != "" {
+		if err := json.Unmarshal([]byte(request.Cursor), &l); err != nil {
+			return provider.Page{}, failf(provider.ErrRejected, "bad cursor")
 		}
-	} else {
-		probe.requirePresent(name, t)
 	}
-	if probe.size()+probe.signature > maxMessageSize {
-		return provider.Page{}, failf(provider.ErrNeedsZone, "the set is too large to confirm")
+	switch l.Step {
+	case stepConfirm:
+		return b.confirmAnswer(ctx, name, l)
+	case stepExists:
+		return b.confirmAbsence(ctx, name, t, l)
 	}
-	_, err := b.ask(ctx, opProbe, probe.bytes())
-	switch failed := errors.Is(err, provider.ErrConflict); {
-	case errors.Is(err, provider.ErrDenied):
-		return provider.Page{}, failf(provider.ErrNeedsZone, "confirming a query needs update rights: %s", err.Error())
-	case err != nil && !failed:
+	return b.query(ctx, name, t, l)
+}
+
+func (b *Backend) confirmAnswer(ctx context.Context, name changeset.Name, l lookup) (provider.Page, error) {
+	probe := b.newUpdate()
+	for _, rec := range l.Answer {
+		probe.requireValue(name, changeset.Type(rec.Type), string(rec.RData))
+	}
+	met, err := b.probe(ctx, probe)
+	switch {
+	case err != nil:
 		return provider.Page{}, err
-	case l.Step == stepConfirm && !failed:
+	case met:
 		return provider.Page{Sets: setsOf(l.Answer)}, nil
-	case l.Step == stepConfirm:
-		return l.next(stepExists)
-	case failed:
-		return provider.Page{Sets: setsOf(l.Delegation)}, nil
 	}
-	return l.next(stepQuery)
+	return l.next(stepExists)
+}
+
+// confirmAbsence ends the lookup if the zone has no such set. If it has, the set
+// has changed since the query, or queries do not show it.
+func (b *Backend) confirmAbsence(ctx context.Context, name changeset.Name, t changeset.Type, l lookup) (provider.Page, error) {
+	probe := b.newUpdate()
+	probe.requirePresent(name, t)
+	exists, err := b.probe(ctx, probe)
+	switch {
+	case err != nil:
+		return provider.Page{}, err
+	case exists:
+		return l.next(stepQuery)
+	}
+	return provider.Page{Sets: setsOf(l.Delegation)}, nil
+}
+
+// probe sends an UPDATE that has only prerequisites, and reports whether they are met.
+func (b *Backend) probe(ctx context.Context, u *update) (met bool, err error) {
+	if u.size()+u.signature > maxMessageSize {
+		return false, failf(provider.ErrNeedsZone, "the set is too large to confirm")
+	}
+	_, err = b.ask(ctx, opProbe, u.build())
+	switch {
+	case errors.Is(err, provider.ErrConflict):
+		return false, nil
+	case errors.Is(err, provider.ErrDenied):
+		return false, failf(provider.ErrNeedsZone, "confirming a query needs update rights: %s", err.Error())
+	}
+	return err == nil, err
 }
 
 func (b *Backend) query(ctx context.Context, name changeset.Name, t changeset.Type, l lookup) (provider.Page, error) {
-	r, err := b.ask(ctx, opQuery, newMessage(dns.OpcodeQuery, name, uint16(t)).bytes())
+	request := new(dns.Msg).SetQuestion(name.String(), uint16(t))
+	request.RecursionDesired = false
+	r, err := b.ask(ctx, opQuery, request)
 	switch {
 	case errors.Is(err, errReadFailed) && l.Queries == 0:
 		// PowerDNS stores names with unusual bytes, but fails queries for them.
@@ -100,8 +129,11 @@ func (b *Backend) query(ctx context.Context, name changeset.Name, t changeset.Ty
 		if !slices.ContainsFunc(r.authority, func(rec record) bool { return rec.Type == dns.TypeNS && rec.owner().Within(b.zone) }) {
 			return provider.Page{}, failf(provider.ErrUnusable, "the server is not authoritative for %s", b.zone)
 		}
-		if l.Delegation = recordsAt(r.authority, name, changeset.NS); t == changeset.NS {
-			l.Answer, l.Delegation = l.Delegation, nil
+		// It is a referral, which shows a delegation's NS set as the authority.
+		if referred := recordsAt(r.authority, name, changeset.NS); t == changeset.NS {
+			l.Answer = referred
+		} else {
+			l.Delegation = referred
 		}
 	}
 	l.Queries++
@@ -112,7 +144,7 @@ func (b *Backend) query(ctx context.Context, name changeset.Name, t changeset.Ty
 		// The zone itself denies the set, or no other can have made it up.
 		return provider.Page{Sets: setsOf(l.Answer)}, nil
 	case sameAgain || l.Queries > maxLookupQueries:
-		return provider.Page{}, failf(provider.ErrNeedsZone, "the zone holds a %s set there that queries do not show, such as glue", t)
+		return provider.Page{}, failf(provider.ErrNeedsZone, "the zone has a %s set there that queries do not show, such as glue", t)
 	case len(l.Answer) > 0:
 		return l.next(stepConfirm)
 	}

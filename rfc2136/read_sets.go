@@ -9,7 +9,7 @@ import (
 )
 
 // originPrefix starts an origin: a set's values as the server sent them, in
-// hexadecimal, with spaces between. Saved plans hold it, so it is a stored format.
+// hexadecimal, with spaces between. Saved plans contain it, so it is a stored format.
 const originPrefix = "rdata:"
 
 type setKey struct {
@@ -38,7 +38,8 @@ func setsOf(records []record) []changeset.RRSet {
 		spec := changeset.Spec{Name: records[i].Name, Type: changeset.Type(records[i].Type), TTL: records[i].TTL}
 		values = append(values[:0], records[i].RData)
 		for i = next[i]; i != 0; i = next[i] {
-			spec.TTL, values = min(spec.TTL, records[i].TTL), append(values, records[i].RData)
+			spec.TTL = min(spec.TTL, records[i].TTL)
+			values = append(values, records[i].RData)
 		}
 		spec.RData = values
 		sets[n] = observe(spec)
@@ -50,6 +51,7 @@ func setsOf(records []record) []changeset.RRSet {
 // the names in some types, such as HTTPS, exactly.
 func observe(spec changeset.Spec) changeset.RRSet {
 	set := changeset.Observed(spec, changeset.Observation{})
+	// The commonest types contain no names.
 	if spec.Type == changeset.A || spec.Type == changeset.AAAA || spec.Type == changeset.TXT {
 		return set
 	}
@@ -58,7 +60,8 @@ func observe(spec changeset.Spec) changeset.RRSet {
 		sent[i] = string(wire)
 	}
 	slices.Sort(sent)
-	if sent = slices.Compact(sent); slices.Equal(sent, slices.Collect(set.RData())) {
+	sent = slices.Compact(sent)
+	if slices.Equal(sent, slices.Collect(set.RData())) {
 		return set
 	}
 	for i, wire := range sent {
@@ -72,13 +75,16 @@ func observe(spec changeset.Spec) changeset.RRSet {
 // asTransferred returns a set's values as the server sent them.
 func asTransferred(set changeset.RRSet) []string {
 	origin, ok := strings.CutPrefix(set.Observation().Origin, originPrefix)
+	if !ok || strings.TrimSpace(origin) == "" {
+		return slices.Collect(set.RData())
+	}
 	var values []string
 	for field := range strings.FieldsSeq(origin) {
 		wire, err := hex.DecodeString(field)
-		ok, values = ok && err == nil, append(values, string(wire))
-	}
-	if !ok || values == nil {
-		return slices.Collect(set.RData())
+		if err != nil {
+			return slices.Collect(set.RData())
+		}
+		values = append(values, string(wire))
 	}
 	return values
 }

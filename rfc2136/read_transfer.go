@@ -25,18 +25,16 @@ var errNoDelta = errors.New("the server has no changes that start at our serial"
 func (b *Backend) transfer(ctx context.Context, request provider.ListRequest) (provider.Page, error) {
 	since, err := strconv.ParseUint(request.Since, 10, 32)
 	s := &stream{backend: b, since: uint32(since), wantsDelta: err == nil && request.Cursor == ""}
-	m := newMessage(dns.OpcodeQuery, b.zone, dns.TypeAXFR)
+	question := new(dns.Msg).SetAxfr(b.zone.String())
 	if s.wantsDelta {
 		// The serial travels in an SOA that is otherwise empty (RFC 1995, 3).
-		soa := make([]byte, 2+soaNumbersSize)
-		binary.BigEndian.PutUint32(soa[2:], s.since)
-		m = newMessage(dns.OpcodeQuery, b.zone, dns.TypeIXFR)
-		m.change(b.zone, changeset.SOA, dns.ClassINET, 0, string(soa))
+		question.SetIxfr(b.zone.String(), s.since, ".", ".")
 	}
-	err = b.exchange(ctx, opTransfer, m.bytes(), s.receive)
+	err = b.exchange(ctx, opTransfer, question, s.receive)
 	_, answered := errors.AsType[*provider.Error](err)
+	refused := answered && s.count == 0 && !errors.Is(err, provider.ErrUnavailable)
 	switch {
-	case s.wantsDelta && (errors.Is(err, errNoDelta) || answered && s.count == 0 && !errors.Is(err, provider.ErrUnavailable)):
+	case s.wantsDelta && (refused || errors.Is(err, errNoDelta)):
 		return provider.Page{Next: cursorAXFR}, nil
 	case err != nil:
 		return provider.Page{}, err
@@ -69,7 +67,8 @@ type stream struct {
 
 func (s *stream) receive(r *reply) (done bool, err error) {
 	o := &s.backend.options
-	switch s.size += len(r.raw); {
+	s.size += len(r.raw)
+	switch {
 	case len(r.answer) == 0:
 		return false, errors.New("a message of the transfer holds no records")
 	case s.size > o.MaxTransferSize:
@@ -94,33 +93,44 @@ func (s *stream) receive(r *reply) (done bool, err error) {
 	return s.done, nil
 }
 
+// next takes one record.
 func (s *stream) next(rec record) error {
-	serial, isSOA := s.serialOf(rec)
-	s.count++
-	switch {
-	case s.done:
+	if s.done {
 		return errors.New("the transfer goes on after its last SOA")
-	case s.count == 1 && !isSOA:
-		return errors.New("the transfer does not start with the zone's SOA")
-	case s.count == 1:
-		s.serial = serial
-	case !isSOA:
-	case serial == s.serial && !s.removing:
-		s.done = true
-		return nil
-	case s.count == 2 && s.wantsDelta:
-		if serial != s.since {
-			return errNoDelta
+	}
+	s.count++
+	if serial, isSOA := s.serialOf(rec); isSOA {
+		if err := s.nextSOA(serial); err != nil || s.done {
+			return err
 		}
-		s.records, s.isDelta, s.removing = nil, true, true
-	case s.isDelta:
-		s.removing = !s.removing
-	default:
-		return errors.New("the transfer ends with another SOA than it starts with")
+	} else if s.count == 1 {
+		return errors.New("the transfer does not start with the zone's SOA")
 	}
 	s.records = append(s.records, rec)
 	if s.isDelta {
 		s.removes = append(s.removes, s.removing)
+	}
+	return nil
+}
+
+// nextSOA moves on to the next part of the transfer.
+func (s *stream) nextSOA(serial uint32) error {
+	switch {
+	case s.count == 1:
+		s.serial = serial
+	case serial == s.serial && !s.removing:
+		s.done = true
+	case s.count == 2 && s.wantsDelta:
+		// A second SOA straight after the first means that a delta follows.
+		if serial != s.since {
+			return errNoDelta
+		}
+		s.records = nil
+		s.isDelta, s.removing = true, true
+	case s.isDelta:
+		s.removing = !s.removing
+	default:
+		return errors.New("the transfer ends with another SOA than it starts with")
 	}
 	return nil
 }
@@ -155,11 +165,12 @@ func netChanges(records []record, removes []bool) (added, removed []record) {
 	}
 	for i, rec := range records {
 		key := setKey{rec.Name, rec.Type}
-		switch {
-		case last[value{key, string(rec.RData)}] != i:
-		case removes[i]:
+		if last[value{key, string(rec.RData)}] != i {
+			continue
+		}
+		if removes[i] {
 			removed = append(removed, rec)
-		default:
+		} else {
 			rec.TTL = ttls[key]
 			added = append(added, rec)
 		}
