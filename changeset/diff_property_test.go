@@ -82,61 +82,73 @@ func requireValid(t *testing.T, m, before, after model) {
 	}
 }
 
+// tightestLimits returns the least limits that every group fits.
+func tightestLimits(cs changeset.Changeset) changeset.Sizer {
+	sizer := changeset.Sizer{Limits: changeset.Cost{Changes: 1, Records: 1}}
+	for _, g := range cs.Groups() {
+		cost, _, _ := sizer.Measure(changeset.Batch{g})
+		sizer.Limits = changeset.Cost{Changes: max(sizer.Limits.Changes, cost.Changes), Records: max(sizer.Limits.Records, cost.Records)}
+	}
+	return sizer
+}
+
+// walkTo takes live to a valid desired state, in as many requests as it can.
+func walkTo(t *testing.T, rng *rand.Rand, live model, desired []changeset.RRSet, policy changeset.Policy) {
+	t.Helper()
+	current := live.sets()
+	cs := diff(t, current, desired, policy)
+	require.Empty(t, cs.Held())
+	requireSurvivesSaving(t, cs)
+	sizer := tightestLimits(cs)
+	batches, held := changeset.Split(cs, sizer, nil)
+	require.Empty(t, held)
+
+	shuffle(rng, current)
+	shuffle(rng, desired)
+	shuffled := diff(t, current, desired, policy)
+	require.Equal(t, mustJSON(t, cs), mustJSON(t, shuffled))
+	again, _ := changeset.Split(shuffled, sizer, nil)
+	require.Equal(t, batches, again)
+
+	before, changed := maps.Clone(live), map[changeset.Key]bool{}
+	for _, batch := range batches {
+		_, _, err := sizer.Measure(batch)
+		require.NoError(t, err)
+		for _, c := range batch.Changes() {
+			require.False(t, c.Old().Equal(c.New()) || changed[c.Key()], "the change to %s is needless", c.Key())
+			changed[c.Key()] = true
+		}
+		requireValid(t, live.apply(t, batch.Changes()), before, modelOf(desired))
+	}
+}
+
+// requireOnly checks that m is want and that many markers of ours for its keys.
+func (m model) requireOnly(t *testing.T, want model, markers int) {
+	t.Helper()
+	for key, s := range m {
+		if marker, ok := s.Marker(); ok && marker.Owner == "me" {
+			require.Contains(t, want, marker.Key)
+		} else {
+			require.True(t, s.Equal(want[key]), "%s is not desired", s)
+		}
+	}
+	require.Len(t, m, len(want)+markers)
+}
+
 func TestPlansAgainstANaiveZone(t *testing.T) {
 	for seed := range uint64(400) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 0))
 			policy, foreign := forcePrune, owned(t, "them", "theirs"+a1)
+			markersPerSet := 0
 			if seed%2 == 0 {
-				policy.Owner = "me"
+				policy.Owner, markersPerSet = "me", 1
 			}
 			live := modelOf(foreign)
 			for range 4 {
-				current, desired := live.sets(), randomZone(rng)
-				cs := diff(t, current, desired, policy)
-				require.Empty(t, cs.Held())
-
-				// The tightest limits that every group fits.
-				sizer := changeset.Sizer{Limits: changeset.Cost{Changes: 1, Records: 1}}
-				for _, g := range cs.Groups() {
-					cost, _, _ := sizer.Measure(changeset.Batch{g})
-					sizer.Limits = changeset.Cost{Changes: max(sizer.Limits.Changes, cost.Changes), Records: max(sizer.Limits.Records, cost.Records)}
-				}
-				batches, held := changeset.Split(cs, sizer, nil)
-				require.Empty(t, held)
-
-				shuffle(rng, current)
-				shuffle(rng, desired)
-				requireSurvivesSaving(t, cs)
-				shuffled := diff(t, current, desired, policy)
-				require.Equal(t, mustJSON(t, cs), mustJSON(t, shuffled))
-				again, _ := changeset.Split(shuffled, sizer, nil)
-				require.Equal(t, batches, again)
-
-				before, changed := maps.Clone(live), map[changeset.Key]bool{}
-				for _, batch := range batches {
-					_, _, err := sizer.Measure(batch)
-					require.NoError(t, err)
-					for _, c := range batch.Changes() {
-						require.False(t, c.Old().Equal(c.New()) || changed[c.Key()], "the change to %s is needless", c.Key())
-						changed[c.Key()] = true
-					}
-					requireValid(t, live.apply(t, batch.Changes()), before, modelOf(desired))
-				}
-
-				want := modelOf(slices.Concat(desired, foreign))
-				for key, s := range live {
-					if m, ok := s.Marker(); ok && m.Owner == "me" {
-						require.Contains(t, want, m.Key)
-					} else {
-						require.True(t, s.Equal(want[key]), "%s is not desired", s)
-					}
-				}
-				if policy.Owner != "" {
-					require.Len(t, live, len(want)+len(desired))
-				} else {
-					require.Len(t, live, len(want))
-				}
+				desired := randomZone(rng)
+				walkTo(t, rng, live, desired, policy)
+				live.requireOnly(t, modelOf(slices.Concat(desired, foreign)), markersPerSet*len(desired))
 			}
 		})
 	}
@@ -184,12 +196,7 @@ func requireAccountedFor(t *testing.T, s scene, cs changeset.Changeset) {
 	t.Helper()
 	before := modelOf(s.current)
 	after := modelOf(s.current).apply(t, cs.Changes())
-	owners, held := map[changeset.Key]string{}, map[changeset.Key]bool{}
-	for _, existing := range s.current {
-		if m, ok := existing.Marker(); ok {
-			owners[m.Key] = m.Owner
-		}
-	}
+	held := map[changeset.Key]bool{}
 	for _, h := range cs.Held() {
 		require.False(t, held[h.Key], "%s is held twice", h.Key)
 		held[h.Key] = true
@@ -203,8 +210,19 @@ func requireAccountedFor(t *testing.T, s scene, cs changeset.Changeset) {
 		}
 		require.True(t, held[want.Key()] || after[want.Key()].Equal(want), "%s is neither there nor held", want)
 	}
+	requireOnlyOursChanged(t, s, after, held)
+}
+
+func requireOnlyOursChanged(t *testing.T, s scene, after model, held map[changeset.Key]bool) {
+	t.Helper()
+	owners := map[changeset.Key]string{}
+	for _, existing := range s.current {
+		if m, ok := existing.Marker(); ok {
+			owners[m.Key] = m.Owner
+		}
+	}
 	desired := modelOf(s.desired)
-	for key, was := range before {
+	for key, was := range modelOf(s.current) {
 		owner, wanted := owners[key], !desired[key].IsZero()
 		adoptable := owner == "" && (wanted && s.policy.Adopt || !wanted && s.policy.AdoptReplaced)
 		switch {

@@ -54,13 +54,8 @@ func (t *slotTable) add(key Key) *slot { return t.addHashed(key, t.hash(key.Name
 // skip selects its key.
 func (t *slotTable) addAll(sets []RRSet, skip func(Key) bool) iter.Seq2[*RRSet, *slot] {
 	return func(yield func(*RRSet, *slot) bool) {
-		var names [blockSize]Name
 		for block := range slices.Chunk(sets, blockSize) {
-			for i := range block {
-				names[i] = block[i].name
-				t.sink += ends(block[i].rdata)
-			}
-			hashes := t.readAhead(names[:len(block)])
+			hashes := t.readAheadSets(block)
 			for i := range block {
 				var s *slot
 				if key := block[i].Key(); !skip(key) {
@@ -177,6 +172,15 @@ func (t *slotTable) addHashed(key Key, hash uint32) *slot {
 		t.routed[key] = i
 	}
 	return &t.all[i]
+}
+
+func (t *slotTable) readAheadSets(block []RRSet) [blockSize]uint32 {
+	var names [blockSize]Name
+	for i := range block {
+		names[i] = block[i].name
+		t.sink += ends(block[i].rdata)
+	}
+	return t.readAhead(names[:len(block)])
 }
 
 // readAhead returns the hashes of a block of names, and brings into the cache

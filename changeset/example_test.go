@@ -92,8 +92,7 @@ func ExampleByZone() {
 }
 
 func ExampleZoneIndex() {
-	zone, policy := changeset.MustParseName("example.com"), changeset.Policy{}
-	index := changeset.NewZoneIndex(zone, policy)
+	index := changeset.NewZoneIndex(changeset.MustParseName("example.com"), changeset.Policy{})
 	for _, set := range []changeset.RRSet{
 		changeset.Must(changeset.New("www.example.com", changeset.A, 60, "192.0.2.1")),
 		changeset.Must(changeset.New("lab.example.com", changeset.NS, 60, "ns.example.net")),

@@ -114,7 +114,7 @@ func Example_savedPlan() {
 		log.Fatal(err)
 	}
 	var saved changeset.Changeset
-	if err := json.Unmarshal(data, &saved); err != nil {
+	if err = json.Unmarshal(data, &saved); err != nil {
 		log.Fatal(err)
 	}
 	report, err := client.Apply(ctx, saved, nil)

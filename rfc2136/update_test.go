@@ -62,18 +62,24 @@ func randomZone(rng *rand.Rand) string {
 			fmt.Fprintf(&text, "%s %d "+format+"\n", name, ttl, n+1)
 		}
 	}
+	maybe := func(name, format string) {
+		if rng.IntN(2) == 0 {
+			some(name, format)
+		}
+	}
 	some("@", "NS ns%d.example.net.")
 	var hosts []string
 	for _, n := range rng.Perm(6) {
 		name := []string{"a", "b", "c", "*.w", "x.w", `e\032f`}[n]
-		switch kind := rng.IntN(6); {
+		kind := rng.IntN(6)
+		switch {
 		case kind == 0:
+			continue
 		case kind == 1:
 			fmt.Fprintf(&text, "%s %d CNAME c%d.example.net.\n", name, 60+rng.IntN(2), rng.IntN(2))
 		case kind == 2 && n < 3:
-			if some(name, "NS ns%d.example.net."); rng.IntN(2) == 0 {
-				some(name, "DS %d 13 2 "+strings.Repeat("ab", 32))
-			}
+			some(name, "NS ns%d.example.net.")
+			maybe(name, "DS %d 13 2 "+strings.Repeat("ab", 32))
 		default:
 			some(name, []string{`TXT "é\"%d"`, "SRV 1 1 %d s.example.net.", "HTTPS %d svc.example.net. alpn=h2"}[rng.IntN(3)])
 			if n == 5 { // BIND gives host names rules of their own
@@ -82,8 +88,8 @@ func randomZone(rng *rand.Rand) string {
 			if some(name, []string{"A 192.0.2.%d", "AAAA 2001:db8::%d"}[rng.IntN(2)]); n != 3 {
 				hosts = append(hosts, name)
 			}
-			if hosts != nil && rng.IntN(2) == 0 {
-				some(name, "MX %d "+hosts[rng.IntN(len(hosts))])
+			if hosts != nil {
+				maybe(name, "MX %d "+hosts[rng.IntN(len(hosts))])
 			}
 		}
 	}

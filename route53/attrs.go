@@ -35,37 +35,46 @@ const (
 	attrType = attrPrefix + "Type"
 )
 
-// coreFields are those that a changeset.RRSet holds itself.
+// coreFields are those that a changeset.RRSet has itself.
 var coreFields = []string{"Name", "Type", "SetIdentifier", "TTL", "ResourceRecords"}
 
 // attrsOf returns the fields that are set, or nil. It reports false if one is
 // of a kind that an attribute cannot carry.
 func attrsOf(set *types.ResourceRecordSet) (attrs map[string]string, complete bool) {
-	complete = true
-	var walk func(path string, v reflect.Value)
-	walk = func(path string, v reflect.Value) {
-		v = reflect.Indirect(v)
-		switch v.Kind() {
-		case reflect.Struct:
-			for i := range v.NumField() {
-				if v.Field(i).IsZero() {
-					continue
-				}
-				if name := v.Type().Field(i).Name; path != attrPrefix || !slices.Contains(coreFields, name) {
-					walk(path+name+".", v.Field(i))
-				}
-			}
-		case reflect.String, reflect.Bool, reflect.Int32, reflect.Int64:
-			if attrs == nil {
-				attrs = map[string]string{}
-			}
-			attrs[strings.TrimSuffix(path, ".")] = fmt.Sprint(v.Interface())
-		default:
-			complete = false
+	c := attrCollector{complete: true}
+	c.addFields(attrPrefix, reflect.ValueOf(set).Elem(), coreFields)
+	return c.attrs, c.complete
+}
+
+type attrCollector struct {
+	attrs    map[string]string
+	complete bool
+}
+
+// addFields adds the fields of a struct that are set, other than those to skip.
+func (c *attrCollector) addFields(prefix string, v reflect.Value, skip []string) {
+	for i := range v.NumField() {
+		if v.Field(i).IsZero() {
+			continue
+		}
+		if name := v.Type().Field(i).Name; !slices.Contains(skip, name) {
+			c.add(prefix+name, reflect.Indirect(v.Field(i)))
 		}
 	}
-	walk(attrPrefix, reflect.ValueOf(set))
-	return attrs, complete
+}
+
+func (c *attrCollector) add(name string, v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Struct:
+		c.addFields(name+".", v, nil)
+	case reflect.String, reflect.Bool, reflect.Int32, reflect.Int64:
+		if c.attrs == nil {
+			c.attrs = map[string]string{}
+		}
+		c.attrs[name] = fmt.Sprint(v.Interface())
+	default:
+		c.complete = false
+	}
 }
 
 // setAttrs is the inverse of attrsOf.
@@ -94,7 +103,8 @@ func fieldFor(set *types.ResourceRecordSet, attr string) (v reflect.Value, ok bo
 		if v.Kind() != reflect.Struct {
 			return v, false
 		}
-		if v = v.FieldByName(name); !v.CanSet() {
+		v = v.FieldByName(name)
+		if !v.CanSet() {
 			return v, false
 		}
 		if v.Kind() == reflect.Pointer && v.IsNil() {

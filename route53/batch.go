@@ -20,7 +20,7 @@ const (
 	clearing phase = iota // the old halves of updates
 	deleting
 	writing
-	guarding
+	checking // preconditions
 	phases
 )
 
@@ -51,8 +51,8 @@ func eachAction(g changeset.Group, visit func(action)) {
 	// The only way to check a set is to delete it and put it back.
 	for _, set := range g.Guards {
 		text := spellAsListed(set)
-		visit(action{guarding, types.ChangeActionDelete, set, text})
-		visit(action{guarding, types.ChangeActionCreate, set, text})
+		visit(action{checking, types.ChangeActionDelete, set, text})
+		visit(action{checking, types.ChangeActionCreate, set, text})
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/dnsbatch/dnsbatch/provider"
 )
 
-// problemStart finds the joints in "[first, second]". Problems hold commas and
+// problemStart finds the joints in "[first, second]". Problems have commas and
 // brackets themselves, so only a known opening counts.
 var problemStart = regexp.MustCompile(`, (Tried to |RRSet |Invalid Resource Record|Invalid request|The request contains|` +
 	`Exceeded limit|Duplicate Resource Record|Cannot have|A HostedZone|Number of records|RDATA character)`)
@@ -25,7 +25,8 @@ func splitProblems(message string) []string {
 	var problems []string
 	start := 0
 	for _, joint := range problemStart.FindAllStringIndex(message, -1) {
-		problems, start = append(problems, message[start:joint[0]]), joint[0]+len(", ")
+		problems = append(problems, message[start:joint[0]])
+		start = joint[0] + len(", ")
 	}
 	return append(problems, message[start:])
 }
@@ -132,8 +133,9 @@ func (s suspects) namedBy(problem string) (keys []changeset.Key, kind error) {
 		name, _ := parseName(part("name"))
 		target, _ := parseName(part("target"))
 		keys = slices.Concat(s.byName[name], s.byTarget[target])
-		if holders := s.byValue[part("value")]; len(holders) == 1 {
-			keys = append(keys, holders[0])
+		// A value that several sets have may be wrong in only one of them.
+		if having := s.byValue[part("value")]; len(having) == 1 {
+			keys = append(keys, having[0])
 		}
 		return slices.DeleteFunc(keys, func(key changeset.Key) bool {
 			typ, id := part("type"), part("id")

@@ -17,7 +17,7 @@ import (
 
 // A spelling is the text of a set as Route 53 stores it. Where that is not the
 // text that we would write, it is kept, in JSON, as the set's origin. Saved
-// plans hold origins, so this is a stored format.
+// plans contain origins, so this is a stored format.
 type spelling struct {
 	Name   string            `json:"name"`
 	Values []string          `json:"values,omitempty"`
@@ -50,24 +50,27 @@ func spellAsListed(set changeset.RRSet) spelling {
 // belongs to a traffic policy comes back read-only.
 func FromSDK(in types.ResourceRecordSet) (changeset.RRSet, error) {
 	spec, _, err := specOf(&in)
-	if in.TrafficPolicyInstanceId != nil && err == nil {
+	if err == nil && in.TrafficPolicyInstanceId != nil {
 		return changeset.Observed(spec, changeset.Observation{ReadOnly: ownedByTrafficPolicy}), nil
 	}
-	switch {
-	case err != nil:
-	case in.AliasTarget == nil && in.TTL == nil:
-		err = errors.New("it needs a TTL and ResourceRecords, or an AliasTarget")
-	case in.AliasTarget == nil && len(in.ResourceRecords) == 0:
-		err = errors.New("no values")
-	case in.AliasTarget != nil && len(in.ResourceRecords) > 0:
-		err = errAliasWithValues
-	case in.AliasTarget != nil && in.AliasTarget.DNSName == nil:
-		err = errAliasWithoutTarget
-	}
-	if err != nil {
+	if err = cmp.Or(err, checkValuesOrAlias(&in)); err != nil {
 		return changeset.RRSet{}, fmt.Errorf("%q %s: %w", aws.ToString(in.Name), spec.Type, err)
 	}
 	return changeset.FromSpec(spec)
+}
+
+func checkValuesOrAlias(in *types.ResourceRecordSet) error {
+	switch isAlias := in.AliasTarget != nil; {
+	case !isAlias && in.TTL == nil:
+		return errors.New("it needs a TTL and ResourceRecords, or an AliasTarget")
+	case !isAlias && len(in.ResourceRecords) == 0:
+		return errors.New("no values")
+	case isAlias && len(in.ResourceRecords) > 0:
+		return errAliasWithValues
+	case isAlias && in.AliasTarget.DNSName == nil:
+		return errAliasWithoutTarget
+	}
+	return nil
 }
 
 // ToSDK converts a set to the SDK's form. Use it to read an alias target, a
@@ -83,6 +86,7 @@ func ToSDK(set changeset.RRSet) (types.ResourceRecordSet, error) {
 	return *out, nil
 }
 
+// build makes the SDK's form of set, in the spelling of text.
 func build(set changeset.RRSet, text spelling) (*types.ResourceRecordSet, error) {
 	key := set.Key()
 	out := &types.ResourceRecordSet{Name: &text.Name, Type: types.RRType(key.Type.String())}
@@ -106,11 +110,13 @@ func specOf(in *types.ResourceRecordSet) (changeset.Spec, spelling, error) {
 	spec := changeset.Spec{Name: nameToZoneSyntax(text.Name), SetID: aws.ToString(in.SetIdentifier)}
 	for _, record := range in.ResourceRecords {
 		value := aws.ToString(record.Value)
-		text.Values, spec.Values = append(text.Values, value), append(spec.Values, toZoneSyntax(value))
+		text.Values = append(text.Values, value)
+		spec.Values = append(spec.Values, toZoneSyntax(value))
 	}
 	var attrErr, typeErr, otherErr error
 	spec.Attrs, attrErr = canonicalAttrs(attrs)
-	if spec.Type, typeErr = changeset.ParseType(string(in.Type)); typeErr != nil {
+	spec.Type, typeErr = changeset.ParseType(string(in.Type))
+	if typeErr != nil {
 		spec.Attrs = map[string]string{attrType: string(in.Type)}
 	}
 	switch ttl := aws.ToInt64(in.TTL); {

@@ -37,10 +37,12 @@ func toZoneSyntax(text string) string {
 		c, isOctal := numericEscape(text[i:], 8)
 		switch {
 		case isOctal:
-			out, i = fmt.Appendf(out, `\%03d`, c), i+3
+			out = fmt.Appendf(out, `\%03d`, c)
+			i += 3
 		case text[i] == '\\' && i+1 < len(text):
 			// Spelled out, so that an escaped digit cannot start a decimal escape.
-			out, i = fmt.Appendf(out, `\%03d`, text[i+1]), i+1
+			i++
+			out = fmt.Appendf(out, `\%03d`, text[i])
 		default:
 			out = append(out, text[i])
 		}
@@ -62,9 +64,12 @@ func spellValue(text string) string {
 		case isDecimal:
 			i += 3
 		case text[i] == '\\' && i+1 < len(text):
-			c, i = text[i+1], i+1
+			i++
+			c = text[i]
 		default:
-			quoted = quoted != (text[i] == '"')
+			if text[i] == '"' {
+				quoted = !quoted
+			}
 			out = append(out, text[i])
 			continue
 		}
@@ -82,16 +87,21 @@ func spellName(name changeset.Name) string {
 	text := name.String()
 	out := make([]byte, 0, len(text))
 	for i := 0; i < len(text); i++ {
-		c, escaped := numericEscape(text[i:], 10)
-		if escaped {
+		switch c, escaped := numericEscape(text[i:], 10); {
+		case escaped:
+			out = fmt.Appendf(out, `\%03o`, c)
 			i += 3
-		} else if c = text[i]; c >= 'a' && c <= 'z' || c >= '0' && c <= '9' || c == '-' || c == '_' || c == '.' {
-			out = append(out, c)
-			continue
+		case isPlainInName(text[i]):
+			out = append(out, text[i])
+		default:
+			out = fmt.Appendf(out, `\%03o`, text[i])
 		}
-		out = fmt.Appendf(out, `\%03o`, c)
 	}
 	return string(out)
+}
+
+func isPlainInName(c byte) bool {
+	return c >= 'a' && c <= 'z' || c >= '0' && c <= '9' || c == '-' || c == '_' || c == '.'
 }
 
 // nameToZoneSyntax also escapes the punctuation that Route 53 takes literally.

@@ -86,7 +86,8 @@ func Open(ctx context.Context, client *sdk.Client, zone string, o *Options) (*Ba
 	}
 	found, err := find(ctx)
 	if err == nil {
-		b.id, b.sets = bareID(aws.ToString(found.Id)), int(aws.ToInt64(found.ResourceRecordSetCount))
+		b.id = bareID(aws.ToString(found.Id))
+		b.sets = int(aws.ToInt64(found.ResourceRecordSetCount))
 		b.zone, err = parseName(aws.ToString(found.Name))
 	}
 	if err != nil {
@@ -113,8 +114,10 @@ func (b *Backend) findByID(ctx context.Context) (types.HostedZone, error) {
 func (b *Backend) findByName(ctx context.Context) (types.HostedZone, error) {
 	var matches []types.HostedZone
 	var described []string
+	in := &sdk.ListHostedZonesByNameInput{DNSName: new(spellName(b.zone))}
+	// It ends when there is no new page to ask for, even if a server repeats its pages.
 	seen := map[string]bool{}
-	for in := (&sdk.ListHostedZonesByNameInput{DNSName: new(spellName(b.zone))}); !seen[aws.ToString(in.HostedZoneId)]; {
+	for !seen[aws.ToString(in.HostedZoneId)] {
 		seen[aws.ToString(in.HostedZoneId)] = true
 		out, err := paced(ctx, b, b.client.ListHostedZonesByName, in)
 		if err != nil {

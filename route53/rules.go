@@ -92,27 +92,49 @@ func checkFields(set *types.ResourceRecordSet, policies []string) error {
 // checkSiblings applies Route 53's rules for the routed sets of one name and type.
 func checkSiblings(sets []changeset.RRSet) error {
 	var shared string
-	var timed changeset.RRSet
-	taken := map[string]string{}
 	for i, set := range sets {
-		attrs, id := set.Attrs(), set.Key().SetID
-		policy, settings := routingOf(attrs)
+		policy, _ := routingOf(set.Attrs())
 		if i == 0 {
 			shared = policy
-		}
-		switch other, isTaken := taken[settings]; {
-		case policy != shared:
+		} else if policy != shared {
 			return fmt.Errorf("%s and %s routing cannot share a name and type", cmp.Or(shared, "unknown"), cmp.Or(policy, "unknown"))
-		case policy == multivalue, policy == geoproximity, policy == weighted && attrs[attrAliasName] != "":
-		case policy != weighted && isTaken:
-			return fmt.Errorf("%q and %q both have %s routing for%s", other, id, policy, settings)
-		case policy != weighted:
-			taken[settings] = id
-		case timed.IsZero():
-			timed = set
-		case timed.TTL() != set.TTL():
-			return fmt.Errorf("weighted sets must share a TTL, but %q has %d and %q has %d", timed.Key().SetID, timed.TTL(), id, set.TTL())
 		}
+	}
+	switch shared {
+	case weighted:
+		return checkSharedTTL(sets)
+	case multivalue, geoproximity:
+		return nil
+	}
+	return checkDistinctSettings(sets)
+}
+
+// checkSharedTTL leaves out aliases, which have no TTL.
+func checkSharedTTL(sets []changeset.RRSet) error {
+	var first changeset.RRSet
+	for _, set := range sets {
+		if set.Attrs()[attrAliasName] != "" {
+			continue
+		}
+		if first.IsZero() {
+			first = set
+		} else if set.TTL() != first.TTL() {
+			return fmt.Errorf("weighted sets must share a TTL, but %q has %d and %q has %d",
+				first.Key().SetID, first.TTL(), set.Key().SetID, set.TTL())
+		}
+	}
+	return nil
+}
+
+// checkDistinctSettings refuses two sets for one region, role or location.
+func checkDistinctSettings(sets []changeset.RRSet) error {
+	idBySettings := map[string]string{}
+	for _, set := range sets {
+		policy, settings := routingOf(set.Attrs())
+		if other, taken := idBySettings[settings]; taken {
+			return fmt.Errorf("%q and %q both have %s routing for%s", other, set.Key().SetID, policy, settings)
+		}
+		idBySettings[settings] = set.Key().SetID
 	}
 	return nil
 }

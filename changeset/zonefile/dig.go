@@ -18,6 +18,7 @@ type digCheck struct {
 func (d *digCheck) line(text []byte) error {
 	switch {
 	case len(text) == 0 || text[0] != ';':
+		return nil
 	case string(text) == "; Transfer failed.", bytes.HasSuffix(text, []byte("; no servers could be reached")):
 		d.unfinished = false // said once
 		return errors.New("dig reports that the transfer failed, so records are missing")
@@ -30,7 +31,8 @@ func (d *digCheck) line(text []byte) error {
 }
 
 func (d *digCheck) record(t uint16) {
-	if d.lastIsSOA = t == dns.TypeSOA; d.lastIsSOA {
+	d.lastIsSOA = t == dns.TypeSOA
+	if d.lastIsSOA {
 		d.soas++
 	}
 }

@@ -17,9 +17,8 @@ func ExampleRead() {
 www  CNAME  web
 $GENERATE 1-2 web A 192.0.2.$
 `
-	zone := changeset.MustParseName("example.com")
 	files := []zonefile.File{{Name: "example.zone", Reader: strings.NewReader(text)}}
-	sets, warnings, err := zonefile.Read(zone, files, nil)
+	sets, warnings, err := zonefile.Read(changeset.MustParseName("example.com"), files, nil)
 	if err != nil {
 		log.Fatal(err)
 	}

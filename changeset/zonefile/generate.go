@@ -93,7 +93,8 @@ func unquote(value string) string {
 		case inner[i] == '"':
 			return value // several strings
 		case inner[i] == '\\' && i+1 < len(inner):
-			if i++; inner[i] != '"' {
+			i++
+			if inner[i] != '"' {
 				out = append(out, '\\')
 			}
 		}
@@ -138,7 +139,8 @@ func parseTemplate(s string, start int64) (t template, err error) {
 			}
 			rest = after
 		}
-		t, s, i = append(t, next), rest, -1
+		t = append(t, next)
+		s, i = rest, -1 // start again on what is left
 	}
 	return append(t, part{text: s}), nil
 }
@@ -177,7 +179,8 @@ func (t template) expand(i int64) string {
 
 func (p part) counter(i int64) string {
 	var s string
-	switch i += p.offset; p.base {
+	i += p.offset
+	switch p.base {
 	case 0:
 		return ""
 	case 'd':

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
 	"strings"
 )
@@ -52,34 +51,18 @@ func newLexer(r io.Reader, maxLength int, dig *digCheck) *lexer {
 // next returns the next entry, or false at the end. An entry with an error
 // ends the file only if there is no telling where the next one starts.
 func (l *lexer) next() (e entry, ok bool) {
-	l.buf, l.depth = l.buf[:0], 0
+	l.depth = 0
 	for !l.done {
-		// After a read error the scanner still yields the broken last line.
-		more := l.lines.Scan() && l.lines.Err() == nil
-		if l.line++; l.depth == 0 {
-			e, l.buf = entry{line: l.line}, l.buf[:0]
+		l.line++
+		if l.depth == 0 {
+			e = entry{line: l.line}
+			l.buf = l.buf[:0]
 		}
-		// Files joined with cat have a mark at the start of each part.
-		line := bytes.TrimPrefix(l.lines.Bytes(), []byte(byteOrderMark))
-		switch {
-		case len(l.buf)+len(line) > l.maxLength || errors.Is(l.lines.Err(), bufio.ErrTooLong):
-			e.err, l.done = fmt.Errorf("%w: line length is over %d bytes", ErrLimit, l.maxLength), true
-		case !more:
-			if e.err, l.done = l.lines.Err(), true; e.err == nil && l.depth > 0 {
-				e.err = errOpenParen
-			}
-		case bytes.IndexByte(line, 0) >= 0:
-			e.err, l.done = errBinary, true
-		default:
-			e.err = l.scan(&e, line)
-		}
+		e.err = l.readLine(&e)
 		if e.err != nil {
 			return e, true
 		}
-		if l.depth > 0 {
-			continue
-		}
-		if text := bytes.TrimLeft(l.buf, " "); len(text) > 0 {
+		if text := bytes.TrimLeft(l.buf, " "); l.depth == 0 && len(text) > 0 {
 			e.text = string(text)
 			return e, true
 		}
@@ -87,8 +70,29 @@ func (l *lexer) next() (e entry, ok bool) {
 	return e, false
 }
 
-// scan adds one line to the entry. Outside quotes, it turns tabs and
-// parentheses into spaces.
+// readLine adds the next line to the entry, or sets l.done.
+func (l *lexer) readLine(e *entry) error {
+	// After a read error the scanner still yields the broken last line.
+	more := l.lines.Scan() && l.lines.Err() == nil
+	// Files joined with cat have a mark at the start of each part.
+	line := bytes.TrimPrefix(l.lines.Bytes(), []byte(byteOrderMark))
+	tooLong := len(l.buf)+len(line) > l.maxLength || errors.Is(l.lines.Err(), bufio.ErrTooLong)
+	if more && !tooLong && bytes.IndexByte(line, 0) < 0 {
+		return l.scan(e, line)
+	}
+	l.done = true
+	switch {
+	case tooLong:
+		return fmt.Errorf("%w: line length is over %d bytes", ErrLimit, l.maxLength)
+	case more:
+		return errBinary
+	case l.lines.Err() == nil && l.depth > 0:
+		return errOpenParen
+	}
+	return l.lines.Err()
+}
+
+// scan adds one line to the entry.
 func (l *lexer) scan(e *entry, line []byte) error {
 	if err := l.dig.line(line); err != nil {
 		return err
@@ -98,27 +102,41 @@ func (l *lexer) scan(e *entry, line []byte) error {
 	}
 	start := len(l.buf)
 	l.buf = append(l.buf, line...)
+	if err := l.strip(e, start); err != nil {
+		return err
+	}
+	if l.depth > 0 {
+		l.buf = append(l.buf, ' ')
+	}
+	return nil
+}
+
+// strip works on the line that begins at start in the buffer. Outside quotes, it
+// turns tabs and parentheses into spaces, and cuts off a comment.
+func (l *lexer) strip(e *entry, start int) error {
 	quoted := false
 	for i := start; i < len(l.buf); i++ {
 		switch c := l.buf[i]; {
 		case !special[c]:
+			continue
+		case c == '\\' && i+1 == len(l.buf):
+			return errors.New("backslash at the end of the line: use parentheses to continue a record")
 		case c == '\\':
-			if i++; i == len(l.buf) {
-				return errors.New("backslash at the end of the line: use parentheses to continue a record")
-			}
+			i++
 		case c == '"':
 			quoted = !quoted
 		case quoted:
+			continue
 		case c == '\t':
 			l.buf[i] = ' '
 		case c == '(':
 			l.buf[i] = ' '
 			l.depth++
+		case c == ')' && l.depth == 0:
+			return errors.New("')' without '('")
 		case c == ')':
 			l.buf[i] = ' '
-			if l.depth--; l.depth < 0 {
-				return errors.New("')' without '('")
-			}
+			l.depth--
 		case c == ';':
 			e.cut = e.cut || (i > start && l.buf[i-1] != ' ' && l.buf[i-1] != '"')
 			l.buf = l.buf[:i]
@@ -127,9 +145,6 @@ func (l *lexer) scan(e *entry, line []byte) error {
 	if quoted {
 		e.line = l.line
 		return errors.New("missing closing quote")
-	}
-	if l.depth > 0 {
-		l.buf = append(l.buf, ' ')
 	}
 	return nil
 }
@@ -166,36 +181,4 @@ func cutWord(text string) (word, rest string) {
 		}
 	}
 	return text, ""
-}
-
-// A meter enforces the limit on file size, over what is read and generated.
-type meter struct {
-	r           io.Reader
-	used, limit int64
-}
-
-func (m *meter) Read(p []byte) (int, error) {
-	n, err := m.r.Read(p)
-	if err := m.charge(int64(n)); err != nil {
-		return 0, err
-	}
-	return n, err
-}
-
-func (m *meter) charge(n int64) error {
-	if n > m.limit-m.used {
-		return fmt.Errorf("%w: file size is over %d bytes", ErrLimit, m.limit)
-	}
-	m.used += n
-	return nil
-}
-
-// precheck refuses a file on disk without reading up to the limit first.
-func (m *meter) precheck() error {
-	if f, ok := m.r.(fs.File); ok {
-		if info, err := f.Stat(); err == nil && info.Size() > m.limit {
-			return m.charge(info.Size())
-		}
-	}
-	return nil
 }

@@ -91,7 +91,8 @@ func (p *parser) entry(e entry) error {
 	default:
 		var err error
 		p.owner, err = p.ownerName(word)
-		if p.hasOwner = true; err != nil {
+		p.hasOwner = true
+		if err != nil {
 			return err
 		}
 	}
@@ -112,7 +113,8 @@ func (p *parser) entry(e entry) error {
 
 func (p *parser) directive(name, args string) error {
 	arg, extra := cutWord(args)
-	switch name = strings.ToUpper(name); name {
+	name = strings.ToUpper(name)
+	switch name {
 	case "$GENERATE":
 		return p.generate(arg, extra)
 	case "$INCLUDE":
@@ -177,9 +179,9 @@ func (p *parser) header(text string, indented bool) (h header, value string, err
 			class = word
 			continue
 		}
-		var ok bool
-		if h.typ, ok = rdata.ParseType(word); ok {
-			return h, text, checkHeader(class, h.typ)
+		if t, ok := rdata.ParseType(word); ok {
+			h.typ = t
+			return h, text, checkHeader(class, t)
 		}
 		if first && indented {
 			return h, "", fmt.Errorf("unknown record type %.64q: if it is the owner name, remove the space before it", word)

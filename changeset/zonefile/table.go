@@ -45,10 +45,8 @@ func (t *table) find(k key) (d *draft, known bool) {
 	hash, mask := uint32(maphash.Comparable(t.seed, k)), uint32(len(t.slots)-1)
 	i := hash & mask
 	for ; t.slots[i].number != 0; i = (i + 1) & mask {
-		if s := t.slots[i]; s.hash == hash {
-			if d := t.at(int(s.number) - 1); d.key == k {
-				return d, true
-			}
+		if s := t.slots[i]; s.hash == hash && t.at(int(s.number)-1).key == k {
+			return t.at(int(s.number) - 1), true
 		}
 	}
 	if t.size%pageSize == 0 {

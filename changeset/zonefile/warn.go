@@ -40,6 +40,7 @@ func (p *parser) checkTarget(t uint16, value string) {
 	var skip int // fields before the target
 	switch t {
 	case dns.TypeCNAME, dns.TypeDNAME, dns.TypeNS, dns.TypePTR:
+		skip = 0
 	case dns.TypeMX, dns.TypeHTTPS, dns.TypeSVCB:
 		skip = 1
 	case dns.TypeSRV:

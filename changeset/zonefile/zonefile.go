@@ -8,6 +8,9 @@
 // strings are cut at 255 bytes, and a set with mixed TTLs gets the lowest.
 package zonefile
 
+// The zone parser of miekg/dns is not used. It takes a byte order mark into the
+// first name, and reads values with the faults that package rdata lists.
+
 import (
 	"cmp"
 	"errors"

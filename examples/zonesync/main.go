@@ -73,18 +73,18 @@ func dispatch(ctx context.Context, args []string, ui *console) error {
 	}
 	// The key comes before any FILE: were its text pasted unquoted, the words
 	// would pass for file names, and errors would echo them.
-	target, err := newTarget(o)
+	where, err := newTarget(o)
 	if err != nil {
 		return err
 	}
 	switch o.verb {
 	case verbPlan:
-		return c.plan(ctx, target)
+		return c.plan(ctx, where)
 	case verbApply:
-		return c.apply(ctx, target)
+		return c.apply(ctx, where)
 	case verbExport:
-		return c.export(ctx, target)
+		return c.export(ctx, where)
 	default:
-		return c.purge(ctx, target)
+		return c.purge(ctx, where)
 	}
 }

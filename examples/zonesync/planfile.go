@@ -49,7 +49,7 @@ func savePlan(path string, plan changeset.Changeset) error {
 	}
 	defer os.Remove(f.Name()) //nolint:errcheck // it is gone after the rename
 	_, err = f.Write(append(escapeJSON(data), '\n'))
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
 	return os.Rename(f.Name(), path)

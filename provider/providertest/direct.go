@@ -60,7 +60,7 @@ func take(ctx context.Context, bucket *rate.Limiter, n int) error {
 func (s *sandbox) submit(batch changeset.Batch) (receipt provider.Receipt, err error) {
 	sent := cloneBatch(batch)
 	err = s.paced(func() (err error) {
-		if err := s.chargeWrite(batch); err != nil {
+		if err = s.chargeWrite(batch); err != nil {
 			return err
 		}
 		receipt, err = s.backend.Submit(s.Context(), provider.SubmitRequest{Batch: sent})

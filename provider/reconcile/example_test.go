@@ -39,8 +39,8 @@ func Example() {
 		log.Panic(err)
 	}
 	go func() {
-		if err := r.Start(ctx); err != nil {
-			log.Panic(err)
+		if misuse := r.Start(ctx); misuse != nil {
+			log.Panic(misuse)
 		}
 	}()
 

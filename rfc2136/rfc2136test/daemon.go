@@ -52,7 +52,8 @@ func (s *site) write(name, text string) error {
 func (s *Server) startDaemon(ctx context.Context, d daemon) (err error) {
 	paths := map[string]string{}
 	for _, program := range d.programs {
-		if paths[program] = findProgram(program); paths[program] == "" {
+		paths[program] = findProgram(program)
+		if paths[program] == "" {
 			return notInstalled(program, d.packages)
 		}
 	}
@@ -84,7 +85,7 @@ func (s *Server) launch(ctx context.Context, d daemon, at *site) (err error) {
 		return err
 	}
 	s.addr = net.JoinHostPort(loopback, strconv.Itoa(at.port))
-	if err := at.write(zoneFileName, at.zoneFile); err != nil {
+	if err = at.write(zoneFileName, at.zoneFile); err != nil {
 		return err
 	}
 	args, err := d.configure(ctx, at)
@@ -135,7 +136,8 @@ func (s *Server) awaitReady(ctx context.Context, d daemon, p *process) error {
 		case containsAny(log, d.broken...):
 			return errors.New("the zone did not load")
 		case strings.Contains(log, d.listening):
-			if notReady = s.checkReady(ctx); notReady == nil {
+			notReady = s.checkReady(ctx)
+			if notReady == nil {
 				return nil
 			}
 		}

@@ -19,7 +19,7 @@ func Example() {
 	// The client under test would be given server.Addr(), server.Zone() and
 	// server.Key(). Here another writer stands in for it. As RFC 2136 demands,
 	// the CNAME beside the address is ignored without an error.
-	if err := server.Add(ctx, "www CNAME api\napi 60 A 192.0.2.2"); err != nil {
+	if err = server.Add(ctx, "www CNAME api\napi 60 A 192.0.2.2"); err != nil {
 		log.Panic(err)
 	}
 

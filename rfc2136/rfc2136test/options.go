@@ -101,7 +101,8 @@ func (c *config) setRecords(text string) error {
 		case !dns.IsSubDomain(c.zone, r.name):
 			return fmt.Errorf("%s is outside %s", r.name, c.zone)
 		case r.rtype == dns.TypeSOA:
-			if soas++; soas > 1 || r.name != c.zone {
+			soas++
+			if soas > 1 || r.name != c.zone {
 				return errors.New("a zone has one SOA, at its apex")
 			}
 		case r.rtype == dns.TypeNS && r.name == c.zone:

@@ -49,8 +49,12 @@ func (z *zone) lookup(res *response, name string, qtype uint16) string {
 			return redirect(res, name, dname[0])
 		}
 	}
+	return z.answerFrom(res, source, name, qtype)
+}
 
-	before, next := len(res.answer), ""
+// answerFrom answers for name with the records at source, which may be a wildcard.
+func (z *zone) answerFrom(res *response, source, name string, qtype uint16) (next string) {
+	before := len(res.answer)
 	if cname := z.get(setKey{source, dns.TypeCNAME}); cname != nil && qtype != dns.TypeCNAME && qtype != dns.TypeANY && !mayAccompanyCNAME(qtype) {
 		qtype, next = dns.TypeCNAME, cname[0].target()
 	}

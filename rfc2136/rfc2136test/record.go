@@ -138,7 +138,8 @@ func (r record) target() string {
 // fitting returns how many leading records fit in limit bytes, and at least one.
 func fitting(records []record, limit int) int {
 	for i, r := range records {
-		if limit -= r.size(); limit < 0 {
+		limit -= r.size()
+		if limit < 0 {
 			return max(i, 1)
 		}
 	}

@@ -79,7 +79,7 @@ func Start(ctx context.Context, kind Kind, opts *Options) (*Server, error) {
 }
 
 func (s *Server) start(ctx context.Context, opts *Options) (err error) {
-	if err := ctx.Err(); err != nil {
+	if err = ctx.Err(); err != nil {
 		return err
 	}
 	if s.cfg, err = newConfig(opts); err != nil {

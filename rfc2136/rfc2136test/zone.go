@@ -106,7 +106,8 @@ func (z *zone) put(k setKey, set rrset) {
 func (z *zone) countNode(name string, n int) {
 	for len(name) > len(z.apex) {
 		name = parent(name)
-		if z.below[name] += n; z.below[name] == 0 {
+		z.below[name] += n
+		if z.below[name] == 0 {
 			delete(z.below, name)
 		}
 	}

@@ -190,41 +190,48 @@ func loopThrough(g group) string {
 	return fmt.Sprintf("RRSet of type %s with DNS name %s is not permitted as it creates a CNAME or alias loop in the zone.", g.typ, g.name)
 }
 
-// checkLoops blames the written sets that lie on a loop. One search serves the
-// whole batch, so a long chain is walked once.
+// checkLoops blames the written sets that lie on a loop.
 func (b *batch) checkLoops(steps []step) {
-	const finished = -1
-	depth := map[group]int{} // 1 + the position on path, or finished
-	looped := map[group]bool{}
-	var path []group
-	var visit func(group)
-	visit = func(g group) {
-		if at := depth[g]; at != 0 {
-			if at != finished {
-				for _, member := range path[at-1:] {
-					looped[member] = true
-				}
-			}
-			return
-		}
-		path = append(path, g)
-		depth[g] = len(path)
-		for _, r := range b.members(g) {
-			if next, ok := b.leadsTo(r); ok {
-				visit(next)
-			}
-		}
-		path, depth[g] = path[:len(path)-1], finished
-	}
+	search := loopSearch{batch: b, depth: map[group]int{}, looped: map[group]bool{}}
 	for _, s := range steps {
 		if _, ok := b.leadsTo(s.record); !ok || s.action == types.ChangeActionDelete {
 			continue
 		}
-		if visit(s.group); looped[s.group] {
-			delete(looped, s.group)
+		search.visit(s.group)
+		if search.looped[s.group] {
+			delete(search.looped, s.group)
 			b.report(loopThrough(s.group))
 		}
 	}
+}
+
+// One loopSearch serves a whole batch, so a long chain is walked once.
+type loopSearch struct {
+	batch  *batch
+	path   []group
+	depth  map[group]int // 1 + the position on path, or finished
+	looped map[group]bool
+}
+
+func (s *loopSearch) visit(g group) {
+	const finished = -1
+	if at := s.depth[g]; at > 0 {
+		for _, member := range s.path[at-1:] {
+			s.looped[member] = true
+		}
+	}
+	if s.depth[g] != 0 {
+		return
+	}
+	s.path = append(s.path, g)
+	s.depth[g] = len(s.path)
+	for _, r := range s.batch.members(g) {
+		if next, ok := s.batch.leadsTo(r); ok {
+			s.visit(next)
+		}
+	}
+	s.path = s.path[:len(s.path)-1]
+	s.depth[g] = finished
 }
 
 // leadsTo returns where a CNAME or an alias within the zone points.

@@ -30,40 +30,41 @@ func parseName(text string) (domain, flaw) {
 		return ".", ""
 	}
 	out := make([]byte, 0, len(text)+1)
-	label, wire := 0, 1
-	for rest := text; ; {
-		if rest == "" || rest[0] == '.' {
-			wire += label + 1
-			switch {
-			case label == 0:
-				return "", emptyLabel
-			case label > 63:
-				return "", longLabel
-			case wire > 255:
-				return "", longName
+	wire := 1
+	for rest := text; ; rest = rest[1:] {
+		size := 0
+		for ; rest != "" && rest[0] != '.'; size++ {
+			b, width := nextByte(rest)
+			if width == 0 || rest[width-1] == ' ' {
+				return "", badCharacter
 			}
-			out, label = append(out, '.'), 0
-			if len(rest) <= 1 {
-				return domain(out), ""
-			}
-			rest = rest[1:]
-			continue
+			out = appendNameByte(out, b)
+			rest = rest[width:]
 		}
-		b, width := nextByte(rest)
-		if width == 0 || rest[width-1] == ' ' {
-			return "", badCharacter
-		}
-		rest = rest[width:]
-		label++
+		wire += size + 1
 		switch {
-		case 'A' <= b && b <= 'Z':
-			out = append(out, b-'A'+'a')
-		case 'a' <= b && b <= 'z', isDigit(b), b == '-', b == '_':
-			out = append(out, b)
-		default:
-			out = fmt.Appendf(out, `\%03o`, b)
+		case size == 0:
+			return "", emptyLabel
+		case size > 63:
+			return "", longLabel
+		case wire > 255:
+			return "", longName
+		}
+		out = append(out, '.')
+		if len(rest) <= 1 {
+			return domain(out), ""
 		}
 	}
+}
+
+func appendNameByte(dst []byte, b byte) []byte {
+	switch {
+	case 'A' <= b && b <= 'Z':
+		return append(dst, b-'A'+'a')
+	case 'a' <= b && b <= 'z', isDigit(b), b == '-', b == '_':
+		return append(dst, b)
+	}
+	return fmt.Appendf(dst, `\%03o`, b)
 }
 
 // nextByte decodes the character or escape that begins text, which is not

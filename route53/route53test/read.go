@@ -90,9 +90,9 @@ func startName(text string) (domain, *Fault) {
 	if text == "" {
 		return "", nil
 	}
-	name, flaw := parseName(text)
-	if flaw != "" {
-		return "", invalidInput(flaw.in(text))
+	name, why := parseName(text)
+	if why != "" {
+		return "", invalidInput(why.in(text))
 	}
 	return name, nil
 }

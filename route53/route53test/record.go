@@ -46,17 +46,17 @@ func (r *record) compareTo(k key) int {
 // it cannot.
 func newRecord(set types.ResourceRecordSet) (r *record, problem string) {
 	text := aws.ToString(set.Name)
-	name, flaw := parseName(text)
+	name, why := parseName(text)
 	if strings.Contains(strings.ReplaceAll(text, `\\`, ""), `\.`) {
-		flaw = badCharacter // Unlike a zone file, Route 53 wants \056.
+		why = badCharacter // Unlike a zone file, Route 53 wants \056.
 	}
-	if flaw != "" {
-		return nil, flaw.in(text)
+	if why != "" {
+		return nil, why.in(text)
 	}
 	set = cloneSet(set)
 	set.Name = new(string(name))
 	if alias := set.AliasTarget; alias != nil {
-		if target, flaw := parseName(aws.ToString(alias.DNSName)); flaw == "" {
+		if target, bad := parseName(aws.ToString(alias.DNSName)); bad == "" {
 			alias.DNSName = new(string(target))
 		}
 	}
@@ -88,7 +88,7 @@ func (r *record) deletes(stored *record) bool {
 // respells reports whether r differs from stored in spelling at most.
 func (r *record) respells(stored *record) bool {
 	return equalSets(r.set, stored.set, func(value string) string {
-		if meaning, flaw := parseValue(r.typ, value); flaw == "" {
+		if meaning, why := parseValue(r.typ, value); why == "" {
 			return meaning
 		}
 		return value
@@ -119,23 +119,29 @@ func cloneSet(s types.ResourceRecordSet) types.ResourceRecordSet {
 	for i := range s.ResourceRecords {
 		detach(&s.ResourceRecords[i].Value)
 	}
-	if detach(&s.AliasTarget); s.AliasTarget != nil {
+	detach(&s.AliasTarget)
+	if s.AliasTarget != nil {
 		detach(&s.AliasTarget.DNSName, &s.AliasTarget.HostedZoneId)
 	}
-	if detach(&s.GeoLocation); s.GeoLocation != nil {
+	detach(&s.GeoLocation)
+	if s.GeoLocation != nil {
 		detach(&s.GeoLocation.ContinentCode, &s.GeoLocation.CountryCode, &s.GeoLocation.SubdivisionCode)
 	}
-	if detach(&s.CidrRoutingConfig); s.CidrRoutingConfig != nil {
+	detach(&s.CidrRoutingConfig)
+	if s.CidrRoutingConfig != nil {
 		detach(&s.CidrRoutingConfig.CollectionId, &s.CidrRoutingConfig.LocationName)
 	}
-	if detach(&s.AZAffinity); s.AZAffinity != nil {
+	detach(&s.AZAffinity)
+	if s.AZAffinity != nil {
 		detach(&s.AZAffinity.LocationId)
 	}
-	if detach(&s.GeoProximityLocation); s.GeoProximityLocation != nil {
+	detach(&s.GeoProximityLocation)
+	if s.GeoProximityLocation != nil {
 		p := s.GeoProximityLocation
 		detach(&p.AWSRegion, &p.LocalZoneGroup)
 		detach(&p.Bias)
-		if detach(&p.Coordinates); p.Coordinates != nil {
+		detach(&p.Coordinates)
+		if p.Coordinates != nil {
 			detach(&p.Coordinates.Latitude, &p.Coordinates.Longitude)
 		}
 	}

@@ -135,7 +135,8 @@ func (s *Server) handle(r *http.Request) reply {
 	}
 	if fault == nil || fault.AfterApply {
 		rep, refusal := s.run(ctx, c)
-		if fault = cmp.Or(fault, refusal); fault == nil {
+		fault = cmp.Or(fault, refusal)
+		if fault == nil {
 			return rep
 		}
 	}
@@ -148,7 +149,8 @@ func (s *Server) run(ctx context.Context, c *call) (reply, *Fault) {
 	if refusal == nil && c.Action == ChangeResourceRecordSets {
 		// An oversized batch may cost more than the bucket holds. It is charged
 		// nothing, so that it hears why it fails and is not throttled for ever.
-		if refusal = s.checkRequest(c); refusal == nil {
+		refusal = s.checkRequest(c)
+		if refusal == nil {
 			for _, change := range c.Changes {
 				cost += max(0, s.opts.ChangeCost(change))
 			}
@@ -174,10 +176,12 @@ func (c *call) success(doc *responseXML) reply {
 }
 
 func (s *Server) countFault(c *call, f *Fault) {
+	if f.Disconnect {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case f.Disconnect:
 	case f.Code == codeThrottling:
 		s.counts.Throttled++
 	case c.Action == ChangeResourceRecordSets && !c.applied:

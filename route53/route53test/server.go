@@ -60,8 +60,8 @@ func New(opts *Options) *Server {
 // the defaults. If name is not a domain name, or the chosen ID is taken, it
 // adds nothing and returns "".
 func (s *Server) CreateZone(name string, opts *ZoneOptions) string {
-	apex, flaw := parseName(name)
-	if flaw != "" {
+	apex, why := parseName(name)
+	if why != "" {
 		return ""
 	}
 	var o ZoneOptions

@@ -79,7 +79,8 @@ func (s *Server) applyAndObserve(z *zone, c *call) (changeInfo, *Fault) {
 
 func (s *Server) apply(z *zone, c *call) (changeInfo, *Fault) {
 	b := batch{draft: z.draft(), account: s.zones}
-	if b.run(c.Changes); len(b.problems) > 0 {
+	b.run(c.Changes)
+	if len(b.problems) > 0 {
 		return changeInfo{}, invalidBatch(b.problems...)
 	}
 	b.commit()

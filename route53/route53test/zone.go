@@ -149,7 +149,8 @@ func (d *draft) commit() {
 		}
 	}
 	for target, n := range d.aliases {
-		if z.aliases[target] += n; z.aliases[target] == 0 {
+		z.aliases[target] += n
+		if z.aliases[target] == 0 {
 			delete(z.aliases, target)
 		}
 	}
@@ -191,7 +192,8 @@ func (x *index) insert(name domain) {
 // remove drops a name that is present.
 func (x *index) remove(name domain) {
 	run, i := x.seek(name.rank())
-	if x.runs[run] = slices.Delete(x.runs[run], i, i+1); len(x.runs[run]) == 0 {
+	x.runs[run] = slices.Delete(x.runs[run], i, i+1)
+	if len(x.runs[run]) == 0 {
 		x.runs = slices.Delete(x.runs, run, run+1)
 	}
 }

@@ -4,6 +4,9 @@
 // Canonical text is absolute, lower-case, printable ASCII. Any other byte, and
 // any byte that is special in a zone file, is a decimal \DDD escape. So equal
 // names are equal strings, and every '.' separates labels.
+//
+// miekg/dns does not parse these names, because it reads an escape such as \256 as
+// \000 instead of refusing it, and leaves one name with many spellings.
 package dnsname
 
 import (
@@ -182,7 +185,8 @@ func AppendEscape(dst []byte, c byte) []byte {
 }
 
 func appendByte(dst []byte, c byte) []byte {
-	if c = lower(c); literal[c] {
+	c = lower(c)
+	if literal[c] {
 		return append(dst, c)
 	}
 	return AppendEscape(dst, c)

@@ -33,7 +33,8 @@ func (s *scanner) bitmap(dst []byte, k kind) ([]byte, error) {
 		return append(dst, bits...), nil
 	}
 	for i, window := range slices.Collect(slices.Chunk(bits, 32)) {
-		if window = bytes.TrimRight(window, "\x00"); len(window) > 0 {
+		window = bytes.TrimRight(window, "\x00")
+		if len(window) > 0 {
 			dst = append(append(dst, byte(i), byte(len(window))), window...)
 		}
 	}

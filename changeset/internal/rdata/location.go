@@ -70,7 +70,8 @@ func (s *scanner) angle(what string, maxDegrees int64, positive, negative string
 			return -total, nil
 		case i < len(parts):
 			n, ok := fixedPoint(word, parts[i].decimals)
-			if total += n * parts[i].unit; ok && n <= parts[i].limit && total <= maxDegrees*arcDegree {
+			total += n * parts[i].unit
+			if ok && n <= parts[i].limit && total <= maxDegrees*arcDegree {
 				continue
 			}
 		}

@@ -116,24 +116,12 @@ func (k kind) parseNumber(word string) (uint64, error) {
 	case period:
 		n, err := ParsePeriod(word)
 		return uint64(n), err
-	case recordType:
-		if t, ok := ParseType(word); ok {
-			return uint64(t), nil
+	case recordType, algorithm, certType:
+		if n, ok := k.mnemonic(word); ok {
+			return uint64(n), nil
 		}
-		if word[0] > '9' {
+		if k == recordType && word[0] > '9' {
 			return 0, errType
-		}
-	case algorithm:
-		if n, ok := dns.StringToAlgorithm[upper(word)]; ok {
-			return uint64(n), nil
-		}
-	case certType:
-		// miekg/dns misspells this one.
-		if upper(word) == "IPKIX" {
-			return uint64(dns.CertIPIX), nil
-		}
-		if n, ok := dns.StringToCertType[upper(word)]; ok {
-			return uint64(n), nil
 		}
 	case timestamp:
 		if len(word) == len(timeLayout) {
@@ -145,6 +133,22 @@ func (k kind) parseNumber(word string) (uint64, error) {
 		}
 	}
 	return parseNumber(word, 1<<(8*k.width())-1)
+}
+
+// mnemonic returns the number that a word stands for.
+func (k kind) mnemonic(word string) (n uint16, ok bool) {
+	word = upper(word)
+	switch {
+	case k == recordType:
+		return ParseType(word)
+	case k == algorithm:
+		number, known := dns.StringToAlgorithm[word]
+		return uint16(number), known
+	case word == "IPKIX": // miekg/dns misspells this one
+		return dns.CertIPIX, true
+	}
+	n, ok = dns.StringToCertType[word]
+	return n, ok
 }
 
 // ParsePeriod reads a TTL or an SOA timer: seconds, or numbers that each have

@@ -2,9 +2,12 @@
 // RDATA: uncompressed wire form with every embedded name in lower case.
 //
 // Each type is a list of fields, which drives parsing, validation and
-// printing. The parsers of miekg/dns are not used, because they drop extra
-// fields, invent missing ones, wrap escapes such as \256 and lose bytes on a
-// round trip. The tests compare the two wherever miekg/dns is right.
+// printing. To teach the package a new type, add it in types.go.
+//
+// The parsers of miekg/dns are not used, because they read \256 as \000, cut an
+// unquoted TXT at a semicolon, drop extra fields, invent the missing ones of an
+// SOA and change the backslashes in a CAA. The tests compare the two wherever
+// miekg/dns is right.
 package rdata
 
 import (

@@ -41,10 +41,12 @@ func (s *scanner) more() bool {
 	for ; s.rest != ""; s.rest = s.rest[1:] {
 		switch s.rest[0] {
 		case ' ', '\t':
+			continue
 		case '(':
 			s.depth++
 		case ')':
-			if s.depth--; s.depth < 0 {
+			s.depth--
+			if s.depth < 0 {
 				s.fail(errParens)
 				return false
 			}

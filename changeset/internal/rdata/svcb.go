@@ -119,7 +119,8 @@ func packParam(key uint16, value string) (wire []byte, err error) {
 		}
 		return nil, nil
 	case keyPort:
-		port, err := parseNumber(value, math.MaxUint16)
+		var port uint64
+		port, err = parseNumber(value, math.MaxUint16)
 		return appendNumber(nil, port, 2), err
 	case keyIPv4Hint, keyIPv6Hint:
 		for addr := range strings.SplitSeq(value, ",") {
@@ -177,7 +178,8 @@ func packALPN(value string) (wire []byte, err error) {
 			wire, id = appendStrings(wire, id), id[:0]
 			continue
 		case value[i] == '\\':
-			if i++; i == len(value) || (value[i] != ',' && value[i] != '\\') {
+			i++
+			if i == len(value) || (value[i] != ',' && value[i] != '\\') {
 				return nil, errors.New("a backslash in the list must precede a comma or a backslash")
 			}
 		}

@@ -22,7 +22,8 @@ func appendStrings[T string | []byte](dst []byte, raw T) []byte {
 	for {
 		n := min(len(raw), maxString)
 		dst = append(append(dst, byte(n)), raw[:n]...)
-		if raw = raw[n:]; len(raw) == 0 {
+		raw = raw[n:]
+		if len(raw) == 0 {
 			return dst
 		}
 	}

@@ -1,5 +1,11 @@
 package rdata
 
+// This file has all that is known of each record type. A type that is not here
+// works all the same, with its values in the form of RFC 3597. To give it a text
+// form, add its fields to layouts. Its mnemonic comes from miekg/dns, and until
+// that has one it is written TYPE and its number. Only a new kind of field needs
+// code in other files.
+
 import (
 	"strconv"
 	"strings"
@@ -84,7 +90,7 @@ const (
 	svcParams                // RFC 9460
 )
 
-// resolve settles the kinds that depend on the second byte of the RDATA,
+// resolve decides the kinds that depend on the second byte of the RDATA,
 // which earlier fields guarantee to be there.
 func (k kind) resolve(rdata []byte) kind {
 	if k != gateway && k != relay {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"reflect"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
@@ -23,7 +22,7 @@ const (
 	maxJSONProblems = 20
 )
 
-// ErrOnePage is the warning of [ReadJSON] about a file that holds only part of a zone.
+// ErrOnePage is the warning of [ReadJSON] about a file that has only part of a zone.
 var ErrOnePage = errors.New("this is one page of a longer listing, so pruning would delete the sets of the others")
 
 // pagingFields are what the AWS CLI prints beside the sets.
@@ -41,16 +40,7 @@ func ReadJSON(zone changeset.Name, file zonefile.File, o *zonefile.Options) (set
 		return nil, nil, fmt.Errorf("%s: no reader", file.Name)
 	}
 	maxSize := min(cmp.Or(cmp.Or(o, &zonefile.Options{}).MaxFileSize, defaultJSONSize), math.MaxInt64-1)
-	r.data, err = io.ReadAll(io.LimitReader(zonefile.UTF8(file.Reader), maxSize+1))
-	switch {
-	case err != nil:
-	case int64(len(r.data)) > maxSize:
-		err = fmt.Errorf("%w: the file is larger than %d bytes", zonefile.ErrLimit, maxSize)
-	default:
-		r.decoder = json.NewDecoder(bytes.NewReader(r.data))
-		err = r.readObject()
-	}
-	if err != nil {
+	if err = r.readFile(file.Reader, maxSize); err != nil {
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			err = errors.New("the file is empty or cut short")
 		}
@@ -72,14 +62,28 @@ type jsonReader struct {
 	faults   zonefile.Error
 }
 
+func (r *jsonReader) readFile(file io.Reader, maxSize int64) (err error) {
+	r.data, err = io.ReadAll(io.LimitReader(zonefile.UTF8(file), maxSize+1))
+	if err != nil {
+		return err
+	}
+	if int64(len(r.data)) > maxSize {
+		return fmt.Errorf("%w: the file is larger than %d bytes", zonefile.ErrLimit, maxSize)
+	}
+	r.decoder = json.NewDecoder(bytes.NewReader(r.data))
+	return r.readObject()
+}
+
 func (r *jsonReader) problem(offset int64, err error) zonefile.Problem {
 	return zonefile.Problem{File: r.file, Line: 1 + bytes.Count(r.data[:offset], []byte("\n")), Err: err}
 }
 
 func (r *jsonReader) fault(offset int64, err error) {
-	if r.faults.More = len(r.faults.Problems) == maxJSONProblems; !r.faults.More {
-		r.faults.Problems = append(r.faults.Problems, r.problem(offset, err))
+	if len(r.faults.Problems) == maxJSONProblems {
+		r.faults.More = true
+		return
 	}
+	r.faults.Problems = append(r.faults.Problems, r.problem(offset, err))
 }
 
 // offsetOf places an error that ended the reading.
@@ -105,38 +109,49 @@ func (r *jsonReader) expect(delimiter json.Delim) error {
 }
 
 func (r *jsonReader) readObject() error {
-	err := r.expect('{')
-	found, partial := false, false
-	for err == nil && r.decoder.More() {
-		var token json.Token
-		if token, err = r.decoder.Token(); err != nil {
-			break
-		}
-		field, _ := token.(string)
-		if field == setsField {
-			found, err = true, r.readSets()
-			continue
-		}
-		if !slices.Contains(pagingFields, field) {
-			r.fault(r.decoder.InputOffset(), fmt.Errorf("unknown field %q", field))
-		}
-		var value json.RawMessage
-		err = r.decoder.Decode(&value)
-		if !partial && field != "MaxItems" && !slices.Contains([]string{"false", "null", `""`}, string(value)) {
-			partial = true
-			r.warnings = append(r.warnings, r.problem(r.decoder.InputOffset(), ErrOnePage))
-		}
-	}
-	if err == nil {
-		err = r.expect('}')
-	}
-	switch {
-	case err != nil:
+	if err := r.expect('{'); err != nil {
 		return err
-	case !found:
+	}
+	found := false
+	for r.decoder.More() {
+		token, err := r.decoder.Token()
+		if err != nil {
+			return err
+		}
+		if field, _ := token.(string); field == setsField {
+			found = true
+			err = r.readSets()
+		} else {
+			err = r.readPagingField(field)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := r.expect('}'); err != nil {
+		return err
+	}
+	if !found {
 		return fmt.Errorf("no %q field", setsField)
-	case len(bytes.TrimSpace(r.data[r.decoder.InputOffset():])) > 0:
+	}
+	if len(bytes.TrimSpace(r.data[r.decoder.InputOffset():])) > 0 {
 		return errors.New("text after the end of the object")
+	}
+	return nil
+}
+
+// readPagingField warns, once, if the field says that the listing goes on.
+func (r *jsonReader) readPagingField(field string) error {
+	if !slices.Contains(pagingFields, field) {
+		r.fault(r.decoder.InputOffset(), fmt.Errorf("unknown field %q", field))
+	}
+	var value json.RawMessage
+	if err := r.decoder.Decode(&value); err != nil {
+		return err
+	}
+	goesOn := field != "MaxItems" && !slices.Contains([]string{"false", "null", `""`}, string(value))
+	if goesOn && len(r.warnings) == 0 {
+		r.warnings = append(r.warnings, r.problem(r.decoder.InputOffset(), ErrOnePage))
 	}
 	return nil
 }
@@ -174,44 +189,4 @@ func (r *jsonReader) parseSet(raw []byte) (changeset.RRSet, error) {
 		err = fmt.Errorf("%s is outside the zone %s", set.Key().Name, r.zone)
 	}
 	return set, err
-}
-
-// WriteJSON prints sets in the form that [ReadJSON] reads, in key order. If a
-// set has no such form, it writes nothing.
-func WriteJSON(w io.Writer, sets []changeset.RRSet) error {
-	compact := fmt.Appendf(nil, `{%q:[`, setsField)
-	sets = slices.SortedFunc(slices.Values(sets), func(a, b changeset.RRSet) int { return a.Key().Compare(b.Key()) })
-	for i, set := range sets {
-		out, err := ToSDK(set)
-		if err != nil {
-			return err
-		}
-		if i > 0 {
-			compact = append(compact, ',')
-		}
-		compact = appendJSON(compact, reflect.ValueOf(out))
-	}
-	var indented bytes.Buffer
-	if err := json.Indent(&indented, append(compact, "]}\n"...), "", "    "); err != nil {
-		return err
-	}
-	_, err := indented.WriteTo(w)
-	return err
-}
-
-// appendJSON is json.Marshal without the unset fields, which the SDK's types
-// have no tags to omit.
-func appendJSON(dst []byte, v reflect.Value) []byte {
-	if v = reflect.Indirect(v); v.Kind() != reflect.Struct {
-		value, _ := json.Marshal(v.Interface()) // strings, numbers and lists of them always marshal
-		return append(dst, value...)
-	}
-	dst = append(dst, '{')
-	for i := range v.NumField() {
-		if field := v.Field(i); !field.IsZero() || field.Kind() == reflect.Bool {
-			dst = appendJSON(fmt.Appendf(dst, "%q:", v.Type().Field(i).Name), field)
-			dst = append(dst, ',')
-		}
-	}
-	return append(bytes.TrimSuffix(dst, []byte(",")), '}')
 }
