@@ -9,6 +9,7 @@ linters:
     - depguard
     - errorlint
     - gochecknoinits
+    - gocognit
     - gocritic
     - misspell
     - nilerr
@@ -21,6 +22,10 @@ linters:
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    gocognit:
+      min-complexity: 15
+    govet:
+      enable: [shadow]
     misspell:
       locale: ""
     nolintlint:
@@ -62,6 +67,9 @@ linters:
         everywhere:
           deny:
             - {pkg: unsafe, desc: the code stays plain}
+  exclusions:
+    rules:
+      - {path: ^provider/(reconcile/|\w+\.go$), linters: [gocognit]}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

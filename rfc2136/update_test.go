@@ -69,6 +69,15 @@ func randomZone(rng *rand.Rand) string {
 	}
 	some("@", "NS ns%d.example.net.")
 	var hosts []string
+	addHost := func(name string) {
+		some(name, []string{"A 192.0.2.%d", "AAAA 2001:db8::%d"}[rng.IntN(2)])
+		if name != "*.w" {
+			hosts = append(hosts, name)
+		}
+		if hosts != nil {
+			maybe(name, "MX %d "+hosts[rng.IntN(len(hosts))])
+		}
+	}
 	for _, n := range rng.Perm(6) {
 		name := []string{"a", "b", "c", "*.w", "x.w", `e\032f`}[n]
 		kind := rng.IntN(6)
@@ -82,14 +91,8 @@ func randomZone(rng *rand.Rand) string {
 			maybe(name, "DS %d 13 2 "+strings.Repeat("ab", 32))
 		default:
 			some(name, []string{`TXT "é\"%d"`, "SRV 1 1 %d s.example.net.", "HTTPS %d svc.example.net. alpn=h2"}[rng.IntN(3)])
-			if n == 5 { // BIND gives host names rules of their own
-				continue
-			}
-			if some(name, []string{"A 192.0.2.%d", "AAAA 2001:db8::%d"}[rng.IntN(2)]); n != 3 {
-				hosts = append(hosts, name)
-			}
-			if hosts != nil {
-				maybe(name, "MX %d "+hosts[rng.IntN(len(hosts))])
+			if n != 5 { // BIND gives host names rules of their own
+				addHost(name)
 			}
 		}
 	}

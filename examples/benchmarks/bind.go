@@ -37,7 +37,7 @@ func (r race) loaders() []*loader { return append([]*loader{r.zonesync}, r.nsupd
 
 // measureBIND times whole processes that load new sets into an empty zone.
 func measureBIND(ctx context.Context, s sizes) (_ findings, err error) {
-	if _, err := exec.LookPath("nsupdate"); err != nil {
+	if _, err = exec.LookPath("nsupdate"); err != nil {
 		return findings{}, fmt.Errorf("%w (on Debian, install bind9-dnsutils)", err)
 	}
 	dir, err := os.MkdirTemp("", "dnsbatch-benchmarks-")
@@ -184,8 +184,8 @@ func (l *loader) load(ctx context.Context, dir string, records []record) (err er
 
 	command := l.command(server, keyFile, inputFile)
 	one, err := step{l.name, func() error {
-		_, err := output(ctx, "", command[0], command[1:]...)
-		return err
+		_, failure := output(ctx, "", command[0], command[1:]...)
+		return failure
 	}}.measure(ctx)
 	if err != nil {
 		return err

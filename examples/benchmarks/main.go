@@ -95,7 +95,7 @@ func (s section) run(ctx context.Context, o options) (_ findings, err error) {
 	if o.profileDir == "" {
 		return s.measure(ctx, o.sizes)
 	}
-	if err := os.MkdirAll(o.profileDir, 0o755); err != nil {
+	if err = os.MkdirAll(o.profileDir, 0o755); err != nil {
 		return findings{}, err
 	}
 	file, err := os.Create(filepath.Join(o.profileDir, s.name+".pprof"))

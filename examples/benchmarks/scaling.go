@@ -46,9 +46,9 @@ func measureScaling(ctx context.Context, s sizes) (findings, error) {
 	}
 	var targets []target
 	for _, v := range variants {
-		all, err := interleave(ctx, rounds, v.trial(small, rules), v.trial(large, rules))
-		if err != nil {
-			return findings{}, err
+		all, failure := interleave(ctx, rounds, v.trial(small, rules), v.trial(large, rules))
+		if failure != nil {
+			return findings{}, failure
 		}
 		time, memory := addRow(all, v.name, stepDiff, v.name+"/"+stepDiff)
 		addRow(all, v.name, stepPack, v.name+"/"+stepPack)

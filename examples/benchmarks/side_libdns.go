@@ -26,7 +26,7 @@ func syncLibDNS(ctx context.Context, zoneID string, want []record) error {
 			unwanted = append(unwanted, r)
 		}
 	}
-	if _, err := provider.DeleteRecords(ctx, zoneName, unwanted); err != nil {
+	if _, err = provider.DeleteRecords(ctx, zoneName, unwanted); err != nil {
 		return err
 	}
 	_, err = provider.SetRecords(ctx, zoneName, libdnsRecords(want))
