@@ -52,16 +52,12 @@ func balance(groups []Group, costs []Cost, limits Cost, toBeat int) []Batch {
 	emptiest := binHeap(slices.Clone(bins))
 	heap.Init(&emptiest)
 	for _, id := range free {
-		b := emptiest.takeWithRoom(costs[id], limits)
-		if b == nil {
-			b = &bin{}
-			bins = append(bins, b)
+		if extra := emptiest.place(groups[id], costs[id], limits); extra != nil {
+			bins = append(bins, extra)
 		}
 		if len(bins) >= toBeat {
 			return nil
 		}
-		b.add(groups[id], costs[id], limits)
-		heap.Push(&emptiest, b)
 	}
 	if batches := batchesOf(bins); len(batches) < toBeat {
 		return batches
@@ -105,22 +101,26 @@ func packOrdered(groups []Group, costs []Cost, limits Cost) (bins []*bin, free [
 // binHeap implements heap.Interface, with the emptiest bin on top.
 type binHeap []*bin
 
-// takeWithRoom removes and returns the emptiest bin that has room for cost, or nil.
-func (h *binHeap) takeWithRoom(cost, limits Cost) *bin {
-	var tooFull []*bin
-	var found *bin
-	for found == nil && h.Len() > 0 && len(tooFull) < maxTries {
-		b := heap.Pop(h).(*bin)
-		if b.used.plus(cost).fits(limits) {
-			found = b
-		} else {
-			tooFull = append(tooFull, b)
-		}
+// place adds g to the emptiest bin that has room. If it finds none, it returns the
+// new bin that it made for g.
+func (h *binHeap) place(g Group, cost, limits Cost) (extra *bin) {
+	topHasRoom := func() bool { return h.Len() > 0 && (*h)[0].used.plus(cost).fits(limits) }
+	var setAside []*bin
+	for h.Len() > 0 && len(setAside) < maxTries && !topHasRoom() {
+		setAside = append(setAside, heap.Pop(h).(*bin))
 	}
-	for _, b := range tooFull {
+	if topHasRoom() {
+		(*h)[0].add(g, cost, limits)
+		heap.Fix(h, 0)
+	} else {
+		extra = &bin{}
+		extra.add(g, cost, limits)
+		setAside = append(setAside, extra)
+	}
+	for _, b := range setAside {
 		heap.Push(h, b)
 	}
-	return found
+	return extra
 }
 
 func (h binHeap) Len() int           { return len(h) }
