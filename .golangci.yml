@@ -69,7 +69,7 @@ linters:
             - {pkg: unsafe, desc: the code stays plain}
   exclusions:
     rules:
-      - {path: ^provider/(reconcile/|\w+\.go$), linters: [gocognit]}
+      - {path: ^provider/reconcile/, linters: [gocognit]}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -186,31 +186,6 @@ func TestAnIgnoredChangeIsNotApplied(t *testing.T) {
 	})
 }
 
-func TestWaitingForPropagation(t *testing.T) {
-	for name, c := range map[string]struct {
-		wait time.Duration
-		lose bool
-		err  error
-	}{
-		"in time": {wait: time.Minute}, "not asked": {}, "too slow": {wait: time.Second, err: provider.ErrNotPropagated},
-		"no receipt": {wait: time.Minute, lose: true, err: provider.ErrNotPropagated},
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			r, start := newRig(t, nil, nil, nil), time.Now()
-			r.script(providertest.Fault{LoseReply: c.lose})
-			r.answer(func(ctx context.Context, request provider.SubmitRequest) (provider.Receipt, error) {
-				_, err := r.faulty.Submit(ctx, request)
-				return provider.Receipt{Poll: func(context.Context) (bool, error) { return time.Since(start) >= 30*time.Second, nil }}, err
-			})
-			report, err := r.Apply(t.Context(), r.plan(hosts(1, "192.0.2.1"), changeset.Policy{}), &provider.ApplyOptions{Propagation: c.wait})
-
-			require.ErrorIs(t, err, c.err, name)
-			assert.Equal(t, "1 applied", statuses(report), name)
-			assert.Equal(t, name == "in time", time.Since(start) >= 30*time.Second, name)
-		})
-	}
-}
-
 func TestProgressAndEvents(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var events []provider.RequestEvent

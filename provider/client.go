@@ -28,8 +28,9 @@ type Options struct {
 	MaxSets int
 	// BreakGroups is [changeset.SplitOptions.BreakGroups].
 	BreakGroups bool
-	// OnRequest is called after every request, from the goroutine that made it.
-	// Build metrics on it.
+	// OnRequest is called after every request, from the goroutine that made it,
+	// which for a request that can be shared is the client's own. Other callers wait
+	// for it, so it must be quick and not call the client. Build metrics on it.
 	OnRequest func(RequestEvent)
 }
 
@@ -66,8 +67,11 @@ type RequestEvent struct {
 	Err error
 }
 
-// A Client reads and changes one zone. It is safe for concurrent use. Make one
-// with [NewClient].
+// A Client reads and changes one zone. Make one with [NewClient].
+//
+// It is safe for concurrent use, and best shared: concurrent calls share their
+// writes, their reads of single names and their polls for propagation. A call that
+// is alone waits for no other. An idle Client has no goroutine and needs no closing.
 type Client struct {
 	backend Backend
 	info    Info
@@ -77,6 +81,12 @@ type Client struct {
 	listRequests atomic.Int64
 	// random, if not nil, replaces the global source of jitter.
 	random func() float64
+
+	queue   queue
+	reader  reader
+	writes  writeLog
+	updates updateLines
+	crowd   crowd
 }
 
 var errZeroClient = errors.New("make a Client with NewClient")
@@ -96,6 +106,10 @@ func NewClient(backend Backend, limiter *Limiter, o *Options) (*Client, error) {
 		return nil, errors.New("client options cannot be negative")
 	}
 	c := &Client{backend: backend, info: backend.Info(), limiter: limiter, options: options.withDefaults()}
+	c.queue.client = c
+	c.reader.client = c
+	c.writes.client = c
+	c.updates.client = c
 	c.listRequests.Store(int64(max(c.info.ListRequests, 1)))
 	return c, nil
 }
@@ -110,29 +124,17 @@ func (c *Client) jitter() float64 {
 	return rand.Float64()
 }
 
+// maxRetryAfter bounds the wait that a provider can ask for, unless MaxBackoff is
+// longer. A wrong header must not stop a controller for a day.
+const maxRetryAfter = 2 * time.Minute
+
 // delay returns the wait after the nth failure in a row.
 func (c *Client) delay(n int, err error) time.Duration {
 	d := backoff.Delay(c.options.MinBackoff, c.options.MaxBackoff, n, c.jitter())
 	if e := classified(err); e != nil {
-		d = max(d, e.RetryAfter)
+		d = max(d, min(e.RetryAfter, max(maxRetryAfter, c.options.MaxBackoff)))
 	}
 	return d
-}
-
-// attempts counts the failures since a request last got through.
-type attempts struct{ faults, throttles int }
-
-// next counts err and returns the wait before trying again, or an error if
-// there have been too many tries.
-func (a *attempts) next(c *Client, err error) (time.Duration, error) {
-	n, limit := &a.faults, c.options.MaxAttempts
-	if isKind(err, ErrThrottled) {
-		n, limit = &a.throttles, c.options.MaxBusyAttempts
-	}
-	if *n++; *n >= limit {
-		return 0, fmt.Errorf("gave up after attempt %d: %w", *n, err)
-	}
-	return c.delay(*n, err), nil
 }
 
 // observe makes a request that has passed the limiter, which it entered at queued.
@@ -161,11 +163,10 @@ func (c *Client) retryRead(ctx context.Context, kind RequestKind, request func(c
 		if err == nil || !mayPass(err) {
 			return err
 		}
-		wait, final := tries.next(c, err)
-		if final != nil && ctx.Err() == nil {
-			return final
+		if tooMany := tries.count(err, &c.options); tooMany != nil && ctx.Err() == nil {
+			return tooMany
 		}
-		if ended := backoff.Sleep(ctx, wait); ended != nil {
+		if ended := backoff.Sleep(ctx, c.delay(tries.faults+tries.throttles, err)); ended != nil {
 			return interrupted(ended, err)
 		}
 	}
@@ -177,8 +178,11 @@ func mayPass(err error) bool {
 	return e == nil || e.Transient || isKind(err, ErrThrottled) || isKind(err, ErrUnavailable)
 }
 
-// interrupted joins the end of a context with the error that was being retried.
+// interrupted joins the end of a context with any error that was being retried.
 func interrupted(ended, last error) error {
+	if last == nil {
+		return ended
+	}
 	if errors.Is(last, ended) {
 		return last
 	}

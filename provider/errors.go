@@ -50,11 +50,12 @@ type Error struct {
 	Kind error
 	// Err is the cause, in the provider's words where it gave any.
 	Err error
-	// Keys holds the keys at fault, if the provider named any, each with its own
+	// Keys has the keys at fault, if the provider named any, each with its own
 	// part of the cause or with nil. A part that is itself an Error may have
-	// another Kind. Without Keys the client must bisect.
+	// another Kind. Without Keys the client must search.
 	Keys map[changeset.Key]error
-	// RetryAfter is how long the provider asked the client to wait.
+	// RetryAfter is how long the provider asked the client to wait. The client
+	// waits at most two minutes, or its MaxBackoff if that is longer.
 	RetryAfter time.Duration
 	// Transient marks a rejection that may be no fault of the records, so that
 	// even a single group is worth sending again.

@@ -74,7 +74,8 @@ func (l *Limiter) takeTurn(ctx context.Context, key turnKey) (release func(), er
 	leave := func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if t.users--; t.users == 0 {
+		t.users--
+		if t.users == 0 {
 			delete(l.turns, key)
 		}
 	}
@@ -94,12 +95,14 @@ func (l *Limiter) waitRequest(ctx context.Context) error {
 	return take(ctx, l.Requests, 1)
 }
 
-// waitWrite tells announce how long it expects to wait.
+// waitWrite waits until a write of about that many changes may go, and tells
+// announce how long it expects that to take. The write may grow meanwhile, so it
+// goes on to take tokens for changes until owed, given those paid, returns zero.
 //
 // It takes from all buckets at the moment the write may go. Tokens taken any
 // earlier would refill here while the provider's bucket was still full, and a
 // later write would be throttled. Reads pass a write that is waiting.
-func (l *Limiter) waitWrite(ctx context.Context, changes int, announce func(time.Duration)) error {
+func (l *Limiter) waitWrite(ctx context.Context, changes int, announce func(time.Duration), owed func(paid int) int) error {
 	release, err := l.takeTurn(ctx, turnKey{})
 	if err != nil {
 		return err
@@ -119,7 +122,14 @@ func (l *Limiter) waitWrite(ctx context.Context, changes int, announce func(time
 	if err := take(ctx, l.Writes, 1); err != nil {
 		return err
 	}
-	return take(ctx, l.Changes, changes)
+	paid := 0
+	for more := owed(paid); more > 0; more = owed(paid) {
+		if err := take(ctx, l.Changes, more); err != nil {
+			return err
+		}
+		paid += more
+	}
+	return nil
 }
 
 func (l *Limiter) slowDown() {

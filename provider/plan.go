@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -34,59 +33,6 @@ func (c *Client) Plan(ctx context.Context, desired []changeset.RRSet, p changese
 		return plan, nil
 	}
 	return c.Diff(append(current, missed...), desired, p)
-}
-
-// missedBetweenPages looks again for sets whose absence a plan relies on and
-// no condition can check. Pages are no snapshot: when an owner writes during a
-// listing, it may show the record without its marker, or the reverse.
-func (c *Client) missedBetweenPages(ctx context.Context, current []changeset.RRSet, plan changeset.Changeset, p changeset.Policy) ([]changeset.RRSet, error) {
-	parents := map[changeset.Name]bool{}
-	for _, set := range current {
-		if key := set.Key(); key.IsMarker() {
-			parents[key.MarkerParent()] = true
-		}
-	}
-	if len(parents) == 0 {
-		return c.firstMarkers(ctx, plan, p)
-	}
-	var absent []changeset.Key
-	for _, change := range plan.Changes() {
-		if marker, ok := change.Old().Marker(); ok && change.Action() == changeset.Delete {
-			absent = append(absent, marker.Key)
-		} else if p.Owner == "" && !change.Old().IsZero() {
-			for parent := range parents {
-				absent = append(absent, changeset.Policy{MarkerParent: parent}.MarkerKey(c.Zone(), change.Key()))
-			}
-		}
-	}
-	if len(absent) == 0 {
-		return nil, nil
-	}
-	listed := byKey(current)
-	absent = slices.DeleteFunc(absent, func(key changeset.Key) bool { return !listed[key].IsZero() })
-	sets, err := c.lookup(ctx, absent, fewestRequests)
-	found := byKey(sets)
-	var missed []changeset.RRSet
-	for _, key := range absent {
-		if set, ok := found[key]; ok {
-			missed = append(missed, set)
-		}
-	}
-	return missed, err
-}
-
-// firstMarkers looks for markers in a zone whose listing showed none, which
-// normally takes one request.
-func (c *Client) firstMarkers(ctx context.Context, plan changeset.Changeset, p changeset.Policy) ([]changeset.RRSet, error) {
-	if s := plan.Summary(); p.Owner != "" || c.info.ByType || s.Update+s.Delete == 0 {
-		return nil, nil
-	}
-	below := p.MarkerDomain(c.Zone())
-	if below.IsZero() {
-		return nil, nil
-	}
-	page, err := c.list(ctx, ListRequest{Name: below, Below: true})
-	return slices.DeleteFunc(page.Sets, func(set changeset.RRSet) bool { return !set.Key().IsMarker() }), err
 }
 
 // Diff is [Client.Plan] against sets that the caller has already read, as from
@@ -122,21 +68,18 @@ func (c *Client) withRules(p changeset.Policy) changeset.Policy {
 }
 
 // PlanEdits is [Client.Plan] for single edits. It reads only the names that
-// they concern, unless listing the zone is cheaper.
+// they concern, unless listing the zone is cheaper. Concurrent calls share their
+// reads, each of which starts after the call did.
 func (c *Client) PlanEdits(ctx context.Context, edits *changeset.Builder, p changeset.Policy) (changeset.Changeset, error) {
 	edits = cmp.Or(edits, &changeset.Builder{})
-	current, err := c.readForEdits(ctx, edits, p)
+	if err := c.checkPolicy(p); err != nil {
+		return changeset.Changeset{}, err
+	}
+	current, err := c.lookup(ctx, edits.Needs(c.Zone(), p), toPlan)
 	if err != nil {
 		return changeset.Changeset{}, err
 	}
 	return edits.Diff(c.Zone(), current, c.withRules(p))
-}
-
-func (c *Client) readForEdits(ctx context.Context, edits *changeset.Builder, p changeset.Policy) ([]changeset.RRSet, error) {
-	if err := c.checkPolicy(p); err != nil {
-		return nil, err
-	}
-	return c.lookup(ctx, edits.Needs(c.Zone(), p), preferNames)
 }
 
 // PlanPurge plans the deletion of all that owner has in the zone, markers

@@ -1,9 +1,11 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -28,7 +30,7 @@ func (c *Client) Get(ctx context.Context, key changeset.Key) (changeset.RRSet, e
 	case !key.Name.Within(c.Zone()):
 		return changeset.RRSet{}, fmt.Errorf("%s: %w: it is outside the zone %s", key, changeset.ErrOutOfScope, c.Zone())
 	}
-	sets, err := c.lookup(ctx, []changeset.Key{key}, preferNames)
+	sets, err := c.lookup(ctx, []changeset.Key{key}, toGet)
 	return byKey(sets)[key], err
 }
 
@@ -45,25 +47,17 @@ func (c *Client) list(ctx context.Context, request ListRequest) (Page, error) {
 			page, err = c.backend.List(ctx, request)
 			return err
 		})
-		all.Sets, all.Removed = append(all.Sets, page.Sets...), append(all.Removed, page.Removed...)
-		switch {
-		case err != nil:
-		case cursors[page.Next]:
-			err = errors.New("the server repeats its pages")
-		case max(len(all.Sets)+len(all.Removed), len(cursors)) > c.options.MaxSets:
-			err = fmt.Errorf("more than the limit of %d sets", c.options.MaxSets)
-		case page.Delta && request.Since == "":
-			err = errors.New("the backend sent changes instead of sets")
+		all.Sets = append(all.Sets, page.Sets...)
+		all.Removed = append(all.Removed, page.Removed...)
+		if err == nil {
+			err = c.checkPage(request, page, len(all.Sets)+len(all.Removed), cursors)
 		}
 		if err != nil {
-			what := "zone " + c.Zone().String()
-			if !request.Name.IsZero() {
-				what = request.Name.String()
-			}
-			return Page{}, fmt.Errorf("reading %s: %w", what, err)
+			return Page{}, fmt.Errorf("reading %s: %w", cmp.Or(request.Name.String(), "zone "+c.Zone().String()), err)
 		}
 		if page.Next != "" {
-			request.Cursor, cursors[page.Next] = page.Next, true
+			request.Cursor = page.Next
+			cursors[page.Next] = true
 			continue
 		}
 		if request.Name.IsZero() && request.Since == "" {
@@ -74,13 +68,18 @@ func (c *Client) list(ctx context.Context, request ListRequest) (Page, error) {
 	}
 }
 
-// A readChoice says how to choose between reading names and the whole zone.
-type readChoice bool
-
-const (
-	fewestRequests readChoice = false
-	preferNames    readChoice = true
-)
+// checkPage is given the number of sets so far, and the cursors of the earlier pages.
+func (c *Client) checkPage(request ListRequest, page Page, sets int, cursors map[string]bool) error {
+	switch {
+	case cursors[page.Next]:
+		return errors.New("the server repeats its pages")
+	case max(sets, len(cursors)) > c.options.MaxSets:
+		return fmt.Errorf("more than the limit of %d sets", c.options.MaxSets)
+	case page.Delta && request.Since == "":
+		return errors.New("the backend sent changes instead of sets")
+	}
+	return nil
+}
 
 // nameRequests returns the reads that cover keys, where a key without a type
 // stands for its whole name. It reports false if single reads cannot.
@@ -89,48 +88,25 @@ func (c *Client) nameRequests(keys []changeset.Key) (requests []ListRequest, pos
 	for _, key := range keys {
 		request := ListRequest{Name: key.Name}
 		if c.info.ByType {
-			if request.Type = key.Type; key.Type == 0 {
+			if key.Type == 0 {
 				return nil, false
 			}
+			request.Type = key.Type
 		}
 		if !seen[request] {
-			requests, seen[request] = append(requests, request), true
+			requests = append(requests, request)
+			seen[request] = true
 		}
 	}
 	return requests, true
 }
 
-func (c *Client) namesAreCheaper(requests int, choice readChoice) bool {
-	if c.info.ByType && choice == preferNames {
+// namesAreCheaper chooses between that many single reads and a listing.
+func (c *Client) namesAreCheaper(requests int, avoidTransfer bool) bool {
+	if c.info.ByType && avoidTransfer {
 		return requests <= maxQueries
 	}
 	return int64(requests) <= c.listRequests.Load()
-}
-
-// lookup returns at least the sets at keys. Where one way of reading them is
-// not open, it takes the other.
-func (c *Client) lookup(ctx context.Context, keys []changeset.Key, choice readChoice) ([]changeset.RRSet, error) {
-	requests, possible := c.nameRequests(keys)
-	var whyZone error
-	switch {
-	case !possible:
-		name := keys[slices.IndexFunc(keys, func(k changeset.Key) bool { return k.Type == 0 })].Name
-		whyZone = fmt.Errorf("knowing every type at %s needs a zone transfer", name)
-	case c.namesAreCheaper(len(requests), choice):
-		sets, err := c.readNames(ctx, requests)
-		if !c.zoneMayDo(err) {
-			return sets, err
-		}
-		whyZone = err
-	}
-	sets, err := c.List(ctx)
-	switch {
-	case err != nil && whyZone != nil:
-		return nil, fmt.Errorf("%s: %w", whyZone.Error(), err)
-	case c.info.ByType && isKind(err, ErrDenied):
-		return c.readNames(ctx, requests)
-	}
-	return sets, err
 }
 
 // zoneMayDo reports whether a listing is worth trying after single reads failed.
@@ -140,29 +116,72 @@ func (c *Client) zoneMayDo(err error) bool {
 }
 
 func (c *Client) readNames(ctx context.Context, requests []ListRequest) ([]changeset.RRSet, error) {
-	// Two reads of a name may both bring its CNAME or NS. The later one counts.
-	found := map[changeset.Key]int{}
-	var sets []changeset.RRSet
+	found := setsByName{}
 	for _, request := range requests {
-		page, err := c.list(ctx, request)
-		if err != nil {
+		if err := c.readName(ctx, request, found); err != nil {
 			return nil, err
 		}
-		for _, set := range page.Sets {
-			if i, ok := found[set.Key()]; ok {
-				sets[i] = set
-			} else if set.Key().Name == request.Name {
-				found[set.Key()], sets = len(sets), append(sets, set)
-			}
-		}
 	}
-	return sets, nil
+	return slices.Concat(slices.Collect(maps.Values(found))...), nil
 }
 
-func byKey(sets []changeset.RRSet) map[changeset.Key]changeset.RRSet {
-	index := make(map[changeset.Key]changeset.RRSet, len(sets))
+// readName adds what it finds to found. Two reads of a name may both bring its CNAME
+// or NS, and the later one counts.
+func (c *Client) readName(ctx context.Context, request ListRequest, found setsByName) error {
+	page, err := c.list(ctx, request)
+	fresh := slices.DeleteFunc(slices.Clone(page.Sets), func(set changeset.RRSet) bool { return set.Key().Name != request.Name })
+	found.merge(fresh)
+	return err
+}
+
+// setsByName is what one or more reads have found.
+type setsByName map[changeset.Name][]changeset.RRSet
+
+// merge adds sets, in place of any at their keys.
+func (found setsByName) merge(sets []changeset.RRSet) {
+	fresh := byKey(sets)
+	cleared := map[changeset.Name]bool{}
+	for _, set := range sets {
+		name := set.Key().Name
+		if !cleared[name] {
+			cleared[name] = true
+			found[name] = slices.DeleteFunc(found[name], func(old changeset.RRSet) bool { return !fresh[old.Key()].IsZero() })
+		}
+		found[name] = append(found[name], set)
+	}
+}
+
+func (found setsByName) has(key changeset.Key) bool {
+	return slices.ContainsFunc(found[key.Name], func(set changeset.RRSet) bool { return set.Key() == key })
+}
+
+func byKey(sets []changeset.RRSet) liveSets {
+	index := make(liveSets, len(sets))
 	for _, set := range sets {
 		index[set.Key()] = set
 	}
 	return index
+}
+
+// liveSets has what a read found. An absent key gives the zero RRSet.
+type liveSets map[changeset.Key]changeset.RRSet
+
+// at returns the sets that are at keys.
+func (live liveSets) at(keys []changeset.Key) []changeset.RRSet {
+	var sets []changeset.RRSet
+	for _, key := range keys {
+		if set := live[key]; !set.IsZero() {
+			sets = append(sets, set)
+		}
+	}
+	return sets
+}
+
+// put stores set at key, or removes key if set is zero.
+func (live liveSets) put(key changeset.Key, set changeset.RRSet) {
+	if set.IsZero() {
+		delete(live, key)
+	} else {
+		live[key] = set
+	}
 }

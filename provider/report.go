@@ -77,7 +77,8 @@ func (r Result) MarshalJSON() ([]byte, error) {
 type Report struct {
 	// Results has an entry for every changed or held key, in key order.
 	Results []Result `json:"results"`
-	// Requests is the number of write requests that were made.
+	// Requests is the number of write requests that carried any of the changes.
+	// Other callers may have been in them too.
 	Requests int `json:"requests"`
 }
 

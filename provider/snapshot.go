@@ -86,7 +86,7 @@ func (s *Snapshot) Reread(ctx context.Context, keys ...changeset.Key) error {
 		return errZeroSnapshot
 	}
 	requests, possible := c.nameRequests(keys)
-	if !possible || !c.namesAreCheaper(len(requests), preferNames) {
+	if !possible || !c.namesAreCheaper(len(requests), true) {
 		return s.Refresh(ctx)
 	}
 	found, err := c.readNames(ctx, requests)
@@ -114,18 +114,18 @@ func (s *Snapshot) Apply(ctx context.Context, plan changeset.Changeset, o *Apply
 		return Report{}, errZeroSnapshot
 	}
 	r := s.client.newRun(plan, o)
-	r.read = func(ctx context.Context, keys []changeset.Key) (map[changeset.Key]changeset.RRSet, error) {
+	r.read = func(ctx context.Context, keys []changeset.Key) (liveSets, error) {
 		if err := s.Reread(ctx, keys...); err != nil {
 			return nil, err
 		}
-		live := map[changeset.Key]changeset.RRSet{}
+		live := liveSets{}
 		for _, key := range keys {
 			live[key] = s.get(key)
 		}
 		return live, nil
 	}
 	report, err := r.apply(ctx)
-	for _, t := range r.tasks {
+	for _, t := range r.ledger.tasks {
 		for _, c := range t.Changes {
 			// An equal set was read back, and has the server's spelling.
 			if t.status == Applied && !s.get(c.Key()).Equal(c.New()) {

@@ -1,13 +1,11 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
-	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
 )
 
 // Update reads the set at key, passes it to change, and writes the result on
@@ -15,54 +13,114 @@ import (
 // between, it starts again, so change may run several times. The zero RRSet
 // stands for no set, both ways. Update ignores p's Prune and Overwrite.
 //
+// Concurrent Updates of one key take turns on one read, each seeing the result of
+// the one before, and go as one write. Change runs on its caller's goroutine. While
+// it runs, the other Updates of its key wait, so it must not update that key itself.
+//
 // When a write's outcome stays unknown, Update returns that error and does not
-// start again, as that could make the change twice.
+// start again, as that could make the change twice. One case cannot be told apart:
+// if a write is lost and another writer makes the very same change, Update takes
+// that for its own. Two such increments of a counter both succeed, and add one.
+//
+// With [ApplyOptions.Propagation], an Update that has nothing to write waits for
+// this client's last write of the key, so it can be repeated after
+// [ErrNotPropagated]. It cannot know whether another client's write has propagated.
 func (c *Client) Update(ctx context.Context, key changeset.Key, p changeset.Policy, change func(changeset.RRSet) (changeset.RRSet, error), o *ApplyOptions) error {
 	if change == nil {
 		return errors.New("no function to make the change")
 	}
+	if err := c.checkPolicy(p); err != nil {
+		return err
+	}
 	p.Overwrite = false
-	// Conflicts over a set that stays the same are not another writer's doing.
-	const maxRepeats = 5
-	var previous changeset.RRSet
-	for attempt, repeats := 1, 0; ; attempt++ {
-		plan, err := c.planUpdate(ctx, key, p, change)
-		if err != nil {
-			return err
-		}
-		report, err := c.Apply(ctx, plan, o)
-		if report.Count(Failed) == 0 || !errors.Is(err, ErrConflict) {
-			return err
-		}
-		changes := plan.Changes()
-		if i := slices.IndexFunc(changes, func(c changeset.Change) bool { return c.Key() == key }); i >= 0 && !changes[i].Old().Equal(previous) {
-			previous, repeats = changes[i].Old(), 0
-		}
-		if repeats++; attempt >= c.options.MaxBusyAttempts || repeats >= maxRepeats {
-			return fmt.Errorf("gave up after attempt %d: %w", attempt, err)
-		}
-		if ended := backoff.Sleep(ctx, c.delay(attempt, nil)); ended != nil {
-			return interrupted(ended, err)
-		}
+	u := newUpdate(ctx, key, p, o)
+	result := c.awaitUpdate(u, change)
+	if result.err != nil {
+		return result.err
+	}
+	return c.writes.await(ctx, result.writes, u.options.Propagation)
+}
+
+// An update is one call of Update. Its line's goroutine and its caller's talk over
+// its channels.
+type update struct {
+	ctx     context.Context
+	key     changeset.Key
+	policy  changeset.Policy
+	options ApplyOptions
+
+	// The line sends the set on turn, and the caller answers on changed.
+	turn     chan changeset.RRSet
+	changed  chan changed
+	progress chan Progress
+	// done is closed once result is set.
+	done   chan struct{}
+	result updateResult
+
+	// The mutex of updateLines covers these. Fold is set while the update is in one,
+	// and inWrite once its change is a part of that fold's write.
+	fold    *fold
+	inWrite bool
+}
+
+type changed struct {
+	set changeset.RRSet
+	err error
+}
+
+type updateResult struct {
+	err error
+	// writes are what to wait for, for propagation.
+	writes []*write
+}
+
+func newUpdate(ctx context.Context, key changeset.Key, p changeset.Policy, o *ApplyOptions) *update {
+	u := &update{
+		ctx: ctx, key: key, policy: p, options: *cmp.Or(o, &ApplyOptions{}),
+		turn: make(chan changeset.RRSet, 1), changed: make(chan changed, 1), done: make(chan struct{}),
+	}
+	if u.options.Progress != nil {
+		// A callback that falls further behind than this misses some calls.
+		const backlog = 16
+		u.progress = make(chan Progress, backlog)
+	}
+	return u
+}
+
+func (u *update) isDone() bool {
+	select {
+	case <-u.done:
+		return true
+	default:
+		return false
 	}
 }
 
-func (c *Client) planUpdate(ctx context.Context, key changeset.Key, p changeset.Policy, change func(changeset.RRSet) (changeset.RRSet, error)) (changeset.Changeset, error) {
-	// A removal needs all that an upsert does.
-	edits := new(changeset.Builder).RemoveKey(key)
-	current, err := c.readForEdits(ctx, edits, p)
-	if err != nil {
-		return changeset.Changeset{}, err
+// awaitUpdate runs the caller's callbacks, on its goroutine, until u has its result.
+func (c *Client) awaitUpdate(u *update, change func(changeset.RRSet) (changeset.RRSet, error)) updateResult {
+	inFlight, cancel := withGrace(u.ctx, u.options.Grace)
+	defer cancel()
+	c.updates.add(u)
+	defer c.updates.drop(u) // in case a callback panics
+	ended, graceEnded := u.ctx.Done(), inFlight.Done()
+	for {
+		select {
+		case live := <-u.turn:
+			set, err := change(live)
+			u.changed <- changed{set, err}
+		case p := <-u.progress:
+			u.options.Progress(p)
+		case <-ended:
+			ended = nil
+			c.updates.leave(u, false)
+		case <-graceEnded:
+			graceEnded = nil
+			c.updates.leave(u, true)
+		case <-u.done:
+			for len(u.progress) > 0 {
+				u.options.Progress(<-u.progress)
+			}
+			return u.result
+		}
 	}
-	set, err := change(byKey(current)[key])
-	switch {
-	case err != nil:
-		return changeset.Changeset{}, err
-	case set.IsZero():
-	case set.Key() != key:
-		return changeset.Changeset{}, fmt.Errorf("updating %s: the new set is %s", key, set.Key())
-	default:
-		edits.Upsert(set)
-	}
-	return edits.Diff(c.Zone(), current, c.withRules(p))
 }

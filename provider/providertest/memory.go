@@ -91,6 +91,8 @@ func (m *Memory) List(ctx context.Context, request provider.ListRequest) (provid
 	sets := []changeset.RRSet(m.names[request.Name])
 	if request.Name.IsZero() {
 		sets = m.all()
+	} else if request.Below {
+		sets = slices.DeleteFunc(slices.Clone(m.all()), func(s changeset.RRSet) bool { return !s.Key().Name.Within(request.Name) })
 	}
 	// The cursor is a key and not an offset, so that a write between two pages
 	// cannot hide or repeat the sets that it leaves alone.

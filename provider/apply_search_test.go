@@ -26,7 +26,7 @@ func TestOneBadRecordIsBisected(t *testing.T) {
 		require.ErrorContains(t, err, desired[bad].Key().String()+" failed: rejected: the server says no")
 		assert.Equal(t, "999 applied, 1 failed", statuses(report))
 		assert.Len(t, r.memory.Sets(), 999)
-		assert.LessOrEqual(t, r.writes, 21)
+		assert.LessOrEqual(t, r.writes, 13)
 		assert.Equal(t, r.writes, report.Requests)
 	}
 }
@@ -69,7 +69,7 @@ func TestZoneWideErrorsAreRecognised(t *testing.T) {
 					r.onWrite = func(int, changeset.Batch) providertest.Fault { return f }
 					report, _ := r.sync(hosts(3000, "192.0.2.1"), changeset.Policy{})
 
-					assert.LessOrEqual(t, r.writes, 12)
+					assert.LessOrEqual(t, r.writes, 21)
 					require.Len(t, report.Results, 3000)
 					for _, result := range report.Results {
 						require.Contains(t, []provider.Status{provider.Failed, provider.Skipped}, result.Status)

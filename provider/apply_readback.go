@@ -10,9 +10,6 @@ import (
 	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
 )
 
-// liveSets holds what a read found. An absent key gives the zero RRSet.
-type liveSets map[changeset.Key]changeset.RRSet
-
 func (r *run) readTasks(ctx context.Context, tasks []*task) (liveSets, error) {
 	var keys []changeset.Key
 	for _, t := range tasks {
@@ -28,13 +25,16 @@ func (live liveSets) show(t *task, side func(changeset.Change) changeset.RRSet) 
 	return !slices.ContainsFunc(t.Changes, func(c changeset.Change) bool { return !live[c.Key()].Equal(side(c)) })
 }
 
-var errOvertaken = errors.New("the zone now holds neither the old sets nor the new")
+var errOvertaken = errors.New("the zone now has neither the old sets nor the new")
 
-// settleDoubts reads the keys of the tasks in doubt. Those that show their new
-// sets are applied. Those that show their old ones stay pending, as that
-// proves nothing.
-func (r *run) settleDoubts(ctx context.Context, tasks []*task) (landed bool, err error) {
-	tasks = slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.doubt == nil || t.settled() })
+func inDoubt(tasks []*task) []*task {
+	return slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.doubt == nil || t.done() })
+}
+
+// readBack reads the keys of the tasks in doubt. Those that show their new sets are
+// applied. Those that show their old ones stay as they are, as that proves nothing.
+func (r *run) readBack(ctx context.Context, tasks []*task) (anyLanded bool, err error) {
+	tasks = inDoubt(tasks)
 	if len(tasks) == 0 {
 		return false, nil
 	}
@@ -45,17 +45,19 @@ func (r *run) settleDoubts(ctx context.Context, tasks []*task) (landed bool, err
 	for _, t := range tasks {
 		switch {
 		case live.show(t, changeset.Change.New):
-			r.finish(t, Applied, nil)
-			landed = true
+			r.ledger.finish(t, Applied, nil)
+			if t.doubtfulWrite != nil && !slices.Contains(r.writes, t.doubtfulWrite) {
+				r.writes = append(r.writes, t.doubtfulWrite)
+			}
+			anyLanded = true
 		case t.conditional() && !live.show(t, changeset.Change.Old):
-			r.finish(t, Unknown, errOvertaken)
+			r.ledger.finish(t, Unknown, errOvertaken)
 		}
 	}
-	if landed {
-		r.tries = attempts{}
-		r.lostReceipt = true
+	if anyLanded {
+		r.client.queue.confirm(r.ticket)
 	}
-	return landed, nil
+	return anyLanded, nil
 }
 
 // confirm reads back changes that the server may have ignored. It looks a few
@@ -64,33 +66,31 @@ func (r *run) confirm(ctx context.Context, tasks []*task) {
 	const looks = 4
 	for look := 1; len(tasks) > 0; look++ {
 		live, err := r.readTasks(ctx, tasks)
+		if err != nil {
+			r.ledger.finishAll(tasks, Unknown, fmt.Errorf("the server accepted the change, but it could not be read back: %s", err.Error()))
+			return
+		}
 		for _, t := range tasks {
-			if err == nil && live.show(t, changeset.Change.New) {
-				r.finish(t, Applied, nil)
+			if live.show(t, changeset.Change.New) {
+				r.ledger.finish(t, Applied, nil)
 			}
 		}
-		tasks = slices.DeleteFunc(tasks, (*task).settled)
-		switch {
-		case len(tasks) == 0:
-		case err != nil:
-			err = fmt.Errorf("the server accepted the change, but it could not be read back: %s", err.Error())
-		case look == looks:
+		tasks = slices.DeleteFunc(tasks, (*task).done)
+		if look == looks {
 			err = errors.New("the server accepted the change, but does not hold the new set")
-		default:
+		} else if len(tasks) > 0 {
 			err = backoff.Sleep(ctx, r.client.delay(look, nil))
 		}
 		if err != nil {
-			for _, t := range tasks {
-				r.finish(t, Unknown, err)
-			}
+			r.ledger.finishAll(tasks, Unknown, err)
 			return
 		}
 	}
 }
 
-// dropStale finds with one read the conflicts that would take many requests to
-// bisect. If the read fails, bisection still finds them.
-func (r *run) dropStale(ctx context.Context, tasks []*task) {
+// failStale finds with one read the conflicts that would take many requests to
+// search for. If the read fails, the search still finds them.
+func (r *run) failStale(ctx context.Context, tasks []*task) {
 	live, err := r.readTasks(ctx, tasks)
 	if err != nil {
 		return
@@ -100,7 +100,7 @@ func (r *run) dropStale(ctx context.Context, tasks []*task) {
 		if t.doubt == nil && slices.ContainsFunc(t.Changes, func(c changeset.Change) bool {
 			return c.Conditional() && !live[c.Key()].Equal(c.Old())
 		}) {
-			r.finish(t, Failed, stale)
+			r.ledger.finish(t, Failed, stale)
 		}
 	}
 }

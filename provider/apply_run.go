@@ -1,0 +1,160 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
+)
+
+// A run takes one plan through the queue. See queue.go for how the parts fit.
+type run struct {
+	client  *Client
+	options ApplyOptions
+	// read returns at least the live sets at keys.
+	read func(context.Context, []changeset.Key) (liveSets, error)
+
+	ledger   *ledger
+	progress *progressMeter
+	search   search[*task]
+	ticket   *ticket
+	refusals refusalCounts
+	// writes has the writes that carried the run's changes, to wait for.
+	writes []*write
+	// stopped, once set, is why nothing more is sent.
+	stopped error
+}
+
+func (c *Client) newRun(plan changeset.Changeset, o *ApplyOptions) *run {
+	batches, tooLarge := c.split(plan)
+	r := &run{
+		client:  c,
+		options: *cmp.Or(o, &ApplyOptions{}),
+		ledger:  newLedger(batches, append(plan.Held(), tooLarge...)),
+		ticket:  &ticket{},
+		stopped: c.Check(plan),
+	}
+	r.read = func(ctx context.Context, keys []changeset.Key) (liveSets, error) {
+		sets, err := c.lookup(ctx, keys, toReadBack)
+		return byKey(sets), err
+	}
+	r.progress = c.newProgressMeter(r.ledger, r.options.Progress)
+	r.search = search[*task]{isDone: r.isDone, probeCandidates: r.ledger.ready, random: c.jitter}
+	return r
+}
+
+func (r *run) apply(ctx context.Context) (Report, error) {
+	if r.stopped != nil {
+		return Report{Results: r.ledger.results(r.stopped)}, r.stopped
+	}
+	r.progress.announce(0)
+	r.deliverAll(ctx)
+	report := Report{r.ledger.results(r.stopped), r.progress.requests}
+	return report, errors.Join(report.err(), r.client.writes.await(ctx, r.writes, r.options.Propagation))
+}
+
+func (r *run) deliverAll(ctx context.Context) {
+	defer r.client.queue.enter()()
+	inFlight, cancel := withGrace(ctx, r.options.Grace)
+	defer cancel()
+	for _, batch := range r.ledger.batches {
+		r.progress.startBatch()
+		r.search.load(batch)
+		for r.stopped == nil {
+			tasks := r.search.next()
+			if len(tasks) == 0 {
+				break
+			}
+			r.send(ctx, inFlight, tasks)
+			r.progress.announce(0)
+		}
+	}
+}
+
+// isDone first gives their results to the tasks that can no longer land.
+func (r *run) isDone(t *task) bool {
+	r.ledger.skipIfStranded(t)
+	if r.refusals.zoneFull != nil && t.growsZone() {
+		r.ledger.finish(t, Failed, r.refusals.zoneFull)
+	}
+	return t.done()
+}
+
+// send offers tasks to the queue, and acts on its answer.
+func (r *run) send(ctx, inFlight context.Context, tasks []*task) {
+	batch := batchOf(tasks)
+	o := &offer{
+		ctx: ctx, inFlight: inFlight, ticket: r.ticket, batch: batch, cost: r.client.cost(batch),
+		searching: r.search.isSearching(), inDoubt: r.refusals.mayBeOwnCopy,
+	}
+	a := r.client.queue.submit(o, func(p pause) {
+		r.progress.requests = p.requests
+		r.progress.announce(p.length)
+	})
+	r.progress.requests = a.requests
+	switch a.kind {
+	case landed:
+		r.accept(ctx, tasks, a)
+	case refused:
+		r.handleRefusal(ctx, tasks, a)
+	case lost:
+		r.recoverLostReply(ctx, tasks, a)
+	case undeliverable:
+		r.ledger.finishAll(tasks, Failed, a.err)
+		r.stopped = a.err
+	case notSent:
+		r.stopped = a.err
+	}
+}
+
+func (r *run) accept(ctx context.Context, tasks []*task, a answer) {
+	if a.write != nil {
+		r.writes = append(r.writes, a.write)
+	}
+	var unconfirmed []*task
+	for _, t := range tasks {
+		if slices.ContainsFunc(a.unconfirmed, t.touches) {
+			unconfirmed = append(unconfirmed, t)
+		} else {
+			r.ledger.finish(t, Applied, nil)
+		}
+	}
+	r.refusals.conflicts, r.refusals.mayBeOwnCopy = 0, false
+	r.search.size.landed(len(tasks), a.took)
+	r.search.landed()
+	r.confirm(ctx, unconfirmed)
+}
+
+// recoverLostReply learns what a read can of a write with an unknown outcome, and
+// leaves what is safe to send again.
+func (r *run) recoverLostReply(ctx context.Context, tasks []*task, a answer) {
+	for _, t := range tasks {
+		t.doubt, t.doubtfulWrite = a.err, a.write
+	}
+	r.refusals.mayBeOwnCopy = true
+	if isTimeout(a.err) && !a.shared {
+		r.search.size.halveAfterTimeout(len(tasks), a.took)
+	}
+	wait := max(time.Until(a.resumeAt), 0)
+	r.progress.announce(wait)
+	if ended := backoff.Sleep(ctx, wait); ended != nil {
+		r.stopped = ended
+		return
+	}
+	anyLanded, err := r.readBack(ctx, tasks)
+	for _, t := range tasks {
+		// The first write may be slow rather than lost, and only a condition
+		// keeps the two from both landing.
+		if !t.conditional() {
+			r.ledger.finish(t, Unknown, err)
+		}
+	}
+	if a.tooMany != nil && !anyLanded {
+		r.stopped = fmt.Errorf("an earlier write failed: %w", a.tooMany)
+	}
+}

@@ -1,0 +1,186 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+// A write is a request whose changes the zone's servers may not all serve yet.
+type write struct {
+	at   time.Time
+	keys []changeset.Key
+	// poll is nil if the reply was lost.
+	poll func(context.Context) (bool, error)
+
+	served  bool
+	waiters map[*waiter]struct{}
+}
+
+type waiter struct {
+	// lastLook is shortly before the waiter gives up, or zero once that has passed.
+	lastLook time.Time
+	result   chan error
+}
+
+const (
+	// The wait between polls grows with the write's age. These suit providers that
+	// take up to a minute.
+	leastPollInterval, mostPollInterval = 2 * time.Second, 5 * time.Second
+	// A write is remembered this long, for calls that repeat it and so write nothing.
+	// One whose reply was lost can never be confirmed, and is forgotten sooner.
+	rememberWrite, rememberLostWrite = time.Hour, 5 * time.Minute
+)
+
+var errNothingToPoll = errors.New("the reply to the last write was lost, so there is nothing to poll")
+
+// A writeLog remembers a client's recent writes, and polls for those that callers
+// wait on. It polls from one goroutine, and as a rule only for the oldest of them,
+// since a later write is not served sooner. Its mutex covers its writes' fields too.
+type writeLog struct {
+	client *Client
+
+	mu     sync.Mutex
+	recent []*write // oldest first
+	byKey  map[changeset.Key]*write
+	// awaited has the writes that have waiters, oldest first.
+	awaited []*write
+	// stopPolling is not nil while the goroutine lives.
+	stopPolling context.CancelFunc
+	arrived     chan struct{}
+}
+
+// record notes a write that landed or may have. It returns nil if the write is
+// served at once.
+func (l *writeLog) record(batch changeset.Batch, poll func(context.Context) (bool, error), replyLost bool) *write {
+	if replyLost {
+		poll = nil
+	}
+	if poll == nil && (!replyLost || !l.client.info.Propagates) {
+		return nil
+	}
+	w := &write{at: time.Now(), poll: poll}
+	for _, g := range batch {
+		w.keys = append(w.keys, g.Keys()...)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for len(l.recent) > 0 && (l.recent[0].served || time.Since(l.recent[0].at) > rememberWrite) {
+		l.forgetOldestLocked()
+	}
+	if l.byKey == nil {
+		l.byKey = map[changeset.Key]*write{}
+	}
+	for _, key := range w.keys {
+		l.byKey[key] = w
+	}
+	l.recent = append(l.recent, w)
+	return w
+}
+
+func (l *writeLog) forgetOldestLocked() {
+	for _, key := range l.recent[0].keys {
+		if l.byKey[key] == l.recent[0] {
+			delete(l.byKey, key)
+		}
+	}
+	l.recent[0] = nil
+	l.recent = l.recent[1:]
+}
+
+// lastOf returns the client's last write of key, if it remembers one.
+func (l *writeLog) lastOf(key changeset.Key) []*write {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	w := l.byKey[key]
+	if w == nil || time.Since(w.at) > rememberWrite || w.poll == nil && time.Since(w.at) > rememberLostWrite {
+		return nil
+	}
+	return []*write{w}
+}
+
+// await waits up to limit for writes to be served, and not at all if limit is zero.
+func (l *writeLog) await(ctx context.Context, writes []*write, limit time.Duration) error {
+	if limit <= 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for _, w := range writes {
+		if err := l.awaitOne(ctx, w); err != nil {
+			return fmt.Errorf("%w: %w", ErrNotPropagated, err)
+		}
+	}
+	return nil
+}
+
+func (l *writeLog) awaitOne(ctx context.Context, w *write) error {
+	deadline, _ := ctx.Deadline()
+	me := &waiter{lastLook: deadline.Add(-leastPollInterval / 2), result: make(chan error, 1)}
+	w = l.join(ctx, w, me)
+	select {
+	case err := <-me.result:
+		return err
+	case <-ctx.Done():
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(me.result) > 0 {
+		return <-me.result
+	}
+	delete(w.waiters, me)
+	l.dropIfUnwantedLocked(w)
+	return ctx.Err()
+}
+
+// join has me wait for w, and returns the write that is polled for it. For one whose
+// reply was lost that is the client's next write, which is served no sooner.
+func (l *writeLog) join(ctx context.Context, w *write, me *waiter) *write {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if w.poll == nil {
+		later := l.recent[slices.Index(l.recent, w)+1:]
+		i := slices.IndexFunc(later, func(next *write) bool { return next.poll != nil })
+		if i < 0 {
+			me.result <- errNothingToPoll
+			return w
+		}
+		w = later[i]
+	}
+	if w.served {
+		me.result <- nil
+		return w
+	}
+	if len(w.waiters) == 0 {
+		w.waiters = map[*waiter]struct{}{}
+		i, _ := slices.BinarySearchFunc(l.awaited, w.at, func(other *write, at time.Time) int { return other.at.Compare(at) })
+		l.awaited = slices.Insert(l.awaited, i, w)
+	}
+	w.waiters[me] = struct{}{}
+	if l.stopPolling == nil {
+		ctx, l.stopPolling = context.WithCancel(context.WithoutCancel(ctx))
+		l.arrived = make(chan struct{}, 1)
+		go l.pollWhileAwaited(ctx, l.arrived)
+	}
+	select {
+	case l.arrived <- struct{}{}:
+	default:
+	}
+	return w
+}
+
+func (l *writeLog) dropIfUnwantedLocked(w *write) {
+	if len(w.waiters) > 0 {
+		return
+	}
+	l.awaited = slices.DeleteFunc(l.awaited, func(other *write) bool { return other == w })
+	if len(l.awaited) == 0 && l.stopPolling != nil {
+		l.stopPolling()
+		l.stopPolling = nil
+	}
+}

@@ -1,0 +1,148 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+// A purpose says what a lookup is for, which decides how it is read.
+type purpose int
+
+const (
+	// toReadBack takes the fewest requests.
+	toReadBack purpose = iota
+	// toGet would rather query than transfer the zone, which needs rights of its own.
+	toGet
+	// toPlan is toGet, and also makes sure that markers and their sets agree.
+	toPlan
+)
+
+// A lookup is one caller's wish to read some keys.
+type lookup struct {
+	ctx     context.Context
+	keys    []changeset.Key
+	purpose purpose
+	// party is set once the lookup's wave has started.
+	party *party
+	done  chan struct{}
+
+	// These belong to the wave until done is closed.
+	found setsByName
+	// pointing has the sets that bear on the keys from afar, which only a listing shows.
+	pointing []changeset.RRSet
+	err      error
+}
+
+// A reader serves lookups in waves. A wave is all those that came while the last
+// was being read, so each is answered by reads that started after it asked.
+type reader struct {
+	client *Client
+
+	mu      sync.Mutex
+	waiting []*lookup
+	working bool
+}
+
+// lookup returns at least the sets at the names of keys, of the keys' types.
+func (c *Client) lookup(ctx context.Context, keys []changeset.Key, p purpose) ([]changeset.RRSet, error) {
+	if c.backend == nil {
+		return nil, errZeroClient
+	}
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	l := &lookup{ctx: ctx, keys: keys, purpose: p, done: make(chan struct{})}
+	c.reader.add(l)
+	select {
+	case <-l.done:
+	case <-ctx.Done():
+		if !c.reader.leave(l) {
+			return nil, fmt.Errorf("reading %s: %w", keys[0].Name, ctx.Err())
+		}
+		<-l.done
+	}
+	if l.err != nil {
+		// A shared read is cancelled, even if it was a deadline that its last caller met.
+		if ended := ctx.Err(); ended != nil {
+			return nil, interrupted(ended, l.err)
+		}
+		return nil, l.err
+	}
+	return append(l.found.around(keys), l.pointing...), nil
+}
+
+// around returns the sets at the names of keys.
+func (found setsByName) around(keys []changeset.Key) []changeset.RRSet {
+	var sets []changeset.RRSet
+	taken := map[changeset.Name]bool{}
+	for _, key := range keys {
+		if !taken[key.Name] {
+			taken[key.Name] = true
+			sets = append(sets, found[key.Name]...)
+		}
+	}
+	return sets
+}
+
+func (r *reader) add(l *lookup) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.waiting = append(r.waiting, l)
+	if !r.working {
+		r.working = true
+		go r.work()
+	}
+}
+
+// leave reports whether l was the last in a wave, which then ends promptly.
+func (r *reader) leave(l *lookup) (wasLast bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if l.party != nil {
+		return l.party.leave()
+	}
+	r.waiting = slices.DeleteFunc(r.waiting, func(other *lookup) bool { return other == l })
+	return false
+}
+
+// work is the reader's goroutine.
+func (r *reader) work() {
+	for more := true; more; {
+		r.client.crowd.gather()
+		if wave := r.startWave(); len(wave) > 0 {
+			r.client.readWave(wave[0].party.ctx, wave)
+			wave[0].party.cancel()
+			r.client.crowd.expect(len(wave), time.Now())
+			for _, l := range wave {
+				close(l.done)
+			}
+		}
+		more = r.goOn()
+	}
+}
+
+func (r *reader) startWave() []*lookup {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	wave := r.waiting
+	r.waiting = nil
+	if len(wave) > 0 {
+		p := newParty(wave[0].ctx, len(wave))
+		for _, l := range wave {
+			l.party = p
+		}
+	}
+	return wave
+}
+
+func (r *reader) goOn() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.working = len(r.waiting) > 0
+	return r.working
+}

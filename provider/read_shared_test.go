@@ -1,0 +1,119 @@
+package provider_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/providertest"
+)
+
+func (r *slowRig) get(ctx context.Context, want changeset.RRSet) *call {
+	return begin(func() (provider.Report, error) {
+		set, err := r.Get(ctx, want.Key())
+		if err == nil && !set.Equal(want) {
+			err = fmt.Errorf("read %s", set)
+		}
+		return provider.Report{}, err
+	})
+}
+
+func TestASharedReadStartsAfterItsCallerAsked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newSlowRig(t, &providertest.MemoryOptions{PageSize: 10}, nil)
+		r.memory.Put(hosts(30, "192.0.2.1")...)
+		r.get(t.Context(), a("h0000", "192.0.2.1"))
+		listing := []*call{r.get(t.Context(), a("h0001", "192.0.2.1")), r.get(t.Context(), a("h0029", "192.0.2.1"))}
+		elapse(latency * 5 / 2) // the first page has been read
+		r.memory.Put(a("h0002", "192.0.2.2"))
+		require.NoError(t, r.get(t.Context(), a("h0002", "192.0.2.2")).wait().err)
+		for _, c := range listing {
+			require.NoError(t, c.wait().err)
+		}
+		assert.Equal(t, 1+3+1, r.reads)
+	})
+}
+
+func TestAReaderThatCancelsLeavesTheOthersAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, set, start := newSlowRig(t, nil, nil), a("h", "192.0.2.1"), time.Now()
+		r.memory.Put(set)
+		ctx, cancel := context.WithTimeout(t.Context(), latency*3/2)
+		defer cancel()
+		r.get(t.Context(), set)
+		leaving, staying := r.get(ctx, set), r.get(t.Context(), set)
+		require.ErrorIs(t, leaving.wait().err, context.DeadlineExceeded)
+		assert.Equal(t, latency*3/2, leaving.ended.Sub(start))
+		require.NoError(t, staying.wait().err)
+		assert.Zero(t, r.aborted)
+	})
+}
+
+func TestANameThatCannotBeReadFailsOnlyItsCallers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, sets := newSlowRig(t, &providertest.MemoryOptions{PageSize: 2}, nil), hosts(20, "192.0.2.1")
+		r.memory.Put(sets...)
+		r.plan(nil, changeset.Policy{}) // shows the client that listing is dear
+		r.onRead = func(_ int, request provider.ListRequest) providertest.Fault {
+			if request.Name == sets[1].Key().Name {
+				return fault(provider.ErrDenied)
+			}
+			return providertest.Fault{}
+		}
+		r.get(t.Context(), sets[0])
+		bad, good := r.get(t.Context(), sets[1]), r.get(t.Context(), sets[2])
+		require.ErrorIs(t, bad.wait().err, provider.ErrDenied)
+		require.NoError(t, good.wait().err)
+	})
+}
+
+func TestARecordThatAnOwnerWritesBetweenPagesIsNotTouched(t *testing.T) {
+	www := a("www", "192.0.2.1")
+	cname := changeset.Must(changeset.New("www.example.com", changeset.CNAME, 60, "lb.example.net"))
+	for name, plan := range map[string]func(*rig) (changeset.Changeset, error){
+		"edits without an owner": func(r *rig) (changeset.Changeset, error) {
+			return r.PlanEdits(t.Context(), new(changeset.Builder).RemoveKey(www.Key()), changeset.Policy{})
+		},
+		"a removal that adopts": func(r *rig) (changeset.Changeset, error) {
+			return r.PlanEdits(t.Context(), new(changeset.Builder).RemoveKey(www.Key()), changeset.Policy{Owner: "me", Adopt: true})
+		},
+		"AdoptReplaced": func(r *rig) (changeset.Changeset, error) {
+			return r.Plan(t.Context(), []changeset.RRSet{cname}, changeset.Policy{Owner: "me", AdoptReplaced: true, Prune: &changeset.Prune{}})
+		},
+	} {
+		for _, first := range []changeset.Policy{{}, {Owner: "them"}} {
+			r := newRig(t, &providertest.MemoryOptions{PageSize: 3}, nil, nil)
+			theirs := r.plan([]changeset.RRSet{www}, changeset.Policy{Owner: "them"})
+			_, err := r.sync(hosts(4, "192.0.2.1"), first)
+			require.NoError(t, err)
+			r.reads = 0
+			r.onRead = func(n int, request provider.ListRequest) providertest.Fault {
+				if request.Cursor != "" && strings.Contains(request.Cursor, "h000") && n <= 3 {
+					_, _ = r.memory.Submit(t.Context(), provider.SubmitRequest{Batch: theirs.Groups()}) // the second time it conflicts
+				}
+				return providertest.Fault{}
+			}
+			got, err := plan(r)
+			require.NoError(t, err, name)
+			require.Contains(t, r.memory.Sets(), www, name)
+			assert.Zero(t, got.Len(), "%s: %s", name, got)
+		}
+	}
+}
+
+func TestEditsFromAListingSeeWhatPointsToThem(t *testing.T) {
+	r, target := newRig(t, nil, nil, nil), a("t", "192.0.2.1")
+	r.memory.Put(target, a("alias", "192.0.2.1").WithObservation(changeset.Observation{DependsOn: []changeset.Key{target.Key()}}))
+	plan, err := r.PlanEdits(t.Context(), new(changeset.Builder).Remove(target), changeset.Policy{})
+	require.NoError(t, err)
+	require.Len(t, plan.Held(), 1)
+	require.ErrorIs(t, plan.Held()[0].Err, changeset.ErrProtected)
+}

@@ -1,0 +1,215 @@
+package provider
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
+)
+
+// A fold is one read, the changes of several Updates made to it in turn, and one
+// write. A member that is left without a result is folded again.
+type fold struct {
+	client    *Client
+	line      lineKey
+	members   []*update
+	party     *party
+	ticket    *ticket
+	conflicts *conflictCount
+
+	// read is what the read found, and state is that with the changes so far.
+	read  []changeset.RRSet
+	state liveSets
+	// writers have changed the state. The onlookers have not, but they saw such a
+	// change, so what they made of it stands only if the write lands.
+	writers   []*update
+	onlookers []onlooker
+}
+
+type onlooker struct {
+	update *update
+	err    error
+}
+
+// run reports whether the write landed, or its refusal if a search can learn from that.
+func (f *fold) run() (wrote bool, refusal error) {
+	if err := f.readKey(); err != nil {
+		f.client.updates.finish(f.members, updateResult{err: err})
+		return false, nil
+	}
+	for _, u := range f.members {
+		f.takeTurn(u)
+	}
+	if len(f.writers) == 0 {
+		return false, nil
+	}
+	plan, err := f.diff(f.read, f.state[f.line.key], f.client.withRules(f.line.policy()))
+	if err != nil {
+		f.client.updates.finish(f.writers, updateResult{err: err})
+		return false, nil
+	}
+	return f.write(plan)
+}
+
+func (f *fold) readKey() (err error) {
+	c, ctx := f.client, f.party.ctx
+	if f.conflicts.last != nil {
+		if ended := backoff.Sleep(ctx, c.delay(f.conflicts.attempts, nil)); ended != nil {
+			return interrupted(ended, f.conflicts.last)
+		}
+	}
+	// A removal needs all that an upsert does.
+	needs := new(changeset.Builder).RemoveKey(f.line.key).Needs(c.Zone(), f.line.policy())
+	f.read, err = c.lookup(ctx, needs, toPlan)
+	f.state = byKey(f.read)
+	return err
+}
+
+// diff plans the write of set, which may be zero, over current.
+func (f *fold) diff(current []changeset.RRSet, set changeset.RRSet, p changeset.Policy) (changeset.Changeset, error) {
+	edits := new(changeset.Builder).RemoveKey(f.line.key)
+	if !set.IsZero() {
+		edits.Upsert(set)
+	}
+	return edits.Diff(f.client.Zone(), current, p)
+}
+
+func (f *fold) takeTurn(u *update) {
+	if u.isDone() {
+		return
+	}
+	u.turn <- f.state[f.line.key]
+	var result changed
+	select {
+	case result = <-u.changed:
+	case <-u.done:
+		return
+	}
+	changes, err := f.changesOf(u, result)
+	switch {
+	case len(changes) > 0:
+		if f.client.updates.commit(u) {
+			f.writers = append(f.writers, u)
+			for _, c := range changes {
+				f.state.put(c.Key(), c.New())
+			}
+		}
+	case len(f.writers) > 0:
+		f.onlookers = append(f.onlookers, onlooker{u, err})
+	default:
+		f.client.updates.finish([]*update{u}, updateResult{err, f.client.writes.lastOf(f.line.key)})
+	}
+}
+
+// changesOf judges a member's change under its own policy.
+func (f *fold) changesOf(u *update, result changed) ([]changeset.Change, error) {
+	if result.err != nil {
+		return nil, result.err
+	}
+	if !result.set.IsZero() && result.set.Key() != u.key {
+		return nil, fmt.Errorf("updating %s: the new set is %s", u.key, result.set.Key())
+	}
+	p := f.client.withRules(u.policy)
+	p.Rules.Sizer = changeset.Sizer{} // only the sum of the changes is sent
+	plan, err := f.diff(slices.Collect(maps.Values(f.state)), result.set, p)
+	if err != nil {
+		return nil, err
+	}
+	var report Report
+	for _, h := range plan.Held() {
+		report.Results = append(report.Results, Result{h.Key, Held, h.Err})
+	}
+	return plan.Changes(), report.err()
+}
+
+func (f *fold) write(plan changeset.Changeset) (wrote bool, refusal error) {
+	o := &ApplyOptions{Progress: f.forward}
+	if len(f.members) == 1 {
+		o.Grace = f.members[0].options.Grace
+	}
+	r := f.client.newRun(plan, o)
+	r.ticket = f.ticket
+	report, err := r.apply(f.party.ctx)
+	if err == nil {
+		f.succeed(r.writes)
+		return true, nil
+	}
+	if errors.Is(r.stopped, errRecalled) {
+		return false, nil
+	}
+	if report.Count(Failed) > 0 && errors.Is(err, ErrConflict) {
+		if tooMany := f.conflicts.count(err, byKey(f.read)[f.line.key], &f.client.options); tooMany != nil {
+			f.client.updates.finish(f.writers, updateResult{err: tooMany})
+		}
+		return false, nil
+	}
+	refusal = refusalOfValues(report.Results[0])
+	if refusal == nil || len(f.writers) == 1 {
+		f.client.updates.finish(f.writers, updateResult{err: err})
+		if len(f.members) > 1 {
+			return false, nil
+		}
+	}
+	return false, refusal
+}
+
+func (f *fold) succeed(writes []*write) {
+	*f.conflicts = conflictCount{}
+	if len(writes) == 0 {
+		writes = f.client.writes.lastOf(f.line.key) // the changes undid each other
+	}
+	f.client.updates.finish(f.writers, updateResult{writes: writes})
+	for _, o := range f.onlookers {
+		f.client.updates.finish([]*update{o.update}, updateResult{o.err, writes})
+	}
+}
+
+func (f *fold) forward(p Progress) {
+	for _, u := range f.writers {
+		select {
+		case u.progress <- p:
+		default:
+		}
+	}
+}
+
+// refusalOfValues returns a result's error if one member's change may be the cause.
+func refusalOfValues(result Result) error {
+	if result.Status == Held {
+		return &Error{Kind: ErrTooLarge, Err: result.Err} // each change passed alone
+	}
+	isZones := isKind(result.Err, ErrThrottled) || isKind(result.Err, ErrUnavailable) || isKind(result.Err, ErrUnusable)
+	if result.Status != Failed || classified(result.Err) == nil || isZones {
+		return nil
+	}
+	return result.Err
+}
+
+// conflictCount follows a line's conflicts in a row.
+type conflictCount struct {
+	last     error
+	attempts int
+	// repeats counts those over the very same set, which are no other writer's doing.
+	repeats int
+	set     changeset.RRSet
+}
+
+// count returns an error, and starts afresh, if there have been too many.
+func (c *conflictCount) count(conflict error, over changeset.RRSet, o *Options) (tooMany error) {
+	const maxRepeats = 5
+	if !over.Equal(c.set) {
+		c.set, c.repeats = over, 0
+	}
+	c.last = conflict
+	c.attempts++
+	c.repeats++
+	if c.attempts < o.MaxBusyAttempts && c.repeats < maxRepeats {
+		return nil
+	}
+	tooMany = fmt.Errorf("gave up after attempt %d: %w", c.attempts, conflict)
+	*c = conflictCount{}
+	return tooMany
+}
