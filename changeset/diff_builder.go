@@ -114,7 +114,7 @@ func (e *edit) check(live *RRSet) error {
 	case e.expect != nil && live == nil && !e.deletes:
 		return holdf(ErrConflict, "the set to replace is gone")
 	case e.expect != nil && live != nil && !live.equal(e.expect):
-		return holdf(ErrConflict, "the zone holds another set than the one to remove: %s", live)
+		return holdf(ErrConflict, "the zone has another set than the one to remove: %s", live)
 	case e.adds && !e.removed && live != nil:
 		return holdf(ErrConflict, "it already exists, with other contents")
 	}

@@ -5,9 +5,12 @@ package changeset
 //
 // To add a rule, write its two functions here and list them in conflictRules. One
 // holds the steps. The other says which sets the first must see, for callers that
-// plan a few keys without the whole zone. Rules see each other's holds through
-// slot.result, and a held step holds whatever is linked to it. Only a rule that
-// is met by two steps landing together also needs a tie, in diff_links.go.
+// plan a few keys without the whole zone. Each key that it asks for can cost such
+// a caller a request, and it cannot ask for all that is below a name.
+//
+// That is all, unless a step passes the rule only because another step lands. The
+// other may yet fail, so the two must then be linked: in diff_order.go if one can
+// go first, and in diff_links.go if they must land together.
 
 import (
 	"errors"
@@ -34,10 +37,24 @@ var conflictRules = []conflictRule{
 	{(*planner).holdAliasTargets, (*neighbourhood).needAliases},
 }
 
+// holdConflicts repeats the rules until they hold nothing more. A hold changes its
+// slot's result, which a rule that has already run may care about.
 func (pl *planner) holdConflicts() {
-	for _, rule := range conflictRules {
-		rule.hold(pl)
+	for before, held := -1, pl.countHeld(); held > before; before, held = held, pl.countHeld() {
+		for _, rule := range conflictRules {
+			rule.hold(pl)
+		}
 	}
+}
+
+func (pl *planner) countHeld() int {
+	held := 0
+	for st := range pl.allSteps() {
+		if st.held != nil {
+			held++
+		}
+	}
+	return held
 }
 
 // holdBesideCNAME keeps a CNAME alone at its name (RFC 1034, 3.6.2). What is
@@ -48,12 +65,14 @@ func (pl *planner) holdBesideCNAME() {
 		if cname == nil || other == nil {
 			continue
 		}
+		const reason = "a CNAME cannot share its name, and %w"
+		besideCNAME, besideOther := holdf(ErrConflict, reason, pl.whyPresent(cname)), holdf(ErrConflict, reason, pl.whyPresent(other))
 		for _, st := range stepsAmong(slots, (*step).creates) {
-			obstacle := cname
 			if st.key.Type == CNAME {
-				obstacle = other
+				st.hold(besideOther)
+			} else {
+				st.hold(besideCNAME)
 			}
-			st.hold(holdf(ErrConflict, "a CNAME cannot share its name, and %w", pl.whyPresent(obstacle)))
 		}
 	}
 }
@@ -229,11 +248,7 @@ func (k Key) possibleDelegations(zone Name) iter.Seq[Name] {
 // holdLastNameServerAddress keeps every name server inside the zone reachable.
 func (pl *planner) holdLastNameServerAddress() {
 	for host, served := range pl.nameServerHosts((*slot).result) {
-		addresses := pl.slots.at(host, A, AAAA)
-		if anyResult(addresses) {
-			continue
-		}
-		for _, st := range stepsAmong(addresses, (*step).deletes) {
+		for _, st := range lastDeletions(pl.slots.at(host, A, AAAA)) {
 			st.hold(holdf(ErrProtected, "it is the last address of a name server for %s", served))
 		}
 	}
@@ -287,37 +302,37 @@ func (n *neighbourhood) needAliasTargets() {
 // holdAliasTargets keeps a set at the target of every alias. Route 53 lets the
 // last one be deleted, and the alias then answers with nothing.
 func (pl *planner) holdAliasTargets() {
-	for target, alias := range pl.aliasTargets() {
-		family := pl.slots.at(target.Name, target.Type)
-		if anyResult(family) {
-			continue
-		}
-		for _, st := range stepsAmong(family, (*step).deletes) {
-			st.hold(holdf(ErrProtected, "%s is an alias to it", alias))
+	aliases := pl.resultingAliases()
+	seen := map[Key]bool{}
+	for i := 0; i < len(aliases); i++ {
+		for _, target := range aliases[i].dependsOn() {
+			if seen[target.family()] {
+				continue
+			}
+			seen[target.family()] = true
+			for _, st := range lastDeletions(pl.slots.at(target.Name, target.Type)) {
+				st.hold(holdf(ErrProtected, "%s is an alias to it", aliases[i].Key()))
+				aliases = append(aliases, st.old) // it stays now, and may be an alias itself
+			}
 		}
 	}
 }
 
 func (n *neighbourhood) needAliases() { n.pointingAliases = n.deletes }
 
-// aliasTargets returns the families that the resulting aliases point to, each
-// with the first of its aliases.
-func (pl *planner) aliasTargets() map[Key]Key {
-	aliases := map[Key]Key{}
-	note := func(set *RRSet) {
-		for _, target := range set.dependsOn() {
-			if first, seen := aliases[target.family()]; !seen || set.Key().Compare(first) < 0 {
-				aliases[target.family()] = set.Key()
-			}
-		}
-	}
+// resultingAliases returns, in key order, the aliases that the zone will have.
+func (pl *planner) resultingAliases() []*RRSet {
+	var aliases []*RRSet
 	for _, key := range pl.liveAliases {
-		note(pl.slots.get(key).result())
+		if set := pl.slots.get(key).result(); set.dependsOn() != nil {
+			aliases = append(aliases, set)
+		}
 	}
 	for st := range pl.allSteps() {
-		if st.writes() {
-			note(st.new)
+		if st.writes() && st.new.dependsOn() != nil {
+			aliases = append(aliases, st.new)
 		}
 	}
+	slices.SortFunc(aliases, func(a, b *RRSet) int { return a.Key().Compare(b.Key()) })
 	return aliases
 }

@@ -126,7 +126,7 @@ func (pl *planner) decideUpsert(st *step) (needed bool) {
 		st.unconditional = st.unconditional || s.edit.isBlind()
 	}
 	if st.held == nil {
-		pl.tieToMarker(st)
+		pl.requireMarker(st)
 	}
 	return true
 }
@@ -141,7 +141,7 @@ func (pl *planner) decideClaim(st *step) (needed bool) {
 	}
 	st.hold(pl.checkOwnedOrAdopted(s))
 	if st.held == nil {
-		pl.tieToMarker(st)
+		pl.requireMarker(st)
 	}
 	st.old, st.new = nil, nil
 	st.precondition = s.live

@@ -8,6 +8,9 @@ import (
 // whyPresent explains to a user why a key that is in the way has a result.
 func (pl *planner) whyPresent(s *slot) error {
 	key := s.key()
+	if st := s.step; st != nil && st.deletes() && st.held != nil {
+		return fmt.Errorf("%s stays, as its deletion is held: %w", key, st.held)
+	}
 	if s.live != nil {
 		if why := pl.policy.whyUnmanaged(pl.zone, s.live); why != "" {
 			return fmt.Errorf("%s stays: %s", key, why)

@@ -47,7 +47,8 @@ func (p Prune) Check(deletions, inScope int) error {
 type Pruning struct {
 	// Deleted lists, in order, the deletions that are subject to the guard.
 	Deleted []Key
-	// Created lists, in order, the new sets that force out or replace no other.
+	// Created lists, in order, the new sets at names where no deletion is exempt,
+	// which make the zone larger.
 	Created []Key
 	// InScope is the number of live sets that the policy could delete.
 	InScope int

@@ -103,3 +103,22 @@ func TestACallersOwnDeleteGuard(t *testing.T) {
 	require.ErrorIs(t, cs.Held()[1].Err, errRefused)
 	assert.Equal(t, changeset.Summary{Create: 2, Delete: 1, Ownership: 1, Held: 2}, cs.Summary())
 }
+
+func TestANewTTLIsNoChangeOfRouting(t *testing.T) {
+	have := many(100, "h#%d"+a1+"|+weight=1")
+	rules := changeset.Rules{CheckSiblings: strictRules.CheckSiblings}
+	cs := diff(t, have, sets("h#0 61"+a1+"|+weight=1"), changeset.Policy{Prune: &changeset.Prune{}, Rules: rules})
+	assert.Equal(t, changeset.Summary{Held: 100}, cs.Summary())
+	cs = diff(t, have, sets("h#0 61"+a1+"|+weight=1"), changeset.Policy{Prune: forcePrune.Prune, Rules: rules})
+	assert.Len(t, cs.Groups(), 1, "but it lands with the deletions that it needs")
+
+	for _, replace := range []bool{false, true} {
+		me := changeset.Policy{Owner: "me", AdoptReplaced: replace, Prune: &changeset.Prune{}, Rules: rules}
+		cs = diff(t, have, sets("h#mine 61"+a1+"|+weight=1"), me)
+		assert.Equal(t, changeset.Summary{Held: 1}, cs.Summary())
+		require.NotErrorIs(t, cs.Held()[0].Err, changeset.ErrNeedsAdoptReplaced)
+
+		me.Rules = changeset.Rules{}
+		assert.Equal(t, changeset.Summary{Create: 1}, diff(t, have, sets("h#mine"+a1+"|+weight=1|+check=x"), me).Summary())
+	}
+}

@@ -1,29 +1,30 @@
 package changeset
 
-// Steps at one name are tied when the zone would be wrong with only some of them.
+// Steps at one name share a group when the zone would be wrong with only some of them.
 // Everything else stays apart, so that a bad TXT does not block the A beside it.
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
 
-// linkTogether ties the steps that must land in one request.
+// linkTogether groups the steps that must land in one request.
 func (pl *planner) linkTogether() {
 	pl.keepNameServersReachable()
 	for _, slots := range pl.sharedNames {
-		tieCNAMESwap(slots)
+		pl.groupAddressSwap(ofType(slots, A, AAAA))
+		groupCNAMESwap(slots)
 		for family := range families(slots) {
-			pl.tieSiblings(family)
+			pl.groupSiblings(family)
 		}
-		tie(stepsAmong(ofType(slots, NS, DS), (*step).changesSet))
-		pl.tieAddressSwap(ofType(slots, A, AAAA))
+		sameGroup(stepsAmong(ofType(slots, NS, DS), (*step).changesSet))
 		keepFromEmptying(slots)
 	}
 }
 
-// tie makes steps land together, by having them wait for each other in a ring.
-func tie(steps []*step) {
+// sameGroup makes steps land together, by having them wait for each other in a ring.
+func sameGroup(steps []*step) {
 	if len(steps) < 2 {
 		return
 	}
@@ -32,43 +33,59 @@ func tie(steps []*step) {
 	}
 }
 
-// tieSwap makes deletions land with the steps that replace them.
-func tieSwap(deletions, replacements []*step) {
+// sameGroupAsSwap makes deletions land with the steps that replace them.
+func sameGroupAsSwap(deletions, replacements []*step) {
 	if len(deletions) == 0 || len(replacements) == 0 {
 		return
 	}
 	for _, st := range deletions {
 		st.swapped = true
 	}
-	tie(slices.Concat(deletions, replacements))
+	sameGroup(slices.Concat(deletions, replacements))
 }
 
-func tieCNAMESwap(slots []*slot) {
+func groupCNAMESwap(slots []*slot) {
 	cnames := ofType(slots, CNAME)
 	others := slices.DeleteFunc(slices.Clone(slots), func(s *slot) bool { return s.key().Type == CNAME })
-	tieSwap(stepsAmong(others, (*step).deletes), stepsAmong(cnames, (*step).creates))
-	tieSwap(stepsAmong(cnames, (*step).deletes), stepsAmong(others, (*step).creates))
+	sameGroupAsSwap(stepsAmong(others, (*step).deletes), stepsAmong(cnames, (*step).creates))
+	sameGroupAsSwap(stepsAmong(cnames, (*step).deletes), stepsAmong(others, (*step).creates))
 }
 
-// tieSiblings ties the routed sets of one name and type when their policy, TTL
+// groupSiblings groups the routed sets of one name and type when their policy, TTL
 // or membership changes. Siblings that only change values stay apart, and so do
 // those that the delete guard holds, as the guard stops nothing but deletions.
-func (pl *planner) tieSiblings(family []*slot) {
+func (pl *planner) groupSiblings(family []*slot) {
 	deletions := stepsAmong(family, func(st *step) bool { return st.deletes() && !st.guarded })
 	creations := stepsAmong(family, (*step).creates)
-	tieSwap(deletions, creations)
+	sameGroupAsSwap(deletions, creations)
 	if reshaped := stepsAmong(family, (*step).reshapes); len(reshaped) > 0 {
-		tie(slices.Concat(reshaped, creations))
-		tieSwap(stepsAmong(pl.forcedOut(family, isDeleted, anyStep), anyStep), reshaped)
+		sameGroup(slices.Concat(reshaped, creations))
+		if len(deletions) > 0 && !pl.couldStay(deletions, reshaped) {
+			sameGroupAsSwap(deletions, reshaped)
+		}
 	}
 }
 
-// tieAddressSwap keeps a name from losing its addresses for nothing. If an AAAA is
-// to replace the A and is held, the tie holds the deletion of the A too.
-func (pl *planner) tieAddressSwap(addresses []*slot) {
+// couldStay reports whether the siblings that are to go could stand beside the
+// reshaped ones, as after a change of weight alone.
+func (pl *planner) couldStay(deletions, reshaped []*step) bool {
+	var sets []RRSet
+	for _, st := range slices.Concat(deletions, reshaped) {
+		sets = append(sets, *cmp.Or(st.new, st.old))
+	}
+	return pl.policy.Rules.shareRouting(sets)
+}
+
+// groupAddressSwap keeps a name from losing its addresses for nothing. If an AAAA is
+// to replace the A and is held, their group holds the deletion of the A too.
+func (pl *planner) groupAddressSwap(addresses []*slot) {
 	deletions := stepsAmong(addresses, (*step).deletes)
 	if len(deletions) > 0 && !slices.ContainsFunc(addresses, pl.isSureOfResult) {
-		tieSwap(deletions, stepsAmong(addresses, (*step).creates))
+		creations := stepsAmong(addresses, func(st *step) bool { return st.creates() && st.held == nil })
+		if len(creations) == 0 {
+			creations = stepsAmong(addresses, (*step).creates)
+		}
+		sameGroupAsSwap(deletions, creations)
 	}
 }
 
@@ -94,22 +111,22 @@ func (pl *planner) keepNameServersReachable() {
 }
 
 // keepFromEmptying is for slots whose live sets all go while others come. Between
-// two requests they could all be empty, and resolvers would cache that. Tying one
-// deletion to one creation is enough: one of those two sets is always there.
+// two requests they could all be empty, and resolvers would cache that. Grouping
+// one deletion with one creation is enough: one of those two sets is always there.
 func keepFromEmptying(slots []*slot) {
 	hasSurvivor := slices.ContainsFunc(slots, func(s *slot) bool { return s.survives() && !s.live.typ.isSignerMade() })
 	deletions := stepsAmong(slots, (*step).deletes)
-	alreadyTied := slices.ContainsFunc(deletions, func(st *step) bool { return st.swapped })
-	if hasSurvivor || len(deletions) == 0 || alreadyTied {
+	alreadyGrouped := slices.ContainsFunc(deletions, func(st *step) bool { return st.swapped })
+	if hasSurvivor || len(deletions) == 0 || alreadyGrouped {
 		return
 	}
 	creations := stepsAmong(slots, func(st *step) bool { return st.creates() && st.held == nil })
 	if len(creations) == 0 {
 		// Any creations are held, so all that they would replace stays.
-		tieSwap(deletions, stepsAmong(slots, (*step).creates))
+		sameGroupAsSwap(deletions, stepsAmong(slots, (*step).creates))
 		return
 	}
-	tieSwap([]*step{preferAddress(deletions)}, []*step{preferAddress(creations)})
+	sameGroupAsSwap([]*step{preferAddress(deletions)}, []*step{preferAddress(creations)})
 }
 
 // preferAddress returns the first step for an address, or else the first step.

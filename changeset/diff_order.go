@@ -140,9 +140,7 @@ func (o *orderer) noteAwaited(target Key, steps []*step) []*step {
 func (o *orderer) emptyAfter(target Key, pointer *step) {
 	deletions, known := o.emptying[target]
 	if !known {
-		if slots := o.slotsOf(target); !anyResult(slots) {
-			deletions = stepsAmong(slots, (*step).deletes)
-		}
+		deletions = lastDeletions(o.slotsOf(target))
 		if len(deletions) > maxLinks {
 			for _, st := range deletions[1:] {
 				st.waitFor(deletions[0])

@@ -1,6 +1,7 @@
 package changeset_test
 
 import (
+	"fmt"
 	"maps"
 	"runtime"
 	"slices"
@@ -72,4 +73,20 @@ func BenchmarkManyAliasesToManySiblings(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestALongChainOfTargetsIsHeldWithLinearWork(t *testing.T) {
+	allocated := func(n int) uint64 {
+		var chain []changeset.RRSet
+		for i := range n {
+			chain = append(chain, set(fmt.Sprintf("h%d A ->h%d", i, i+1)))
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		cs := diff(t, chain, chain[:1], forcePrune)
+		runtime.ReadMemStats(&after)
+		require.Len(t, cs.Held(), n-1)
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	assert.Less(t, allocated(2000), 15*allocated(200))
 }

@@ -33,9 +33,10 @@ type Policy struct {
 	// Prune, if not nil, deletes the sets in scope that are not desired.
 	Prune *Prune
 	// DeleteGuard, if not nil, is a prune's delete guard in place of the one that
-	// Prune sets. Use it to ask an operator, or to count over more than one plan.
-	// It is called once in each diff, and returns those of [Pruning.Deleted] that
-	// are to be held, with the reason. Their errors then match [ErrGuarded] too.
+	// Prune sets, even with Force. Use it to exempt deletions that someone has
+	// confirmed, or to count over more than one plan. It returns those of
+	// [Pruning.Deleted] that are to be held, with the reason, and their errors then
+	// match [ErrGuarded] too. A client may diff twice for one plan.
 	DeleteGuard func(Pruning) []Held
 	// ApexNS allows changing the NS set at the apex. It is never deleted.
 	ApexNS bool

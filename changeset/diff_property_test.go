@@ -172,9 +172,26 @@ func (m model) faults() []string {
 			mismatched := key.SetID == "" || strictRules.CheckSiblings([]changeset.RRSet{s, o}) != nil
 			note(other.Type == key.Type && mismatched, other, "does not match its siblings")
 		}
+		note(m.leadsBackTo(key), key, "is on a loop")
 		note(key.Type == changeset.DS && !m.has(key.Name, changeset.NS), key, "has no NS")
 	}
 	return faults
+}
+
+// leadsBackTo follows aliases, which in a scene are never routed.
+func (m model) leadsBackTo(start changeset.Key) bool {
+	at := start
+	for range m {
+		targets := m[at].Observation().DependsOn
+		if len(targets) == 0 {
+			return false
+		}
+		at = targets[0]
+		if at == start {
+			return true
+		}
+	}
+	return false
 }
 
 // requireNothingLost checks that what a set points to has not been taken from it.

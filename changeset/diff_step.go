@@ -93,7 +93,7 @@ type step struct {
 	pruned        bool // it is a deletion that only Prune asked for
 	exempt        bool // it is a deletion that is exempt from the delete guard
 	guarded       bool // it is a deletion that the delete guard holds
-	swapped       bool // it is a deletion that is tied to a set that takes its place
+	swapped       bool // it is a deletion in one group with a set that takes its place
 }
 
 // These say what a step would do, whether or not it is held.
@@ -131,6 +131,14 @@ func stepsAmong(slots []*slot, match func(*step) bool) []*step {
 		}
 	}
 	return steps
+}
+
+// lastDeletions returns the deletions among slots if they leave no set there.
+func lastDeletions(slots []*slot) []*step {
+	if anyResult(slots) {
+		return nil
+	}
+	return stepsAmong(slots, (*step).deletes)
 }
 
 // allSteps yields every step, in key order once they are sorted.

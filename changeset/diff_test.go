@@ -220,6 +220,14 @@ func TestHolds(t *testing.T) {
 			have: sets("a A ->t", "t"+a1), want: sets("a A ->t", "t"+cname), policy: forcePrune,
 			held: map[string]error{"t A": protected, "t CNAME": protected},
 		},
+		"an alias that a held deletion would close into a loop": {
+			have: sets("b"+a1, "d A ->b", "c A ->d"), want: sets("b A ->c", "c A ->d"), policy: forcePrune,
+			held: map[string]error{"d A": protected, "b A": changeset.ErrInvalid},
+		},
+		"a held AAAA does not block a change of routing": {
+			have: sets("h" + a1), want: sets("h#1"+a1, "h"+aaaa, "h AAAA 2001:db8::2"), policy: forcePrune,
+			groups: []string{"-h A, +h#1 A"}, held: map[string]error{"h AAAA": changeset.ErrInvalid},
+		},
 		"but not one of several siblings": {
 			have: sets("a A ->t", "t#1"+a1, "t#2"+a1), want: sets("a A ->t", "t#1"+a1), policy: forcePrune, groups: []string{"-t#2 A"},
 		},

@@ -174,8 +174,8 @@ func (pl *planner) checkOwned(s *slot) error {
 	return holdf(ErrNotOwned, "its marker %s is %v", set.name, cmp.Or(err, errMarkerDamaged))
 }
 
-// tieToMarker makes an owner's upsert land only if the key is still the owner's.
-func (pl *planner) tieToMarker(st *step) {
+// requireMarker makes an owner's upsert land only if the key is still the owner's.
+func (pl *planner) requireMarker(st *step) {
 	if pl.policy.Owner == "" {
 		return
 	}

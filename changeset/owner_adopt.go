@@ -43,8 +43,9 @@ func (pl *planner) adoptReplaced() bool {
 // whyUnmarkedStays explains a set without a marker that is in the way, and says
 // what would move it.
 func (pl *planner) whyUnmarkedStays(s *slot) error {
+	isThis := func(other *slot) bool { return other == s }
 	switch {
-	case !pl.isReplaceable(s):
+	case !pl.isReplaceable(s) || len(pl.forcedOut(pl.slots.at(s.key().Name), isThis, anyStep)) == 0:
 		return fmt.Errorf("%s stays, as it is not ours", s.key())
 	case pl.fromBuilder:
 		return fmt.Errorf("%s stays, as it has no marker; remove it, with Adopt, to replace it", s.key())

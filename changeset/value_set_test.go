@@ -154,7 +154,7 @@ func TestByZone(t *testing.T) {
 func TestTextThatWouldLoseItsSpacesOrQuotesIsRefused(t *testing.T) {
 	for value, accepted := range map[string]bool{
 		`v=spf1 -all`: false, `v=DMARC1\; p=none`: false, `say "hi" now`: false, `"a" b`: false, `say"hi"`: false,
-		"a\\065\tb": false, `( a )`: false,
+		"a\\065\tb": false, `( a )`: false, `"a" \# b c`: false,
 		`word`: true, ` word `: true, `a\ b`: true, `"a b"`: true, `"a" "b"`: true, `"a""b"`: true, `( "a" "b" )`: true,
 		`\# 2 01 61`: true,
 	} {
@@ -167,4 +167,10 @@ func TestTextThatWouldLoseItsSpacesOrQuotesIsRefused(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAMnemonicThatIsNewerThanTheDNSLibrary(t *testing.T) {
+	typ, err := changeset.ParseType("dsync")
+	require.NoError(t, err)
+	assert.EqualValues(t, 66, typ)
 }

@@ -18,7 +18,7 @@ type draft struct {
 
 const pageSize = 256
 
-// A table holds drafts by key, in order of arrival. With a map and a slice,
+// A table has drafts by key, in order of arrival. With a map and a slice,
 // a large zone spends much of its time growing them: a map rehashes every
 // name, and a slice copies every draft.
 type table struct {

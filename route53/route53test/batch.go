@@ -44,7 +44,7 @@ func (b *batch) run(changes []types.Change) {
 		}
 	}
 	b.checkLoops(steps)
-	// A failed create leaves a hole in the result that is not the sender's doing.
+	// A failed create leaves a gap in the result that is not the sender's doing.
 	if len(b.problems) == 0 {
 		b.checkResult(steps)
 	}

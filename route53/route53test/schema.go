@@ -16,7 +16,7 @@ import (
 
 const maxZoneID = 32
 
-// checkRequest judges the form and then the size of a write.
+// checkRequest checks the form and then the size of a write.
 func (s *Server) checkRequest(c *call) *Fault {
 	if len(c.Changes) == 0 {
 		return invalidInput(missing("Change"))
@@ -123,7 +123,7 @@ func checkLocations(set *types.ResourceRecordSet) string {
 	return ""
 }
 
-// checkShape judges which fields come together.
+// checkShape checks which fields come together.
 func checkShape(c types.Change) string {
 	set := c.ResourceRecordSet
 	deleting := c.Action == types.ChangeActionDelete

@@ -97,11 +97,12 @@ func isTag(b []byte) bool {
 // the spaces and quotes between them.
 func IsUnquotedText(value string) bool {
 	s := scanner{rest: value}
-	for s.more() {
+	for first := true; s.more(); first = false {
 		token, quoted := s.token()
 		if !quoted {
+			isGeneric := first && token == genericMark
 			// An escaped space may end the word, so both sides are trimmed.
-			return token != genericMark && strings.TrimSpace(token) != strings.TrimSpace(value)
+			return !isGeneric && strings.TrimSpace(token) != strings.TrimSpace(value)
 		}
 	}
 	return false

@@ -2,9 +2,9 @@ package rdata
 
 // This file has all that is known of each record type. A type that is not here
 // works all the same, with its values in the form of RFC 3597. To give it a text
-// form, add its fields to layouts. Its mnemonic comes from miekg/dns, and until
-// that has one it is written TYPE and its number. Only a new kind of field needs
-// code in other files.
+// form, add its fields to layouts, and its mnemonic to newerMnemonics if miekg/dns
+// lacks it. Only a new kind of field needs more: its text is read in parse.go and
+// printed in format.go, and wire.go knows its size.
 
 import (
 	"strconv"
@@ -13,10 +13,17 @@ import (
 	"github.com/miekg/dns"
 )
 
+// newerMnemonics are those that miekg/dns lacks. They are read but not written, as
+// servers are unlikely to know them either.
+var newerMnemonics = map[string]uint16{"DSYNC": 66}
+
 // ParseType reads a type's mnemonic, in any case, or TYPEnnn.
 func ParseType(s string) (uint16, bool) {
 	s = upper(s)
 	if t, ok := dns.StringToType[s]; ok {
+		return t, true
+	}
+	if t, ok := newerMnemonics[s]; ok {
 		return t, true
 	}
 	digits, ok := strings.CutPrefix(s, "TYPE")
