@@ -60,6 +60,8 @@ type planner struct {
 	policy Policy
 	// fromBuilder says that the input is single edits, not a desired state.
 	fromBuilder bool
+	// together has the keys of each call of [Builder.Together].
+	together [][]Key
 
 	slots   slotTable
 	markers liveMarkers

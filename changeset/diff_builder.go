@@ -3,6 +3,7 @@ package changeset
 import (
 	"cmp"
 	"fmt"
+	"slices"
 )
 
 // A Builder collects edits to single keys, for callers that do not describe a
@@ -16,8 +17,10 @@ import (
 // The zero Builder is empty and ready to use. It is not safe for concurrent use.
 type Builder struct {
 	edits map[Key]*edit
-	count int
-	err   error
+	// together has the keys of each call of Together.
+	together [][]Key
+	count    int
+	err      error
 }
 
 // An edit is everything that a Builder was told about one key.
@@ -62,6 +65,15 @@ func (b *Builder) Remove(set RRSet) *Builder {
 // RemoveKey deletes whatever key had when it was read.
 func (b *Builder) RemoveKey(key Key) *Builder {
 	b.remove(key)
+	return b
+}
+
+// Together makes the edits of keys land in one request or not at all. If one of them
+// is held or refused, or they fit no request, none is made, even with
+// [SplitOptions.BreakGroups]. An edit whose result is already there counts as made.
+// Calls that share a key join up. Each key must be edited, before or after this call.
+func (b *Builder) Together(keys ...Key) *Builder {
+	b.together = append(b.together, slices.Clone(keys))
 	return b
 }
 
@@ -148,6 +160,12 @@ func (b *Builder) Diff(zone Name, current []RRSet, p Policy) (Changeset, error) 
 		pl.putWanted(s, cmp.Or(e.put, new(placeholder(key))))
 		s.edit = e.normalized(p.Rules)
 	}
+	for _, key := range slices.Concat(b.together...) {
+		if b.edits[key] == nil {
+			return Changeset{}, fmt.Errorf("%s is to land together with others, but is not edited", key)
+		}
+	}
+	pl.together = b.together
 	return pl.plan()
 }
 

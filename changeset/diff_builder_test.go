@@ -1,6 +1,7 @@
 package changeset_test
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -97,4 +98,40 @@ func TestBuilderNeeds(t *testing.T) {
 		assert.Equal(t, c.want, got, name)
 		assert.Positive(t, markers, name)
 	}
+}
+
+func TestTogether(t *testing.T) {
+	x, y, z, other := set("x"+a1), set("y"+a1), set("z"+a1), set("other"+a1)
+	all := func() *changeset.Builder {
+		return edits().Together(x.Key(), y.Key()).Add(x).Add(y).Add(other).Remove(z).Together(z.Key(), y.Key())
+	}
+	small := changeset.Rules{Sizer: changeset.Sizer{Limits: changeset.Cost{Changes: 2}}, BreakGroups: true}
+	conflict, tooLarge := changeset.ErrConflict, changeset.ErrTooLarge
+	for name, c := range map[string]diffCase{
+		"calls that share a key join":  {have: sets("z" + a1), groups: []string{"+other A", "-z A, +x A, +y A"}},
+		"what is there counts as made": {have: sets("z"+a1, "x"+a1), groups: []string{"+other A", "-z A, +y A"}},
+		"and still joins the others":   {have: sets("z"+a1, "y"+a1), groups: []string{"+other A", "-z A, +x A"}},
+		"one is held": {
+			have: sets("z" + a2), groups: []string{"+other A"}, held: map[string]error{"x A": conflict, "y A": conflict, "z A": conflict},
+		},
+		"they fit no request": {
+			have: sets("z" + a1), policy: changeset.Policy{Rules: small},
+			groups: []string{"+other A"}, held: map[string]error{"x A": tooLarge, "y A": tooLarge, "z A": tooLarge},
+		},
+	} {
+		cs, err := all().Diff(zone, c.have, c.policy)
+		require.NoError(t, err)
+		assert.Equal(t, c.groups, outline(cs.Groups()), name)
+		requireHeld(t, c.held, cs.Held())
+	}
+
+	cs, err := all().Diff(zone, sets("z"+a1), changeset.Policy{})
+	require.NoError(t, err)
+	var saved changeset.Changeset
+	require.NoError(t, json.Unmarshal([]byte(mustJSON(t, cs)), &saved))
+	_, held := changeset.Split(saved, small.Sizer, &changeset.SplitOptions{BreakGroups: true})
+	assert.Len(t, held, 3, "a saved plan does not break them either")
+
+	_, err = edits().Add(x).Together(x.Key(), y.Key()).Diff(zone, nil, changeset.Policy{})
+	require.ErrorContains(t, err, "y.example.com. A is to land together with others, but is not edited")
 }

@@ -135,6 +135,7 @@ func (g *grouper) build(members []*step) Group {
 			g.changes = append(g.changes, Change{valueOf(st.old), valueOf(st.new), st.unconditional})
 		}
 		g.changes = append(g.changes, st.markerChanges...)
+		group.unbreakable = group.unbreakable || st.unbreakable
 		if st.precondition != nil {
 			group.Guards = append(group.Guards, *st.precondition)
 		}

@@ -11,6 +11,7 @@ import (
 
 // linkTogether groups the steps that must land in one request.
 func (pl *planner) linkTogether() {
+	pl.groupAsAsked()
 	pl.keepNameServersReachable()
 	for _, slots := range pl.sharedNames {
 		pl.groupAddressSwap(ofType(slots, A, AAAA))
@@ -20,6 +21,32 @@ func (pl *planner) linkTogether() {
 		}
 		sameGroup(stepsAmong(ofType(slots, NS, DS), (*step).changesSet))
 		keepFromEmptying(slots)
+	}
+}
+
+// groupAsAsked carries out [Builder.Together]. Lists that share a key join up even
+// if that key needs no step, so they are followed from key to key.
+func (pl *planner) groupAsAsked() {
+	partners := map[Key][]Key{}
+	for _, keys := range pl.together {
+		for _, key := range keys {
+			partners[key] = append(partners[key], keys[0])
+			partners[keys[0]] = append(partners[keys[0]], key)
+		}
+	}
+	for _, start := range slices.Concat(pl.together...) {
+		var steps []*step
+		for reached := []Key{start}; len(reached) > 0; reached = reached[1:] {
+			next, isNew := partners[reached[0]]
+			if st := pl.slots.get(reached[0]).step; isNew && st != nil {
+				st.unbreakable = true
+				steps = append(steps, st)
+			}
+			delete(partners, reached[0])
+			reached = append(reached, next...)
+		}
+		slices.SortFunc(steps, compareSteps)
+		sameGroup(steps)
 	}
 }
 

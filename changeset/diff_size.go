@@ -17,7 +17,7 @@ func (r *Rules) sizeChecker() func(Group) error {
 	return func(g Group) error {
 		g = withLongestGeneration(g)
 		err := check(g)
-		if err != nil && r.BreakGroups {
+		if err != nil && r.BreakGroups && !g.unbreakable {
 			return checkEach(partsOf(g), check)
 		}
 		return err

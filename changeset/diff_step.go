@@ -90,6 +90,7 @@ type step struct {
 
 	position      int32 // among the sorted steps
 	unconditional bool
+	unbreakable   bool // a caller asked for it to land together with others
 	pruned        bool // it is a deletion that only Prune asked for
 	exempt        bool // it is a deletion that is exempt from the delete guard
 	guarded       bool // it is a deletion that the delete guard holds

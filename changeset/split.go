@@ -9,7 +9,7 @@ import (
 type SplitOptions struct {
 	// BreakGroups sends a group that fits no request key by key, in order,
 	// instead of holding it. A name may then be empty between two requests.
-	// A key still travels with its marker.
+	// A key still travels with its marker, and [Builder.Together] is never broken.
 	BreakGroups bool
 	// Generation, if not zero, goes into each marker that the batches write. A
 	// fresh number for each run keeps a slow write of an earlier run from matching
@@ -101,7 +101,7 @@ func (p *packer) pack(g Group) outcome {
 		g.After[i] = p.outcomes[old].id
 	}
 	err := p.place(g)
-	if err != nil && p.breakGroups {
+	if err != nil && p.breakGroups && !g.unbreakable {
 		err = p.placeParts(g)
 	}
 	if err != nil {

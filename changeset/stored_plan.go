@@ -21,9 +21,10 @@ type changeJSON struct {
 }
 
 type groupJSON struct {
-	Changes []changeJSON `json:"changes"`
-	Guards  []liveSet    `json:"guards,omitempty"`
-	After   []int        `json:"after,omitempty"`
+	Changes  []changeJSON `json:"changes"`
+	Guards   []liveSet    `json:"guards,omitempty"`
+	After    []int        `json:"after,omitempty"`
+	Together bool         `json:"together,omitempty"`
 }
 
 type planJSON struct {
@@ -44,7 +45,7 @@ func decodeStrictly[T any](data []byte, into *T) error {
 func (cs Changeset) MarshalJSON() ([]byte, error) {
 	out := planJSON{Version: planVersion, Zone: cs.zone, ZoneID: cs.zoneID, Groups: []groupJSON{}, Held: append([]Held{}, cs.held...)}
 	for _, g := range cs.groups {
-		group := groupJSON{After: g.After}
+		group := groupJSON{After: g.After, Together: g.unbreakable}
 		for _, set := range g.Guards {
 			group.Guards = append(group.Guards, liveSet{set})
 		}
@@ -102,7 +103,7 @@ func (g groupJSON) group(id int, zone Name, changed map[Key]bool) (Group, error)
 	case slices.ContainsFunc(g.After, func(earlier int) bool { return earlier < 0 || earlier >= id }):
 		return Group{}, errors.New("it waits for a group that does not come before it")
 	}
-	group := Group{ID: id, After: g.After}
+	group := Group{ID: id, After: g.After, unbreakable: g.Together}
 	for _, precondition := range g.Guards {
 		if !precondition.name.Within(zone) {
 			return Group{}, errors.New("a precondition is outside the zone")

@@ -77,6 +77,9 @@ type Group struct {
 	// After lists the IDs of the groups that must land before this one, or
 	// earlier in the same request. All are lower than ID.
 	After []int
+
+	// unbreakable says that the group comes from [Builder.Together].
+	unbreakable bool
 }
 
 // Keys returns the group's keys in order. A marker counts as the key it marks.
