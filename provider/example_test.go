@@ -142,3 +142,22 @@ func ExampleSnapshot() {
 	// 1 applied, in 1 request <nil>
 	// 0 applied, in 0 requests <nil>
 }
+
+func ExampleClient_AddValues() {
+	ctx := context.Background()
+	client := exampleClient(changeset.Must(changeset.Text("example.com", 3600, "v=spf1 -all")))
+	proof := changeset.Must(changeset.Text("example.com", 60, "verify=1"))
+
+	if err := client.AddValues(ctx, proof, changeset.Policy{}, nil); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(client.Get(ctx, proof.Key()))
+
+	if err := client.RemoveValues(ctx, proof, changeset.Policy{}, nil); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(client.Get(ctx, proof.Key()))
+	// Output:
+	// example.com. TXT 3600 "verify=1", "v=spf1 -all" <nil>
+	// example.com. TXT 3600 "v=spf1 -all" <nil>
+}

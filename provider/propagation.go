@@ -29,8 +29,7 @@ type waiter struct {
 }
 
 const (
-	// The wait between polls grows with the write's age. These suit providers that
-	// take up to a minute.
+	// These suit providers that take up to a minute.
 	leastPollInterval, mostPollInterval = 2 * time.Second, 5 * time.Second
 	// A write is remembered this long, for calls that repeat it and so write nothing.
 	// One whose reply was lost can never be confirmed, and is forgotten sooner.

@@ -24,9 +24,21 @@ func (l *writeLog) pollWhileAwaited(ctx context.Context, arrived <-chan struct{}
 			return err
 		})
 		if ctx.Err() == nil && !l.conclude(w, served, err) {
-			regular = time.Now().Add(min(max(time.Since(w.at)/2, leastPollInterval), mostPollInterval))
+			regular = time.Now().Add(l.interval(w))
 		}
 	}
+}
+
+// interval returns the wait after w was found pending. When several callers wait, the
+// client is busy and its polls compete with their other requests, so they grow rarer
+// with the write's age.
+func (l *writeLog) interval(w *write) time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.awaited) <= 1 && len(w.waiters) <= 1 {
+		return leastPollInterval
+	}
+	return min(max(time.Since(w.at)/2, leastPollInterval), mostPollInterval)
 }
 
 // nextPoll returns the oldest write at the regular time or, if that comes sooner, one

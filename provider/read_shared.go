@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -27,8 +28,9 @@ type lookup struct {
 	ctx     context.Context
 	keys    []changeset.Key
 	purpose purpose
-	// party is set once the lookup's wave has started.
+	// These are set once the lookup's wave has started.
 	party *party
+	wave  int64
 	done  chan struct{}
 
 	// These belong to the wave until done is closed.
@@ -42,6 +44,8 @@ type lookup struct {
 // was being read, so each is answered by reads that started after it asked.
 type reader struct {
 	client *Client
+	// waves counts those that have started.
+	waves atomic.Int64
 
 	mu      sync.Mutex
 	waiting []*lookup
@@ -50,13 +54,18 @@ type reader struct {
 
 // lookup returns at least the sets at the names of keys, of the keys' types.
 func (c *Client) lookup(ctx context.Context, keys []changeset.Key, p purpose) ([]changeset.RRSet, error) {
+	return c.await(&lookup{ctx: ctx, keys: keys, purpose: p})
+}
+
+func (c *Client) await(l *lookup) ([]changeset.RRSet, error) {
+	ctx, keys := l.ctx, l.keys
 	if c.backend == nil {
 		return nil, errZeroClient
 	}
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	l := &lookup{ctx: ctx, keys: keys, purpose: p, done: make(chan struct{})}
+	l.done = make(chan struct{})
 	c.reader.add(l)
 	select {
 	case <-l.done:
@@ -112,17 +121,18 @@ func (r *reader) leave(l *lookup) (wasLast bool) {
 
 // work is the reader's goroutine.
 func (r *reader) work() {
-	for more := true; more; {
-		r.client.crowd.gather()
-		if wave := r.startWave(); len(wave) > 0 {
-			r.client.readWave(wave[0].party.ctx, wave)
-			wave[0].party.cancel()
-			r.client.crowd.expect(len(wave), time.Now())
-			for _, l := range wave {
-				close(l.done)
-			}
+	for first := r.firstWaiting(); first != nil; first = r.firstWaiting() {
+		r.client.crowd.gather(first.ctx)
+		wave := r.startWave()
+		if len(wave) == 0 {
+			continue
 		}
-		more = r.goOn()
+		r.client.readWave(wave[0].party.ctx, wave)
+		wave[0].party.cancel()
+		r.client.crowd.expect(len(wave), time.Now())
+		for _, l := range wave {
+			close(l.done)
+		}
 	}
 }
 
@@ -133,16 +143,21 @@ func (r *reader) startWave() []*lookup {
 	r.waiting = nil
 	if len(wave) > 0 {
 		p := newParty(wave[0].ctx, len(wave))
+		number := r.waves.Add(1)
 		for _, l := range wave {
-			l.party = p
+			l.party, l.wave = p, number
 		}
 	}
 	return wave
 }
 
-func (r *reader) goOn() bool {
+// firstWaiting returns nil if there is no work, and the goroutine must then end.
+func (r *reader) firstWaiting() *lookup {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.working = len(r.waiting) > 0
-	return r.working
+	if !r.working {
+		return nil
+	}
+	return r.waiting[0]
 }

@@ -31,19 +31,14 @@ func (c *crowd) expect(callers int, at time.Time) {
 	}
 }
 
-// gather waits for callers that have just been released.
-func (c *crowd) gather() { c.waitUntil(0) }
-
-// gatherAhead is gather for a step that another gather follows. It ends a little
-// sooner, so that all who waited with it are in time for that one.
-func (c *crowd) gatherAhead() { c.waitUntil(gatherTime / 2) }
-
-func (c *crowd) waitUntil(early time.Duration) {
+// gather waits for callers that have just been released. It ends with ctx, which
+// should be that of a caller who waits, so that no goroutine outlasts the callers.
+func (c *crowd) gather(ctx context.Context) {
 	c.mu.Lock()
 	wait := time.Until(c.until)
 	c.mu.Unlock()
-	if early < wait && wait <= gatherTime { // a longer wait is for callers not yet released
-		time.Sleep(wait - early)
+	if wait <= gatherTime { // a longer wait is for callers that are not released yet
+		_ = backoff.Sleep(ctx, wait) // whoever has left is dealt with next
 	}
 }
 

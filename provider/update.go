@@ -61,6 +61,8 @@ type update struct {
 	// and inWrite once its change is a part of that fold's write.
 	fold    *fold
 	inWrite bool
+	// wavesBefore counts the waves of reads that started before the call.
+	wavesBefore int64
 }
 
 type changed struct {

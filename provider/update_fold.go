@@ -10,8 +10,8 @@ import (
 	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
 )
 
-// A fold is one read, the changes of several Updates made to it in turn, and one
-// write. A member that is left without a result is folded again.
+// A fold is several Updates that share a read, or whose changes are made to that in
+// turn and go as one write. A member that is left without a result is folded again.
 type fold struct {
 	client    *Client
 	line      lineKey
@@ -35,11 +35,8 @@ type onlooker struct {
 }
 
 // run reports whether the write landed, or its refusal if a search can learn from that.
-func (f *fold) run() (wrote bool, refusal error) {
-	if err := f.readKey(); err != nil {
-		f.client.updates.finish(f.members, updateResult{err: err})
-		return false, nil
-	}
+func (f *fold) run(read []changeset.RRSet) (wrote bool, refusal error) {
+	f.read, f.state = read, byKey(read)
 	for _, u := range f.members {
 		f.takeTurn(u)
 	}
@@ -54,18 +51,26 @@ func (f *fold) run() (wrote bool, refusal error) {
 	return f.write(plan)
 }
 
-func (f *fold) readKey() (err error) {
+// A keyRead is the sets around a line's key, and the wave that read them.
+type keyRead struct {
+	sets []changeset.RRSet
+	wave int64
+}
+
+// readKey returns nil if the members have their results instead.
+func (f *fold) readKey() *keyRead {
 	c, ctx := f.client, f.party.ctx
-	if f.conflicts.last != nil {
-		if ended := backoff.Sleep(ctx, c.delay(f.conflicts.attempts, nil)); ended != nil {
-			return interrupted(ended, f.conflicts.last)
-		}
+	if f.conflicts.last != nil && backoff.Sleep(ctx, c.delay(f.conflicts.attempts, nil)) != nil {
+		return nil // they have all left
 	}
 	// A removal needs all that an upsert does.
-	needs := new(changeset.Builder).RemoveKey(f.line.key).Needs(c.Zone(), f.line.policy())
-	f.read, err = c.lookup(ctx, needs, toPlan)
-	f.state = byKey(f.read)
-	return err
+	l := &lookup{ctx: ctx, keys: new(changeset.Builder).RemoveKey(f.line.key).Needs(c.Zone(), f.line.policy()), purpose: toPlan}
+	sets, err := c.await(l)
+	if err != nil {
+		c.updates.finish(f.members, updateResult{err: err})
+		return nil
+	}
+	return &keyRead{sets, l.wave}
 }
 
 // diff plans the write of set, which may be zero, over current.

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -42,22 +43,26 @@ func (l *updateLines) add(u *update) {
 	if _, isServed := l.waiting[k]; !isServed {
 		go l.serve(k)
 	}
+	u.wavesBefore = l.client.reader.waves.Load()
 	l.waiting[k] = append(l.waiting[k], u)
 }
 
 func (l *updateLines) serve(k lineKey) {
 	for more := true; more; more = l.goOn(k) {
-		l.client.crowd.gatherAhead()
-		l.deliver(k, l.take(k))
+		l.deliver(k, l.take(k, math.MaxInt64))
 	}
 }
 
-func (l *updateLines) take(k lineKey) []*update {
+// take returns the waiting updates that were called before a wave of reads started.
+func (l *updateLines) take(k lineKey, wave int64) []*update {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	updates := l.waiting[k]
-	l.waiting[k] = nil
-	return updates
+	waiting, n := l.waiting[k], 0
+	for n < len(waiting) && waiting[n].wavesBefore < wave {
+		n++
+	}
+	l.waiting[k] = waiting[n:]
+	return waiting[:n:n]
 }
 
 func (l *updateLines) goOn(k lineKey) bool {
@@ -77,13 +82,19 @@ func (l *updateLines) deliver(k lineKey, updates []*update) {
 	s.probeCandidates = s.notDone
 	s.load(updates)
 	var conflicts conflictCount
-	for members := s.next(); len(members) > 0; members = s.next() {
-		f := l.startFold(k, members, &conflicts)
-		if f == nil {
+	for len(s.next()) > 0 {
+		var read *keyRead
+		l.inFold(k, s.next(), &conflicts, func(f *fold) { read = f.readKey() })
+		if read == nil {
 			continue
 		}
-		wrote, refusal := f.run()
-		l.endFold(f)
+		// The read had to wait its turn, and is good for all who came meanwhile.
+		if !s.isSearching() && conflicts.last == nil {
+			s.load(append(s.notDone(), l.take(k, read.wave)...))
+		}
+		var wrote bool
+		var refusal error
+		l.inFold(k, s.next(), &conflicts, func(f *fold) { wrote, refusal = f.run(read.sets) })
 		switch {
 		case wrote:
 			s.landed()
@@ -93,7 +104,14 @@ func (l *updateLines) deliver(k lineKey, updates []*update) {
 	}
 }
 
-// startFold returns nil if all the members have just left.
+// inFold does a step for members, unless they have all just left.
+func (l *updateLines) inFold(k lineKey, members []*update, conflicts *conflictCount, step func(*fold)) {
+	if f := l.startFold(k, members, conflicts); f != nil {
+		step(f)
+		l.endFold(f)
+	}
+}
+
 func (l *updateLines) startFold(k lineKey, members []*update, conflicts *conflictCount) *fold {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -268,7 +268,7 @@ func TestWhatBINDRefusesIsSentAndReported(t *testing.T) {
 		report, err := s.apply(s.plan(lines(999, "h%d A 192.0.2.1")+bad, force))
 		require.ErrorContains(t, err, "such as "+bad[:5]+".example.com.")
 		require.ErrorContains(t, err, says)
-		assert.LessOrEqual(t, report.Requests, 21)
+		assert.LessOrEqual(t, report.Requests, 13)
 		s.requireZone(lines(999, "h%d A 192.0.2.1"))
 		s.converge("", force)
 	}

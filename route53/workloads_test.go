@@ -83,7 +83,7 @@ func TestTypeSwapLeavesNoNameEmpty(t *testing.T) {
 func TestOneBadRecord(t *testing.T) {
 	for message, most := range map[string]int{
 		"[RRSet with DNS name h50.example.com. is not permitted in zone example.com.]": 2,
-		"something that nobody has seen before":                                        21,
+		"something that nobody has seen before":                                        13,
 	} {
 		h := newHosted(t)
 		h.server.Intercept(func(_ context.Context, r route53test.Request) *route53test.Fault {

@@ -10,7 +10,6 @@ import (
 	"io"
 	"log"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -22,25 +21,23 @@ import (
 
 var challenges = changeset.Key{Name: changeset.MustParseName("_acme-challenge.example.com"), Type: changeset.TXT}
 
+// present returns once the zone's servers have the token, where the provider takes
+// time to serve a write.
 func present(ctx context.Context, client *provider.Client, token string) error {
-	return edit(ctx, client, func(tokens []string) []string { return append(tokens, token) })
+	value, err := changeset.Text(challenges.Name.String(), 60, token)
+	if err != nil {
+		return err
+	}
+	return client.AddValues(ctx, value, changeset.Policy{}, &provider.ApplyOptions{Propagation: time.Minute})
 }
 
+// cleanUp leaves the other tokens, and deletes the set with the last one.
 func cleanUp(ctx context.Context, client *provider.Client, token string) error {
-	return edit(ctx, client, func(tokens []string) []string {
-		return slices.DeleteFunc(tokens, func(other string) bool { return other == token })
-	})
-}
-
-// edit runs change again if another writer gets in between the read and the write.
-func edit(ctx context.Context, client *provider.Client, change func(tokens []string) []string) error {
-	return client.Update(ctx, challenges, changeset.Policy{}, func(live changeset.RRSet) (changeset.RRSet, error) {
-		tokens := change(live.Texts())
-		if len(tokens) == 0 {
-			return changeset.RRSet{}, nil // deletes the set
-		}
-		return changeset.Text(challenges.Name.String(), 60, tokens...)
-	}, &provider.ApplyOptions{Propagation: time.Minute}) // where the provider takes time to serve a write
+	value, err := changeset.Text(challenges.Name.String(), 60, token)
+	if err != nil {
+		return err
+	}
+	return client.RemoveValues(ctx, value, changeset.Policy{}, nil)
 }
 
 func main() {
@@ -57,6 +54,12 @@ func run(ctx context.Context, out io.Writer) (err error) {
 	}
 	defer func() { err = errors.Join(err, server.Close()) }()
 
+	// The writers share a client, and so their requests. Separate processes would be
+	// safe too, as each write is conditional on what was read.
+	client, err := connect(server)
+	if err != nil {
+		return err
+	}
 	for _, step := range []struct {
 		title  string
 		do     func(context.Context, *provider.Client, string) error
@@ -69,21 +72,10 @@ func run(ctx context.Context, out io.Writer) (err error) {
 		var writers sync.WaitGroup
 		errs := make([]error, len(step.tokens))
 		for i, token := range step.tokens {
-			writers.Go(func() {
-				// Each has a client of its own, as separate processes would.
-				client, err := connect(server)
-				if err == nil {
-					err = step.do(ctx, client, token)
-				}
-				errs[i] = err
-			})
+			writers.Go(func() { errs[i] = step.do(ctx, client, token) })
 		}
 		writers.Wait()
 		if err := errors.Join(errs...); err != nil {
-			return err
-		}
-		client, err := connect(server)
-		if err != nil {
 			return err
 		}
 		live, err := client.Get(ctx, challenges)
