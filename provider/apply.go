@@ -56,6 +56,7 @@ func (c *Client) Check(plan changeset.Changeset) error {
 	case c.backend == nil:
 		return errZeroClient
 	case plan.Zone().IsZero():
+		return nil // the zero Changeset suits any zone
 	case plan.Zone() != c.Zone():
 		return fmt.Errorf("the plan is for the zone %s, not %s", plan.Zone(), c.Zone())
 	case plan.ZoneID() != "" && plan.ZoneID() != id:

@@ -45,15 +45,15 @@ func (t *task) growsZone() bool {
 }
 
 // namedKey returns a key of g, or of its preconditions, that a refusal names.
-func namedKey(g *changeset.Group, refusal error) (key changeset.Key, ok bool) {
+func namedKey(g *changeset.Group, refusal error) (changeset.Key, bool) {
 	named := classified(refusal).Keys
 	for _, c := range g.Changes {
-		if _, ok = named[c.Key()]; ok {
+		if _, ok := named[c.Key()]; ok {
 			return c.Key(), true
 		}
 	}
 	for _, precondition := range g.Guards {
-		if _, ok = named[precondition.Key()]; ok {
+		if _, ok := named[precondition.Key()]; ok {
 			return precondition.Key(), true
 		}
 	}

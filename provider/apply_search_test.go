@@ -15,7 +15,7 @@ import (
 	"github.com/dnsbatch/dnsbatch/provider/providertest"
 )
 
-func TestOneBadRecordIsBisected(t *testing.T) {
+func TestOneBadRecordIsFound(t *testing.T) {
 	desired := hosts(1000, "192.0.2.1")
 	for bad := 0; bad < 1000; bad += 37 {
 		r := newRig(t, nil, nil, nil)

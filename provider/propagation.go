@@ -134,6 +134,9 @@ func (l *writeLog) awaitOne(ctx context.Context, w *write) error {
 	}
 	delete(w.waiters, me)
 	l.dropIfUnwantedLocked(w)
+	if w.served {
+		return nil
+	}
 	return ctx.Err()
 }
 

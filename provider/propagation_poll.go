@@ -1,31 +1,45 @@
 package provider
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 )
+
+// maxConfirming bounds how long the waiters of a served write stay while the next
+// writes are polled. Released together, they share their next requests too.
+const maxConfirming = time.Second
 
 // pollWhileAwaited is the log's goroutine. Its context ends when no waiter is left.
 func (l *writeLog) pollWhileAwaited(ctx context.Context, arrived <-chan struct{}) {
 	var regular time.Time
+	released := time.Now()
 	for ctx.Err() == nil {
 		w, due := l.nextPoll(regular)
 		if wait := time.Until(due); wait > 0 || w == nil {
-			select {
-			case <-time.After(wait):
-			case <-arrived:
-			case <-ctx.Done():
+			l.releaseServed()
+			if w != nil {
+				sleepUntilArrival(ctx, wait, arrived)
 			}
+			released = time.Now()
 			continue
 		}
-		var served bool
-		err := l.client.retryRead(ctx, PollRequest, func(ctx context.Context) (err error) {
-			served, err = w.poll(ctx)
-			return err
-		})
-		if ctx.Err() == nil && !l.conclude(w, served, err) {
+		if time.Since(released) > maxConfirming {
+			l.releaseServed()
+			released = time.Now()
+		}
+		if l.pollIsPending(ctx, w) {
 			regular = time.Now().Add(l.interval(w))
 		}
+	}
+}
+
+func sleepUntilArrival(ctx context.Context, wait time.Duration, arrived <-chan struct{}) {
+	select {
+	case <-time.After(wait):
+	case <-arrived:
+	case <-ctx.Done():
 	}
 }
 
@@ -41,16 +55,17 @@ func (l *writeLog) interval(w *write) time.Duration {
 	return min(max(time.Since(w.at)/2, leastPollInterval), mostPollInterval)
 }
 
-// nextPoll returns the oldest write at the regular time or, if that comes sooner, one
-// whose waiter is about to give up.
+// nextPoll returns the oldest pending write at the regular time or, if that comes
+// sooner, one whose waiter is about to give up.
 func (l *writeLog) nextPoll(regular time.Time) (next *write, due time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.awaited) == 0 {
-		return nil, regular
-	}
-	next, due = l.awaited[0], regular
+	due = regular
 	for _, w := range l.awaited {
+		if w.served {
+			continue
+		}
+		next = cmp.Or(next, w)
 		for waiting := range w.waiters {
 			if !waiting.lastLook.IsZero() && waiting.lastLook.Before(due) {
 				next, due = w, waiting.lastLook
@@ -60,25 +75,50 @@ func (l *writeLog) nextPoll(regular time.Time) (next *write, due time.Time) {
 	return next, due
 }
 
-// conclude reports whether a poll has ended the wait for w.
-func (l *writeLog) conclude(w *write, served bool, err error) (ended bool) {
+// pollIsPending polls for w. An error ends the wait of its waiters.
+func (l *writeLog) pollIsPending(ctx context.Context, w *write) bool {
+	var served bool
+	err := l.client.retryRead(ctx, PollRequest, func(ctx context.Context) (err error) {
+		served, err = w.poll(ctx)
+		return err
+	})
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err == nil && !served {
-		// This poll does for all whose last look is near.
-		for waiting := range w.waiters {
-			if time.Until(waiting.lastLook) < leastPollInterval/2 {
-				waiting.lastLook = time.Time{}
-			}
-		}
+	switch {
+	case ctx.Err() != nil:
+		return false
+	case err != nil:
+		l.releaseLocked(w, err)
 		return false
 	}
-	w.served = err == nil
-	l.client.crowd.expect(len(w.waiters), time.Now())
+	w.served = served
+	// This poll does for all whose last look is near.
+	for waiting := range w.waiters {
+		if time.Until(waiting.lastLook) < leastPollInterval/2 {
+			waiting.lastLook = time.Time{}
+		}
+	}
+	return !served
+}
+
+func (l *writeLog) releaseServed() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	served := slices.DeleteFunc(slices.Clone(l.awaited), func(w *write) bool { return !w.served })
+	waiters := 0
+	for _, w := range served {
+		waiters += len(w.waiters)
+	}
+	l.client.crowd.expect(waiters, time.Now())
+	for _, w := range served {
+		l.releaseLocked(w, nil)
+	}
+}
+
+func (l *writeLog) releaseLocked(w *write, err error) {
 	for waiting := range w.waiters {
 		waiting.result <- err
 	}
 	w.waiters = nil
 	l.dropIfUnwantedLocked(w)
-	return true
 }

@@ -121,6 +121,10 @@ func (r *reader) leave(l *lookup) (wasLast bool) {
 
 // work is the reader's goroutine.
 func (r *reader) work() {
+	// If several callers have come before this goroutine could start, more are coming.
+	r.mu.Lock()
+	r.client.crowd.expect(len(r.waiting), time.Now())
+	r.mu.Unlock()
 	for first := r.firstWaiting(); first != nil; first = r.firstWaiting() {
 		r.client.crowd.gather(first.ctx)
 		wave := r.startWave()

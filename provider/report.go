@@ -58,7 +58,8 @@ func (r *Result) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &in); err != nil {
 		return err
 	}
-	if *r = (Result{Key: in.Key, Status: in.Status}); in.Error != "" {
+	*r = Result{Key: in.Key, Status: in.Status}
+	if in.Error != "" {
 		r.Err = errors.New(in.Error)
 	}
 	return nil

@@ -15,7 +15,7 @@ import (
 // and without this the first of them would take a request for itself.
 const gatherTime = time.Millisecond
 
-// A crowd knows when several callers were last released at once. A caller who is
+// A crowd knows when several callers last came, or were released, at once. A caller who is
 // alone never makes one, and so never waits.
 type crowd struct {
 	mu    sync.Mutex

@@ -57,6 +57,7 @@ type recorder struct {
 	ownerOf map[string]string
 	// The calls that returned nil, and those that said that nothing was written.
 	added, neverAdded map[string]changeset.Key
+	spoilt            map[changeset.Key]bool
 	tally             map[string]int
 }
 
@@ -89,13 +90,17 @@ func (r *recorder) checkWrite(batch changeset.Batch, before, after state) {
 		r.tally["shared writes"]++
 	}
 	for _, g := range batch {
-		// A group speaks for the owner whose marker it changes or checks.
-		writer := ""
-		for _, set := range slices.Concat(g.Guards, []changeset.RRSet{g.Changes[len(g.Changes)-1].Old(), g.Changes[len(g.Changes)-1].New()}) {
-			marker, _ := set.Marker()
-			writer = cmp.Or(writer, marker.Owner)
+		writer, key := writerOf(g), g.Keys()[0]
+		// A writer with no owner cannot check that no marker has come since its read.
+		// That matters only if it read an owner's set just before the owner deleted it,
+		// the marker just after, and the very same set has come back since.
+		if writer == "" && before.owner(key) != "" && r.cameBack(before[key]) && !r.spoilt[key] {
+			r.tally["lost to a set that came back"]++
+			r.spoilt[key] = true
 		}
-		key := g.Keys()[0]
+		if r.spoilt[key] {
+			continue
+		}
 		assert.True(r.t, before.owner(key) == writer || before.owner(key) == "" && before[key].IsZero(), "%q touched the foreign %s", writer, key)
 		assert.Equal(r.t, writer != "" && !after[key].IsZero(), after.owner(key) != "", "%s and its marker disagree", key)
 		for _, value := range after[key].Texts() {
@@ -105,6 +110,22 @@ func (r *recorder) checkWrite(batch changeset.Batch, before, after state) {
 			r.tally["folded writes"]++
 		}
 	}
+}
+
+// writerOf returns the owner whose marker g changes or checks.
+func writerOf(g changeset.Group) (owner string) {
+	last := g.Changes[len(g.Changes)-1]
+	for _, set := range append([]changeset.RRSet{last.Old(), last.New()}, g.Guards...) {
+		marker, _ := set.Marker()
+		owner = cmp.Or(owner, marker.Owner)
+	}
+	return owner
+}
+
+// cameBack reports whether the zone has had set, and then nothing at its key.
+func (r *recorder) cameBack(set changeset.RRSet) bool {
+	first := slices.IndexFunc(r.history, func(s state) bool { return s[set.Key()].Equal(set) })
+	return slices.ContainsFunc(r.history[first:len(r.history)-1], func(s state) bool { return s[set.Key()].IsZero() })
 }
 
 func (r *recorder) intN(n int) int {
@@ -207,7 +228,8 @@ func simulateCallers(t *testing.T, seed uint64) (tally map[string]int) {
 	server := []func(*testing.T) simulated{simulatedRoute53, simulatedRFC2136}[seed%2](t)
 	r := &recorder{
 		Backend: server.backend, t: t, server: server, rng: rand.New(rand.NewPCG(seed, 0)), history: []state{{}},
-		ownerOf: map[string]string{}, added: map[string]changeset.Key{}, neverAdded: map[string]changeset.Key{}, tally: map[string]int{},
+		ownerOf: map[string]string{}, added: map[string]changeset.Key{}, neverAdded: map[string]changeset.Key{},
+		spoilt: map[changeset.Key]bool{}, tally: map[string]int{},
 	}
 	for n := range 12 { // so that a listing takes several pages
 		server.add(a(fmt.Sprint("filler", n), "192.0.2.1"))

@@ -46,7 +46,7 @@ func (f *fold) run(read []changeset.RRSet) (wrote bool, refusal error) {
 	plan, err := f.diff(f.read, f.state[f.line.key], f.client.withRules(f.line.policy()))
 	if err != nil {
 		f.client.updates.finish(f.writers, updateResult{err: err})
-		return false, nil
+		return false, nil //nolint:nilerr // the writers have the error
 	}
 	return f.write(plan)
 }

@@ -176,6 +176,12 @@ func (r *round) checkWrite(batch changeset.Batch, before, after state) {
 			}
 		}
 	}
+	r.checkForeignSets(changes, before, after)
+	r.checkMarkers(changes, before, after)
+}
+
+func (r *round) checkForeignSets(changes []changeset.Change, before, after state) {
+	w := r.w
 	for key, old := range before {
 		subject := key
 		if m, ok := old.Marker(); ok {
@@ -194,6 +200,10 @@ func (r *round) checkWrite(batch changeset.Batch, before, after state) {
 		w.lastWriter[key] = nil
 		delete(w.outsiders, key)
 	}
+}
+
+func (r *round) checkMarkers(changes []changeset.Change, before, after state) {
+	w := r.w
 	for _, c := range changes {
 		delete(w.planted, c.Key())
 	}

@@ -222,7 +222,7 @@ func TestAServerThatAllowsNoQueries(t *testing.T) {
 	assert.Equal(t, []changeset.RRSet{want}, snapshot.At(want.Key().Name))
 }
 
-func TestALostReplyIsSettledWithoutTransferRights(t *testing.T) {
+func TestALostReplyIsReadBackWithoutTransferRights(t *testing.T) {
 	s := serve(t, rfc2136test.Embedded, &rfc2136test.Options{DenyTransfer: true})
 	s.server.Intercept(func(_ context.Context, r rfc2136test.Request) rfc2136test.Fault {
 		return rfc2136test.Fault{LoseReply: r.Op == rfc2136test.Update}

@@ -64,7 +64,7 @@ func (b *Backend) keyError(o op, r *reply) error {
 	case dns.RcodeBadSig:
 		return failf(provider.ErrUnusable, "BADSIG: the secret of the key %s is wrong", key)
 	case dns.RcodeBadKey:
-		// Knot's rights can differ from name to name, so bisecting may help.
+		// Knot's rights can differ from name to name, so a search may help.
 		kind := provider.ErrDenied
 		if o == opQuery {
 			kind = provider.ErrUnusable

@@ -1,7 +1,7 @@
 package route53
 
 // Route 53's messages are no contract. What is not recognised here blames no
-// key, and the client bisects instead.
+// key, and the client searches instead.
 
 import (
 	"errors"

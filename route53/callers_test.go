@@ -86,7 +86,9 @@ func playManyCallers(t *testing.T, names int, throughUpdate bool) {
 	var slowest time.Duration
 	concurrently(callers, func(n int) {
 		token := text(fmt.Sprint("_acme-challenge.h", n%names), fmt.Sprintf("%043d", n))
-		assert.NoError(t, add(t.Context(), token, changeset.Policy{}, wait))
+		if !assert.NoError(t, add(t.Context(), token, changeset.Policy{}, wait)) {
+			return
+		}
 		served := time.Since(start)
 		assert.GreaterOrEqual(t, served, 30*time.Second)
 		mu.Lock()
@@ -141,7 +143,9 @@ func TestSixtyCallersRaceForSixKeys(t *testing.T) {
 		concurrently(60, func(n int) {
 			set := text(fmt.Sprint("h", n%6), fmt.Sprint(n))
 			plan, err := changeset.Diff(zone, nil, []changeset.RRSet{set}, changeset.Policy{})
-			assert.NoError(t, err)
+			if !assert.NoError(t, err) {
+				return
+			}
 			if _, err = h.Apply(t.Context(), plan, nil); !errors.Is(err, provider.ErrConflict) {
 				assert.NoError(t, err)
 				mu.Lock()

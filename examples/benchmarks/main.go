@@ -27,6 +27,7 @@ type section struct {
 func allSections() []section {
 	return []section{
 		{"requests", measureRequests},
+		{"callers", measureCallers},
 		{"planner", measurePlanner},
 		{"scaling", measureScaling},
 		{"reconciler", measureReconciler},

@@ -73,7 +73,7 @@ func TestRun(t *testing.T) {
 	chartFile := filepath.Join(dir, "chart.svg")
 	var out strings.Builder
 	require.NoError(t, run(t.Context(), []string{
-		"-sections=requests,planner,scaling,reconciler,packing,modules", "-shrink=100", "-rounds=1",
+		"-sections=requests,callers,planner,scaling,reconciler,packing,modules", "-shrink=100", "-rounds=1",
 		"-chart=" + chartFile, "-cpuprofile=" + dir,
 	}, &out, io.Discard))
 

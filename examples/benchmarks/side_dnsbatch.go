@@ -18,16 +18,7 @@ func syncDNSBatch(ctx context.Context, zoneID string, want []record) error {
 	if err != nil {
 		return err
 	}
-	cfg, err := config.LoadDefaultConfig(ctx)
-	if err != nil {
-		return err
-	}
-	unlimited := &provider.Limiter{}
-	backend, err := route53.Open(ctx, sdk.NewFromConfig(cfg), zoneName, &route53.Options{ZoneID: zoneID, Limiter: unlimited})
-	if err != nil {
-		return err
-	}
-	client, err := provider.NewClient(backend, unlimited, nil)
+	client, err := openClient(ctx, zoneID)
 	if err != nil {
 		return err
 	}
@@ -37,6 +28,31 @@ func syncDNSBatch(ctx context.Context, zoneID string, want []record) error {
 	}
 	_, err = client.Apply(ctx, plan, nil)
 	return err
+}
+
+func openClient(ctx context.Context, zoneID string) (*provider.Client, error) {
+	cfg, err := config.LoadDefaultConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	unlimited := &provider.Limiter{}
+	backend, err := route53.Open(ctx, sdk.NewFromConfig(cfg), zoneName, &route53.Options{ZoneID: zoneID, Limiter: unlimited})
+	if err != nil {
+		return nil, err
+	}
+	return provider.NewClient(backend, unlimited, nil)
+}
+
+func ourEditor(ctx context.Context, zoneID string) (tokenEditor, error) {
+	client, err := openClient(ctx, zoneID)
+	return tokenEditor{
+		add: func(ctx context.Context, name, token string) error {
+			return client.AddValues(ctx, changeset.Must(changeset.Text(name, ttl, token)), changeset.Policy{}, nil)
+		},
+		remove: func(ctx context.Context, name, token string) error {
+			return client.RemoveValues(ctx, changeset.Must(changeset.Text(name, ttl, token)), changeset.Policy{}, nil)
+		},
+	}, err
 }
 
 func pruning() changeset.Policy { return changeset.Policy{Prune: &changeset.Prune{}} }

@@ -33,6 +33,23 @@ func syncLibDNS(ctx context.Context, zoneID string, want []record) error {
 	return err
 }
 
+func libDNSEditor(zoneID string) tokenEditor {
+	provider := &route53.Provider{HostedZoneID: zoneID}
+	records := func(name, token string) []libdns.Record {
+		return []libdns.Record{libdns.TXT{Name: libdns.RelativeName(name, zoneName), TTL: ttl * time.Second, Text: token}}
+	}
+	return tokenEditor{
+		add: func(ctx context.Context, name, token string) error {
+			_, err := provider.AppendRecords(ctx, zoneName, records(name, token))
+			return err
+		},
+		remove: func(ctx context.Context, name, token string) error {
+			_, err := provider.DeleteRecords(ctx, zoneName, records(name, token))
+			return err
+		},
+	}
+}
+
 func libdnsRecords(records []record) []libdns.Record {
 	// libdns takes TXT as raw text. The workloads' texts hold only letters.
 	unquote := strings.NewReplacer(`" "`, "", `"`, "")

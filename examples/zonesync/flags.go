@@ -57,7 +57,7 @@ type rule struct {
 	verbs    []string // nil is any
 	provider string   // empty is any
 	needs    string   // another flag
-	planning bool     // a saved plan has already settled it
+	planning bool     // a saved plan has already decided it
 }
 
 func ruleFor(flag string) rule {

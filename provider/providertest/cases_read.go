@@ -150,7 +150,8 @@ func (s *sandbox) merge(known state, page provider.Page) state {
 	}
 	known = maps.Clone(known)
 	store := func(key changeset.Key, spec changeset.Spec) {
-		if known[key] = changeset.Observed(spec, changeset.Observation{}); len(spec.Values) == 0 {
+		known[key] = changeset.Observed(spec, changeset.Observation{})
+		if len(spec.Values) == 0 {
 			delete(known, key)
 		}
 	}

@@ -105,7 +105,8 @@ func (s *sandbox) list(request provider.ListRequest) (provider.Page, error) {
 			return provider.Page{}, fmt.Errorf("the cursor %q comes twice", page.Next)
 		}
 		page.Sets, page.Removed = append(all.Sets, page.Sets...), append(all.Removed, page.Removed...)
-		if all = page; page.Next == "" {
+		all = page
+		if page.Next == "" {
 			return all, nil
 		}
 		request.Cursor, cursors[page.Next] = page.Next, true

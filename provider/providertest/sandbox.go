@@ -173,7 +173,8 @@ func (st state) sets() []changeset.RRSet { return slices.Collect(maps.Values(st)
 func (st state) after(batch changeset.Batch) state {
 	st = maps.Clone(st)
 	for _, c := range batch.Changes() {
-		if st[c.Key()] = c.New(); c.Action() == changeset.Delete {
+		st[c.Key()] = c.New()
+		if c.Action() == changeset.Delete {
 			delete(st, c.Key())
 		}
 	}
