@@ -67,9 +67,6 @@ linters:
         everywhere:
           deny:
             - {pkg: unsafe, desc: the code stays plain}
-  exclusions:
-    rules:
-      - {path: ^provider/reconcile/, linters: [gocognit]}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -138,10 +138,16 @@ func (pl *planner) holdIfMismatched(family []*slot) {
 	if obstacle != nil {
 		err = fmt.Errorf("%w, and %w", err, pl.whyPresent(obstacle))
 	}
+	if obstacle != nil && obstacle.marks.firstForeign() != nil && pl.policy.Rules.differOnlyInTTL(results) {
+		err = fmt.Errorf("%w; %s", err, sharedTTLAdvice)
+	}
 	for _, st := range suspects {
 		st.hold(holdf(ErrConflict, "%w", err))
 	}
 }
+
+const sharedTTLAdvice = "no owner can change a TTL that it shares with another's sets, " +
+	"so keep that TTL, or let all but one owner remove their sets and add them again once that one has changed it"
 
 var errSimpleBesideRouted = errors.New("a set without an identifier cannot stand beside routed sets")
 

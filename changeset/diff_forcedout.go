@@ -65,6 +65,15 @@ func withoutTTL(set *RRSet) RRSet {
 	return copied
 }
 
+// differOnlyInTTL is for sets of one family that cannot coexist.
+func (r *Rules) differOnlyInTTL(sets []RRSet) bool {
+	alike := make([]RRSet, len(sets))
+	for i := range sets {
+		alike[i] = withoutTTL(&sets[i])
+	}
+	return r.shareRouting(alike)
+}
+
 // shareRouting reports whether sets of one family can coexist. If the backend has
 // no rule for that, routed sets are taken to share a routing policy unless their
 // attributes have no name in common.

@@ -21,6 +21,21 @@ type ApplyOptions struct {
 	// Grace is how long a write in flight may go on once the context has ended,
 	// so that its keys need not be left Unknown.
 	Grace time.Duration
+
+	// The rest are for callers whose Apply may run long while they go on with other
+	// work, as a controller's does. Update and the value calls ignore them.
+
+	// OnResults is called, from Apply's goroutine, with the results that are new since
+	// its last call. Each key of the report comes once, as soon as it has its result.
+	OnResults func([]Result)
+	// Withdraw is called, from Apply's goroutine, before each write. It returns keys
+	// that are no longer wanted. Their groups are skipped with [ErrWithdrawn], unless
+	// they have a result or may have landed.
+	Withdraw func() []changeset.Key
+	// Retry says that the changes have failed before, and that the caller has a schedule
+	// for trying them. They then share no request with other callers' changes, and take
+	// turns with those instead. A write that gets no reply is not sent again.
+	Retry bool
 }
 
 // Progress is the state of a running [Client.Apply].

@@ -9,82 +9,6 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
-// A task is a group on its way.
-type task struct {
-	*changeset.Group
-	keys   []changeset.Key
-	status Status // empty until it is done
-	err    error
-	// doubt is the error of a write that may have carried the group, or may yet.
-	doubt         error
-	doubtfulWrite *write
-	// refusals counts the refused requests that it was in.
-	refusals int
-}
-
-func (t *task) done() bool { return t.status != "" }
-
-func (t *task) conditional() bool {
-	return !slices.ContainsFunc(t.Changes, func(c changeset.Change) bool { return !c.Conditional() })
-}
-
-func (t *task) touches(key changeset.Key) bool {
-	return slices.ContainsFunc(t.Changes, func(c changeset.Change) bool { return c.Key() == key })
-}
-
-func (t *task) growsZone() bool {
-	growth := 0
-	for _, c := range t.Changes {
-		if c.Old().IsZero() {
-			growth++
-		} else if c.Action() == changeset.Delete {
-			growth--
-		}
-	}
-	return growth > 0
-}
-
-// namedKey returns a key of g, or of its preconditions, that a refusal names.
-func namedKey(g *changeset.Group, refusal error) (changeset.Key, bool) {
-	named := classified(refusal).Keys
-	for _, c := range g.Changes {
-		if _, ok := named[c.Key()]; ok {
-			return c.Key(), true
-		}
-	}
-	for _, precondition := range g.Guards {
-		if _, ok := named[precondition.Key()]; ok {
-			return precondition.Key(), true
-		}
-	}
-	return changeset.Key{}, false
-}
-
-// blame returns t's share of a refusal that names one of its keys, or nil.
-func (t *task) blame(refusal error) error {
-	key, ok := namedKey(t.Group, refusal)
-	if !ok {
-		return nil
-	}
-	e := classified(refusal)
-	cause := cmp.Or(e.Keys[key], refusal)
-	if classified(cause) == nil {
-		cause = &Error{Kind: e.Kind, Err: cause}
-	}
-	if len(t.keys) > 1 {
-		return fmt.Errorf("in one group with %s: %w", key, cause)
-	}
-	return cause
-}
-
-func batchOf(tasks []*task) changeset.Batch {
-	batch := make(changeset.Batch, len(tasks))
-	for i, t := range tasks {
-		batch[i] = *t.Group
-	}
-	return batch
-}
-
 // A ledger has the tasks of one run, and what has become of them.
 type ledger struct {
 	tasks   []task // by group ID
@@ -92,6 +16,10 @@ type ledger struct {
 	held    []changeset.Held
 	// doneKeys and totalKeys leave out the held ones.
 	doneKeys, totalKeys int
+	// untold has the tasks that have got their results since takeUntold.
+	untold []*task
+	// byKey is made when a key is first withdrawn.
+	byKey map[changeset.Key]*task
 }
 
 func newLedger(batches []changeset.Batch, held []changeset.Held) *ledger {
@@ -124,6 +52,7 @@ func (l *ledger) finish(t *task, status Status, err error) {
 	}
 	t.status, t.err = status, err
 	l.doneKeys += len(t.keys)
+	l.untold = append(l.untold, t)
 }
 
 func (l *ledger) finishAll(tasks []*task, status Status, err error) {
@@ -178,20 +107,51 @@ func (l *ledger) ready() []*task {
 	return ready
 }
 
-// results closes the ledger. The tasks that are left were not sent, because of stopped.
-func (l *ledger) results(stopped error) []Result {
-	results := make([]Result, 0, l.totalKeys+len(l.held))
-	unsent := fmt.Errorf("not sent: %w", cmp.Or(stopped, errors.New("the run ended early")))
-	for i := range l.tasks {
-		t := &l.tasks[i]
-		l.finish(t, Skipped, unsent)
-		for _, key := range t.keys {
-			results = append(results, Result{key, t.status, t.err})
+func (l *ledger) withdraw(keys []changeset.Key) {
+	if l.byKey == nil && len(keys) > 0 {
+		l.byKey = make(map[changeset.Key]*task, l.totalKeys)
+		for i := range l.tasks {
+			for _, key := range l.tasks[i].keys {
+				l.byKey[key] = &l.tasks[i]
+			}
 		}
 	}
-	for _, h := range l.held {
+	for _, key := range keys {
+		if t := l.byKey[key]; t != nil && t.doubt == nil {
+			l.finish(t, Skipped, ErrWithdrawn)
+		}
+	}
+}
+
+func (l *ledger) takeUntold() []*task {
+	tasks := l.untold
+	l.untold = nil
+	return tasks
+}
+
+// close skips the tasks that are left, which were not sent because of stopped.
+func (l *ledger) close(stopped error) {
+	unsent := fmt.Errorf("not sent: %w", cmp.Or(stopped, errors.New("the run ended early")))
+	for i := range l.tasks {
+		l.finish(&l.tasks[i], Skipped, unsent)
+	}
+}
+
+// results returns those of a closed ledger, in key order.
+func (l *ledger) results() []Result {
+	results := make([]Result, 0, l.totalKeys+len(l.held))
+	for i := range l.tasks {
+		results = l.tasks[i].appendResults(results)
+	}
+	results = append(results, heldResults(l.held)...)
+	slices.SortFunc(results, func(a, b Result) int { return a.Key.Compare(b.Key) })
+	return results
+}
+
+func heldResults(held []changeset.Held) []Result {
+	var results []Result
+	for _, h := range held {
 		results = append(results, Result{h.Key, Held, h.Err})
 	}
-	slices.SortFunc(results, func(a, b Result) int { return a.Key.Compare(b.Key) })
 	return results
 }

@@ -18,6 +18,8 @@ type run struct {
 	options ApplyOptions
 	// read returns at least the live sets at keys.
 	read func(context.Context, []changeset.Key) (liveSets, error)
+	// onDone, if not nil, sees the tasks that are done before the caller does.
+	onDone func([]*task)
 
 	ledger   *ledger
 	progress *progressMeter
@@ -49,13 +51,40 @@ func (c *Client) newRun(plan changeset.Changeset, o *ApplyOptions) *run {
 }
 
 func (r *run) apply(ctx context.Context) (Report, error) {
-	if r.stopped != nil {
-		return Report{Results: r.ledger.results(r.stopped)}, r.stopped
+	wrongZone := r.stopped
+	r.tell(heldResults(r.ledger.held))
+	if wrongZone == nil {
+		r.progress.announce(0)
+		r.deliverAll(ctx)
 	}
-	r.progress.announce(0)
-	r.deliverAll(ctx)
-	report := Report{r.ledger.results(r.stopped), r.progress.requests}
+	r.ledger.close(r.stopped)
+	r.tellDone()
+	report := Report{r.ledger.results(), r.progress.requests}
+	if wrongZone != nil {
+		return report, wrongZone
+	}
 	return report, errors.Join(report.err(), r.client.writes.await(ctx, r.writes, r.options.Propagation))
+}
+
+func (r *run) tell(results []Result) {
+	if r.options.OnResults != nil && len(results) > 0 {
+		r.options.OnResults(results)
+	}
+}
+
+func (r *run) tellDone() {
+	tasks := r.ledger.takeUntold()
+	if r.onDone != nil {
+		r.onDone(tasks)
+	}
+	if r.options.OnResults == nil {
+		return
+	}
+	var results []Result
+	for _, t := range tasks {
+		results = t.appendResults(results)
+	}
+	r.tell(results)
 }
 
 func (r *run) deliverAll(ctx context.Context) {
@@ -65,15 +94,24 @@ func (r *run) deliverAll(ctx context.Context) {
 	for _, batch := range r.ledger.batches {
 		r.progress.startBatch()
 		r.search.load(batch)
-		for r.stopped == nil {
-			tasks := r.search.next()
-			if len(tasks) == 0 {
-				break
-			}
+		for tasks := r.next(); len(tasks) > 0; tasks = r.next() {
 			r.send(ctx, inFlight, tasks)
+			r.tellDone()
 			r.progress.announce(0)
 		}
 	}
+}
+
+// next returns the tasks to send, or none if the batch is done or the run has stopped.
+func (r *run) next() []*task {
+	if r.stopped != nil {
+		return nil
+	}
+	if r.options.Withdraw != nil {
+		r.ledger.withdraw(r.options.Withdraw())
+		r.tellDone()
+	}
+	return r.search.next()
 }
 
 // isDone first gives their results to the tasks that can no longer land.
@@ -90,7 +128,7 @@ func (r *run) send(ctx, inFlight context.Context, tasks []*task) {
 	batch := batchOf(tasks)
 	o := &offer{
 		ctx: ctx, inFlight: inFlight, ticket: r.ticket, batch: batch, cost: r.client.cost(batch),
-		searching: r.search.isSearching(), inDoubt: r.refusals.mayBeOwnCopy,
+		searching: r.search.isSearching() || r.options.Retry, inDoubt: r.refusals.mayBeOwnCopy,
 	}
 	a := r.client.queue.submit(o, func(p pause) {
 		r.progress.requests = p.requests
@@ -154,7 +192,7 @@ func (r *run) recoverLostReply(ctx context.Context, tasks []*task, a answer) {
 			r.ledger.finish(t, Unknown, err)
 		}
 	}
-	if a.tooMany != nil && !anyLanded {
-		r.stopped = fmt.Errorf("an earlier write failed: %w", a.tooMany)
+	if (a.tooMany != nil || r.options.Retry) && !anyLanded {
+		r.stopped = fmt.Errorf("an earlier write failed: %w", cmp.Or(a.tooMany, a.err))
 	}
 }

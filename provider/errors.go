@@ -43,6 +43,9 @@ var (
 // last write's reply was lost. The keys are applied all the same.
 var ErrNotPropagated = errors.New("propagation not confirmed")
 
+// ErrWithdrawn is the error of a key that [ApplyOptions.Withdraw] has taken back.
+var ErrWithdrawn = errors.New("withdrawn")
+
 // An Error is a backend's promise that a request changed nothing. Any other
 // error from a write leaves its outcome unknown.
 type Error struct {

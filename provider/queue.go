@@ -78,7 +78,7 @@ type offer struct {
 	ticket        *ticket
 	batch         changeset.Batch
 	cost          changeset.Cost
-	// searching marks a try of the run's own search.
+	// searching marks a try of the run's own search, or a retry.
 	searching bool
 	// inDoubt says that an earlier copy of it may be what a request is refused for.
 	inDoubt bool

@@ -6,6 +6,9 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
@@ -15,219 +18,172 @@ import (
 // the changes where the backend can. Package reconcile is built on it.
 //
 // Make one with [Client.NewSnapshot]. It is empty until the first
-// [Snapshot.Refresh], and a read that fails leaves it as it was. It is not safe
-// for concurrent use.
+// [Snapshot.Refresh], and a read that fails leaves it as it was. It is safe for
+// concurrent use: a slow read holds up no write, and never undoes one.
 type Snapshot struct {
-	client *Client
-	sets   map[changeset.Name][]changeset.RRSet
-	token  string
-	// asOfToken holds what the keys that were written or re-read since the token
-	// held at the token, which is the state that the next delta starts from.
-	asOfToken map[changeset.Key]changeset.RRSet
-	onChange  func(before, after changeset.RRSet)
+	// ReadTimeout, if not zero, bounds each read as a whole, with its pages and
+	// retries. Set it before first use.
+	ReadTimeout time.Duration
+
+	client   *Client
+	onChange func(before, after changeset.RRSet)
+	// refreshing has room for one, as each delta starts from the token before it.
+	refreshing    chan struct{}
+	refreshFailed atomic.Bool
+
+	// updating is held while the result of a read or a write is taken in. It covers
+	// history. Methods that need it held end in Locked.
+	updating sync.Mutex
+	history  history
+
+	// mu covers sets, and is not held while onChange runs.
+	mu sync.RWMutex
+	// sets has the sets of each name, in key order.
+	sets map[changeset.Name][]changeset.RRSet
+}
+
+// history says how recent each part of a snapshot is, by a clock that ticks when a
+// read starts and when a write lands.
+type history struct {
+	now int64
+	// refreshed is when the last good refresh started, and token what it ended with.
+	refreshed int64
+	token     string
+	// since has the keys that were written or read again after that.
+	since map[changeset.Key]keyHistory
+}
+
+type keyHistory struct {
+	at int64
+	// asOfToken is what the key had at the token, which the next delta starts from.
+	asOfToken changeset.RRSet
+	written   bool
 }
 
 var errZeroSnapshot = errors.New("make a Snapshot with Client.NewSnapshot")
 
 // NewSnapshot returns an empty snapshot of the client's zone. OnChange, if not
 // nil, is called for each set that enters, changes in or leaves the snapshot,
-// with the zero RRSet for no set.
+// with the zero RRSet for no set. It runs on the goroutine of the method that made
+// the change, one call at a time, and may use [Snapshot.At] and [Snapshot.All].
 func (c *Client) NewSnapshot(onChange func(before, after changeset.RRSet)) *Snapshot {
 	return &Snapshot{
-		client:    c,
-		sets:      map[changeset.Name][]changeset.RRSet{},
-		asOfToken: map[changeset.Key]changeset.RRSet{},
-		onChange:  onChange,
+		client:     c,
+		onChange:   onChange,
+		refreshing: make(chan struct{}, 1),
+		history:    history{since: map[changeset.Key]keyHistory{}},
+		sets:       map[changeset.Name][]changeset.RRSet{},
 	}
 }
 
 // At returns the sets at name.
-func (s *Snapshot) At(name changeset.Name) []changeset.RRSet { return slices.Clone(s.sets[name]) }
+func (s *Snapshot) At(name changeset.Name) []changeset.RRSet {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Clone(s.sets[name])
+}
 
 // All yields every set, in no particular order.
 func (s *Snapshot) All() iter.Seq[changeset.RRSet] {
 	return func(yield func(changeset.RRSet) bool) {
-		for _, sets := range s.sets {
-			for _, set := range sets {
-				if !yield(set) {
-					return
-				}
-			}
-		}
+		s.mu.RLock()
+		all := slices.Concat(slices.Collect(maps.Values(s.sets))...)
+		s.mu.RUnlock()
+		slices.Values(all)(yield)
 	}
 }
 
-// Refresh brings the snapshot up to date with the server.
-func (s *Snapshot) Refresh(ctx context.Context) error {
-	if s.client == nil {
-		return errZeroSnapshot
-	}
-	listing, err := s.client.list(ctx, ListRequest{Since: s.token})
-	if err == nil && listing.Delta && !s.applyDelta(listing) {
-		listing, err = s.client.list(ctx, ListRequest{})
-	}
-	if err != nil {
-		return err
-	}
-	if !listing.Delta {
-		s.replace(slices.Collect(s.All()), listing.Sets)
-	}
-	s.token = listing.Token
-	clear(s.asOfToken)
-	return nil
+// View calls look at a moment when no read or write is half taken in, and takes in
+// none until look returns. Neither the sets nor the calls of onChange so far then
+// show, say, a record without the marker that came with it.
+func (s *Snapshot) View(look func()) {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	look()
 }
 
-// Reread brings keys up to date, as after a conflict. A key without a type
-// stands for every set at its name. Reread refreshes the whole snapshot where
-// that is cheaper, or the only way.
-func (s *Snapshot) Reread(ctx context.Context, keys ...changeset.Key) error {
-	c := s.client
-	if c == nil {
-		return errZeroSnapshot
-	}
-	requests, possible := c.nameRequests(keys)
-	if !possible || !c.namesAreCheaper(len(requests), true) {
-		return s.Refresh(ctx)
-	}
-	found, err := c.readNames(ctx, requests)
-	if c.zoneMayDo(err) {
-		return s.Refresh(ctx)
-	} else if err != nil {
-		return err
-	}
-	var covered []changeset.RRSet
-	for _, request := range requests {
-		for _, set := range s.sets[request.Name] {
-			if t := set.Key().Type; !c.info.ByType || t == request.Type || t == changeset.CNAME {
-				covered = append(covered, set)
-			}
-		}
-	}
-	s.replace(covered, found)
-	return nil
-}
-
-// Apply is [Client.Apply], and records in the snapshot what landed. Keys that
+// Apply is [Client.Apply], and records in the snapshot what lands. Keys that
 // end in a conflict or Unknown are out of date until they are read again.
 func (s *Snapshot) Apply(ctx context.Context, plan changeset.Changeset, o *ApplyOptions) (Report, error) {
 	if s.client == nil {
 		return Report{}, errZeroSnapshot
 	}
 	r := s.client.newRun(plan, o)
+	r.onDone = s.recordLanded
 	r.read = func(ctx context.Context, keys []changeset.Key) (liveSets, error) {
 		if err := s.Reread(ctx, keys...); err != nil {
 			return nil, err
 		}
 		live := liveSets{}
 		for _, key := range keys {
-			live[key] = s.get(key)
+			live.put(key, s.get(key))
 		}
 		return live, nil
 	}
-	report, err := r.apply(ctx)
-	for _, t := range r.ledger.tasks {
+	return r.apply(ctx)
+}
+
+func (s *Snapshot) recordLanded(tasks []*task) {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	s.history.now++
+	for _, t := range tasks {
+		if t.status != Applied {
+			continue
+		}
 		for _, c := range t.Changes {
 			// An equal set was read back, and has the server's spelling.
-			if t.status == Applied && !s.get(c.Key()).Equal(c.New()) {
-				s.put(c.Key(), c.New())
+			if !s.get(c.Key()).Equal(c.New()) {
+				s.learnLocked(c.Key(), c.New(), s.history.now, true)
 			}
 		}
 	}
-	return report, err
 }
 
-func (s *Snapshot) find(key changeset.Key) int {
-	return slices.IndexFunc(s.sets[key.Name], func(set changeset.RRSet) bool { return set.Key() == key })
+// learnLocked takes in what key had at a time, unless something newer is known.
+func (s *Snapshot) learnLocked(key changeset.Key, set changeset.RRSet, at int64, written bool) {
+	h, known := s.history.since[key]
+	if at < max(h.at, s.history.refreshed) {
+		return
+	}
+	if !known {
+		h.asOfToken = s.get(key)
+	}
+	h.at, h.written = at, h.written || written
+	s.history.since[key] = h
+	s.putLocked(key, set)
+}
+
+func findKey(sets []changeset.RRSet, key changeset.Key) (i int, found bool) {
+	return slices.BinarySearchFunc(sets, key, func(set changeset.RRSet, key changeset.Key) int { return set.Key().Compare(key) })
 }
 
 func (s *Snapshot) get(key changeset.Key) changeset.RRSet {
-	if i := s.find(key); i >= 0 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if i, found := findKey(s.sets[key.Name], key); found {
 		return s.sets[key.Name][i]
 	}
 	return changeset.RRSet{}
 }
 
-// put stores set at key, or removes key if set is zero.
-func (s *Snapshot) put(key changeset.Key, set changeset.RRSet) {
-	old, sets := s.get(key), s.sets[key.Name]
-	switch i := s.find(key); {
-	case i < 0 && set.IsZero():
-	case i < 0:
-		s.sets[key.Name] = append(sets, set)
-	case !set.IsZero():
+// putLocked stores set at key, or removes key if set is zero.
+func (s *Snapshot) putLocked(key changeset.Key, set changeset.RRSet) {
+	old := s.get(key)
+	s.mu.Lock()
+	sets := s.sets[key.Name]
+	switch i, found := findKey(sets, key); {
+	case found && !set.IsZero():
 		sets[i] = set
-	case len(sets) == 1:
+	case found && len(sets) == 1:
 		delete(s.sets, key.Name)
-	default:
+	case found:
 		s.sets[key.Name] = slices.Delete(sets, i, i+1)
+	case !set.IsZero():
+		s.sets[key.Name] = slices.Insert(sets, i, set)
 	}
-	if old.Equal(set) {
-		return
-	}
-	if _, kept := s.asOfToken[key]; !kept && s.token != "" {
-		s.asOfToken[key] = old
-	}
-	if s.onChange != nil {
+	s.mu.Unlock()
+	if s.onChange != nil && !old.Equal(set) {
 		s.onChange(old, set)
 	}
-}
-
-// replace puts what a read found in place of the sets that it covered.
-func (s *Snapshot) replace(covered, found []changeset.RRSet) {
-	kept := byKey(found)
-	for _, set := range covered {
-		if kept[set.Key()].IsZero() {
-			s.put(set.Key(), changeset.RRSet{})
-		}
-	}
-	for _, set := range found {
-		s.put(set.Key(), set)
-	}
-}
-
-// applyDelta reports false, and changes nothing, if the delta cannot be merged.
-func (s *Snapshot) applyDelta(delta Page) bool {
-	next := maps.Clone(s.asOfToken)
-	removed, added := byKey(delta.Removed), byKey(delta.Sets)
-	touched := maps.Clone(removed)
-	maps.Copy(touched, added)
-	for key := range touched {
-		base, ok := next[key]
-		if !ok {
-			base = s.get(key)
-		}
-		if next[key], ok = merge(base, removed[key], added[key]); !ok {
-			return false
-		}
-	}
-	for key, set := range next {
-		s.put(key, set)
-	}
-	return true
-}
-
-// merge takes values from base and adds others. It cannot for a read-only set,
-// whose values may not have parsed.
-func merge(base, removed, added changeset.RRSet) (merged changeset.RRSet, ok bool) {
-	for _, set := range []changeset.RRSet{base, removed, added} {
-		if set.Observation().ReadOnly != "" {
-			return changeset.RRSet{}, false
-		}
-	}
-	gone := slices.Collect(removed.RData())
-	var kept [][]byte
-	for wire := range base.RData() {
-		if _, isGone := slices.BinarySearch(gone, wire); !isGone {
-			kept = append(kept, []byte(wire))
-		}
-	}
-	if len(kept) == 0 {
-		return added, true
-	}
-	key := base.Key()
-	spec := changeset.Spec{Name: key.Name.String(), Type: key.Type, SetID: key.SetID, TTL: base.TTL(), RData: kept, Attrs: base.Attrs()}
-	for wire := range added.RData() {
-		spec.TTL, spec.RData = added.TTL(), append(spec.RData, []byte(wire))
-	}
-	return changeset.Observed(spec, changeset.Observation{}), true
 }

@@ -123,11 +123,7 @@ func (f *fold) changesOf(u *update, result changed) ([]changeset.Change, error) 
 	if err != nil {
 		return nil, err
 	}
-	var report Report
-	for _, h := range plan.Held() {
-		report.Results = append(report.Results, Result{h.Key, Held, h.Err})
-	}
-	return plan.Changes(), report.err()
+	return plan.Changes(), Report{Results: heldResults(plan.Held())}.err()
 }
 
 func (f *fold) write(plan changeset.Changeset) (wrote bool, refusal error) {

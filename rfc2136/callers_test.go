@@ -68,7 +68,7 @@ func TestSixtyCallersRaceForSixKeys(t *testing.T) {
 	concurrently(60, func(n int) {
 		set := changeset.Must(changeset.New(fmt.Sprintf("h%d.example.com", n%6), changeset.A, 300, fmt.Sprint("192.0.2.", n)))
 		plan, err := changeset.Diff(zone, nil, []changeset.RRSet{set}, changeset.Policy{})
-		if !assert.NoError(t, err) {
+		if !assert.NoError(t, err) { //nolint:testifylint // this is not the test's goroutine
 			return
 		}
 		if _, err = client.Apply(t.Context(), plan, nil); !errors.Is(err, provider.ErrConflict) {

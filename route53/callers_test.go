@@ -86,7 +86,7 @@ func playManyCallers(t *testing.T, names int, throughUpdate bool) {
 	var slowest time.Duration
 	concurrently(callers, func(n int) {
 		token := text(fmt.Sprint("_acme-challenge.h", n%names), fmt.Sprintf("%043d", n))
-		if !assert.NoError(t, add(t.Context(), token, changeset.Policy{}, wait)) {
+		if !assert.NoError(t, add(t.Context(), token, changeset.Policy{}, wait)) { //nolint:testifylint // this is not the test's goroutine
 			return
 		}
 		served := time.Since(start)
@@ -143,7 +143,7 @@ func TestSixtyCallersRaceForSixKeys(t *testing.T) {
 		concurrently(60, func(n int) {
 			set := text(fmt.Sprint("h", n%6), fmt.Sprint(n))
 			plan, err := changeset.Diff(zone, nil, []changeset.RRSet{set}, changeset.Policy{})
-			if !assert.NoError(t, err) {
+			if !assert.NoError(t, err) { //nolint:testifylint // this is not the test's goroutine
 				return
 			}
 			if _, err = h.Apply(t.Context(), plan, nil); !errors.Is(err, provider.ErrConflict) {

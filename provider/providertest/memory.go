@@ -199,14 +199,16 @@ func (m *Memory) stage(changes []changeset.Change) map[changeset.Name]node {
 // clashes returns the upserts that leave a CNAME beside other data (RFC 1034,
 // 3.6.2).
 func clashes(staged map[changeset.Name]node, changes []changeset.Change) map[changeset.Key]error {
+	isCNAME := func(set changeset.RRSet) bool { return set.Key().Type == changeset.CNAME }
+	isOther := func(set changeset.RRSet) bool { return !isCNAME(set) }
+	mixed := map[changeset.Name]bool{}
+	for name, sets := range staged {
+		mixed[name] = slices.ContainsFunc(sets, isCNAME) && slices.ContainsFunc(sets, isOther)
+	}
 	faults := map[changeset.Key]error{}
 	for _, c := range changes {
-		key := c.Key()
-		excludes := func(other changeset.RRSet) bool {
-			return (other.Key().Type == changeset.CNAME) != (key.Type == changeset.CNAME)
-		}
-		if c.Action() == changeset.Upsert && slices.ContainsFunc(staged[key.Name], excludes) {
-			faults[key] = errors.New("a CNAME cannot share its name with other data")
+		if c.Action() == changeset.Upsert && mixed[c.Key().Name] {
+			faults[c.Key()] = errors.New("a CNAME cannot share its name with other data")
 		}
 	}
 	return faults

@@ -3,78 +3,197 @@ package reconcile
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
-	"github.com/dnsbatch/dnsbatch/provider"
 )
 
-// A drain is the net loss of records to deletions that no Remove asked for. The
-// guard adds it in, so that a mass deletion cannot pass a few keys at a time. It
-// is forgotten after a drift period without such a deletion.
-type drain struct {
-	lost int
-	last time.Time
-}
+// The planner says which deletions are subject to the delete guard. This file judges
+// them by why they are to go, and by the numbers of the whole zone.
 
-// errAfterCreations withholds a deletion for one pass.
-var errAfterCreations = errors.New("it goes only once the sets that take its place have landed")
+var errAwaitsReplacement = errors.New("it goes only once the sets that take its place have landed")
 
-// deleteGuard judges the deletions that no Remove asked for, by the whole zone's
-// numbers. What it has once held stays held, so that a few new records cannot
-// tip the balance.
-func (p *pass) deleteGuard(pruning changeset.Pruning) []changeset.Held {
+// guardLocked is the reconciler's [changeset.Policy.DeleteGuard]. InScope is for the
+// whole zone.
+func (z *zone) guardLocked(pruning changeset.Pruning, inScope int) []changeset.Held {
+	var unclaimed, dropped []*entry
 	var held []changeset.Held
-	p.unasked, p.creations = nil, pruning.Created
 	for _, key := range pruning.Deleted {
-		if e := p.keys[key]; e.departure != requested && errors.Is(e.err, changeset.ErrGuarded) {
-			held = append(held, changeset.Held{Key: key, Err: e.err})
-		} else if e.departure != requested {
-			p.unasked = append(p.unasked, key)
+		switch e := z.entries[key]; {
+		case e == nil || e.isWanted():
+			held = append(held, changeset.Held{Key: key, Err: errors.New("a source has just changed it")})
+		case !e.deletion.needsVerdict():
+			continue
+		case e.deletion.reason == unexplained:
+			unclaimed = append(unclaimed, e)
+		default:
+			dropped = append(dropped, e)
 		}
 	}
-	if err := p.checkUnasked(); err != nil {
-		for _, key := range p.unasked {
-			held = append(held, changeset.Held{Key: key, Err: err})
+	if len(unclaimed)+len(dropped) > 0 {
+		if time.Since(z.deletions.lastJudged) > z.r.options.DriftPeriod {
+			z.deletions.netLoss = 0
+		}
+		z.deletions.lastJudged = time.Now()
+		z.judgeUnclaimedLocked(unclaimed, len(dropped), inScope)
+		z.judgeDroppedLocked(dropped, pruning.Created, inScope)
+	}
+	for _, key := range pruning.Deleted {
+		if e := z.entries[key]; e != nil && e.deletion.why != nil {
+			held = append(held, changeset.Held{Key: key, Err: e.deletion.why})
 		}
 	}
 	return held
 }
 
-func (p *pass) checkUnasked() error {
-	if len(p.unasked) == 0 {
-		return nil
+// checkLocked asks the guard about more deletions on top of the net loss. With
+// survivors, the owner has records elsewhere, so these are not everything.
+func (z *zone) checkLocked(more, inScope int, survivors bool) error {
+	// What was approved is in the net loss, and must not count as staying too.
+	deletions := max(z.deletions.netLoss+more, 1)
+	before := z.deletions.netLoss + inScope - z.deletions.approved
+	if survivors {
+		before = max(before, deletions+1)
 	}
-	if time.Since(p.drain.last) > p.options.DriftPeriod {
-		p.drain.lost = 0
-	}
-	p.drain.last = time.Now()
-	guard := cmp.Or(p.policy.Prune, &changeset.Prune{})
-	deletions, inScope := p.drain.lost+len(p.unasked), p.drain.lost+p.view.index.InScope()
-	err := guard.Check(deletions, inScope)
-	if err == nil {
-		return nil
-	}
-	unexplained := slices.ContainsFunc(p.unasked, func(key changeset.Key) bool { return p.keys[key].departure != droppedBySet })
-	if !unexplained && guard.Check(deletions, inScope+len(p.creations)) == nil {
-		// Renaming the only record is no mass deletion, once the new one has landed.
-		return errAfterCreations
-	}
-	p.log.Warn("holding deletions that no Remove asked for", "error", err, "example", p.unasked[0].String())
-	return err
+	return cmp.Or(z.policy.Prune, &changeset.Prune{}).Check(deletions, before)
 }
 
-func (p *pass) updateDrain(report provider.Report) {
-	applied := func(keys []changeset.Key) (n int) {
-		for _, key := range keys {
-			i, ok := slices.BinarySearchFunc(report.Results, key, func(r provider.Result, key changeset.Key) int { return r.Key.Compare(key) })
-			if ok && report.Results[i].Status == provider.Applied {
-				n++
+func (z *zone) judgeUnclaimedLocked(entries []*entry, alsoDropped, inScope int) {
+	if len(entries) == 0 {
+		return
+	}
+	if err := z.checkLocked(len(entries)+alsoDropped, inScope, false); err != nil {
+		z.holdLocked(entries, err)
+		return
+	}
+	z.deletions.netLoss += len(entries)
+	setVerdict(entries, approved, nil)
+}
+
+func (z *zone) judgeDroppedLocked(entries []*entry, created []changeset.Key, inScope int) {
+	if len(entries) == 0 {
+		return
+	}
+	replacements := z.replacementsLocked(entries, created)
+	landed, outstanding := 0, 0
+	for r := range replacements {
+		landed += r.credit
+		outstanding += len(r.outstanding)
+	}
+	survivors := slices.ContainsFunc(z.r.zones, func(other *zone) bool { return other != z && other.stats.Synced+other.stats.Kept > 0 })
+	err := z.checkLocked(len(entries)-landed, inScope, survivors)
+	switch {
+	case err == nil || landed >= len(entries):
+		z.deletions.netLoss += spend(replacements, len(entries))
+		setVerdict(entries, approved, nil)
+	case outstanding > 0 && z.checkLocked(len(entries)-landed-outstanding, inScope+outstanding, survivors) == nil:
+		shareReplacement(entries, replacements)
+		setVerdict(entries, awaitsReplacement, fmt.Errorf("%w: %w", changeset.ErrGuarded, errAwaitsReplacement))
+	default:
+		z.holdLocked(entries, err)
+	}
+}
+
+// replacementsLocked returns those of the dropped entries. Any that their own Set gave
+// none are matched with what other sources have made new in the same pass.
+func (z *zone) replacementsLocked(dropped []*entry, created []changeset.Key) map[*replacement]struct{} {
+	unmatched := slices.DeleteFunc(slices.Clone(dropped), func(e *entry) bool { return e.deletion.replacedBy != nil })
+	var creations []*entry
+	for _, key := range created {
+		if e := z.entries[key]; e != nil && e.isWanted() && !e.wasSynced {
+			creations = append(creations, e)
+		}
+	}
+	newReplacement(unmatched, creations)
+	replacements := map[*replacement]struct{}{}
+	for _, e := range dropped {
+		if e.deletion.replacedBy != nil {
+			replacements[e.deletion.replacedBy] = struct{}{}
+		}
+	}
+	return replacements
+}
+
+// shareReplacement gives a replacement to wait for to the entries that have none of
+// their own. One of replacements must have a key outstanding.
+func shareReplacement(entries []*entry, replacements map[*replacement]struct{}) {
+	all := slices.Collect(maps.Keys(replacements))
+	shared := all[slices.IndexFunc(all, func(r *replacement) bool { return len(r.outstanding) > 0 })]
+	for _, e := range entries {
+		if e.deletion.replacedBy == nil {
+			e.deletion.replacedBy = shared
+			shared.dropped = append(shared.dropped, e)
+		}
+	}
+}
+
+// spend returns how many of the deletions the landed replacements do not make up for.
+func spend(replacements map[*replacement]struct{}, deletions int) int {
+	for r := range replacements {
+		used := min(r.credit, deletions)
+		r.credit -= used
+		r.spent = true
+		deletions -= used
+	}
+	return deletions
+}
+
+func (z *zone) holdLocked(entries []*entry, why error) {
+	setVerdict(entries, guarded, why)
+	z.r.warnLocked("holding deletions that no Remove asked for", slog.String("zone", z.name().String()),
+		slog.Any("error", why), slog.String("example", entries[0].key.String()))
+}
+
+func setVerdict(entries []*entry, v verdict, why error) {
+	for _, e := range entries {
+		e.update(func() { e.deletion.verdict, e.deletion.why = v, why })
+	}
+}
+
+// noteCreatedLocked sets a new key that has landed against the net loss, unless a
+// replacement is to count it.
+func (z *zone) noteCreatedLocked(e *entry) {
+	if e.wasSynced {
+		return // it was only put back
+	}
+	if e.replaces == nil || e.replaces.spent {
+		z.deletions.netLoss = max(z.deletions.netLoss-1, 0)
+		e.leaveReplacement(false)
+	}
+}
+
+// Guarded returns, in order, the keys whose deletion the guard is holding.
+func (r *Reconciler) Guarded() []changeset.Key {
+	r.mu.Lock()
+	defer r.unlock()
+	var keys []changeset.Key
+	for _, z := range r.zones {
+		for key, e := range z.entries {
+			if e.isGuarded() {
+				keys = append(keys, key)
 			}
 		}
-		return n
 	}
-	p.created = applied(p.creations)
-	p.drain.lost = max(0, p.drain.lost+applied(p.unasked)-p.created)
+	slices.SortFunc(keys, changeset.Key.Compare)
+	return keys
+}
+
+// ConfirmDeletions lets the deletion of keys go ahead, if the guard is holding
+// it. Pass what [Reconciler.Guarded] gave, once someone has looked at it.
+func (r *Reconciler) ConfirmDeletions(keys []changeset.Key) {
+	r.mu.Lock()
+	defer r.unlock()
+	for _, z := range r.zones {
+		for _, key := range keys {
+			if e := z.entries[key]; e != nil && e.isGuarded() {
+				// It keeps its reason, so a source that waits for it goes on waiting.
+				setVerdict([]*entry{e}, approved, nil)
+				e.changed()
+			}
+		}
+	}
 }

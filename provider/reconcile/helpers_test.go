@@ -2,7 +2,10 @@ package reconcile_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -36,6 +39,14 @@ func record(name string, t changeset.Type, values ...string) changeset.RRSet {
 
 func a(name string, n int) changeset.RRSet {
 	return record(name, changeset.A, fmt.Sprintf("10.0.%d.%d", n/256%256, n%256))
+}
+
+func texts(sets []changeset.RRSet) []string {
+	lines := []string{}
+	for _, set := range sets {
+		lines = append(lines, set.String())
+	}
+	return lines
 }
 
 func host(n int) string { return fmt.Sprint("h", n) }
@@ -119,14 +130,23 @@ func (z hostedZone) requests() (writes, reads int) {
 
 func onRFC2136(t *testing.T) (*rfc2136test.Server, *provider.Client) {
 	t.Helper()
-	server, err := rfc2136test.Start(t.Context(), rfc2136test.InProcess, nil)
+	server, backend := startServer(t, rfc2136test.InProcess, nil)
+	return server, clientOf(t, backend, rfc2136.NewLimiter())
+}
+
+func startServer(t *testing.T, kind rfc2136test.Kind, o *rfc2136test.Options) (*rfc2136test.Server, provider.Backend) {
+	t.Helper()
+	server, err := rfc2136test.Start(t.Context(), kind, o)
+	if errors.Is(err, rfc2136test.ErrNotInstalled) && os.Getenv("DNSBATCH_REQUIRE_TOOLS") == "" {
+		t.Skip(err)
+	}
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, server.Close()) })
 	key, err := rfc2136.ParseKey(server.Key())
 	require.NoError(t, err)
 	backend, err := rfc2136.New(server.Addr(), server.Zone(), &rfc2136.Options{Key: key, Dial: server.Dial})
 	require.NoError(t, err)
-	return server, clientOf(t, backend, rfc2136.NewLimiter())
+	return server, backend
 }
 
 // A watched zone is in memory, and records and can refuse its requests.
@@ -146,7 +166,11 @@ type write struct {
 }
 
 func inMemory(t *testing.T, limiter *provider.Limiter) *watched {
-	w := &watched{Memory: providertest.NewMemory(zone, nil)}
+	return namedInMemory(t, zone, limiter)
+}
+
+func namedInMemory(t *testing.T, name changeset.Name, limiter *provider.Limiter) *watched {
+	w := &watched{Memory: providertest.NewMemory(name, nil)}
 	if limiter == nil {
 		limiter = &provider.Limiter{}
 	}
@@ -209,4 +233,48 @@ func (w *watched) records() []string {
 		}
 	}
 	return lines
+}
+
+// failWrites answers every write with err, and lets reads through.
+func (w *watched) failWrites(err error) {
+	w.refuse(func(r providertest.Request) error {
+		if r.Submit != nil {
+			return err
+		}
+		return nil
+	})
+}
+
+// rejectBad refuses, without naming them, the writes with a name that starts with "bad".
+func (w *watched) rejectBad() {
+	w.refuse(func(r providertest.Request) error {
+		if slices.ContainsFunc(keysOf(r), isBad) {
+			return &provider.Error{Kind: provider.ErrRejected}
+		}
+		return nil
+	})
+}
+
+func isBad(key changeset.Key) bool { return strings.HasPrefix(key.Name.String(), "bad") }
+
+// A logbook is a logger whose lines can be read while it is in use.
+type logbook struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *logbook) Write(line []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(line)
+}
+
+func (l *logbook) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
+}
+
+func (l *logbook) logger() *slog.Logger {
+	return slog.New(slog.NewTextHandler(l, &slog.HandlerOptions{Level: slog.LevelDebug}))
 }

@@ -1,160 +1,178 @@
 package reconcile
 
-// The two things that stop a deletion: Keep, and the delete guard.
-
 import (
-	"errors"
-	"slices"
+	"iter"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
-// Keep is for a source that cannot say, for now, what it wants. Until its next
-// Set or Remove, its earlier sets stay as they are.
+// Keep is for a source that cannot say, for now, what it wants: a Service that has
+// no address yet, or an object with a malformed annotation. It keeps the source's
+// records from being deleted, until the source's next Set or Remove.
 //
-// After a restart there are no earlier sets, and nothing says which records
-// were the source's. Those at names that no other source accounts for then
-// stay, and the names add up over calls. If the source has never given any, all
-// such records stay, at any name. [ZoneStats.Kept] counts them.
+// If the source has called Set in this process, its last sets simply stay wanted,
+// and names are not needed.
+//
+// After a restart the reconciler does not know which records were the source's, so
+// tell it where they are. Records at names that no other source wants or has given
+// up are left alone. The names of several calls add up. A Remove then deletes those
+// records, exempt from the delete guard.
+//
+// If the source cannot even tell its names, pass none. Every record that no source
+// wants or has given up is then left alone, in all zones, so nothing left over from
+// before the restart is cleaned up meanwhile. [ZoneStats.Kept] counts such records.
 func (r *Reconciler) Keep(source string, names ...changeset.Name) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	s := r.sourceNamed(source)
-	s.given, s.removed = nil, false
+	defer r.unlock()
+	s := r.sourceLocked(source)
+	s.given = nil
+	r.reviveLocked(s)
 	if len(names) == 0 {
-		r.keepAllUnlessSet(s)
+		r.keepAllUnlessSetLocked(s)
 	}
 	for _, name := range names {
-		if _, ok := s.kept[name]; ok {
+		if s.kept.has(name) {
 			continue
 		}
 		if s.kept == nil {
 			s.kept = nameSet{}
 		}
-		s.kept[name] = struct{}{}
+		s.kept.add(name)
+		for z := range r.zonesAround(name) {
+			z.keeps.names[name]++
+		}
+	}
+}
+
+// keeps is what Keep protects in one zone. Reconciler.mu covers it.
+type keeps struct {
+	// names counts the Keeps of each name, and spared the keys that they protect there.
+	names, spared map[changeset.Name]int
+	// removed has the sources that kept a name and were then removed, until a pass has
+	// found the keys there.
+	removed map[changeset.Name][]*source
+}
+
+// zonesAround yields the zones that name is within.
+func (r *Reconciler) zonesAround(name changeset.Name) iter.Seq[*zone] {
+	return func(yield func(*zone) bool) {
 		for _, z := range r.zones {
-			if name.Within(z.client.Zone()) {
-				z.kept[name]++
+			if name.Within(z.name()) && !yield(z) {
+				return
 			}
 		}
 	}
 }
 
-func (r *Reconciler) keepAllUnlessSet(s *source) {
+func (r *Reconciler) keepAllUnlessSetLocked(s *source) {
 	if !s.wasSet && len(s.kept) == 0 && !s.keepsAll {
 		s.keepsAll = true
 		r.keepingAll++
 	}
 }
 
-// release ends a source's Keep. After a Remove, the source waits for the
-// deletions at its names, through an entry without a type that stands for them.
-func (r *Reconciler) release(source string) {
-	s := r.sources[source]
-	if s.keepsAll {
-		r.keepingAll--
-	}
-	for _, z := range r.zones {
-		for name := range s.kept {
-			if !name.Within(z.client.Zone()) {
-				continue
-			}
-			if z.kept[name]--; z.kept[name] > 0 {
-				continue
-			}
-			delete(z.kept, name)
-			z.markDirty(name)
-			if s.removed {
-				z.entryFor(changeset.Key{Name: name}).request(source)
-			}
-		}
-		if s.keepsAll && r.keepingAll == 0 {
-			for name := range z.spared {
-				z.markDirty(name)
-			}
+func (r *Reconciler) endKeepLocked(s *source) {
+	for name := range s.kept {
+		for z := range r.zonesAround(name) {
+			z.endKeepOfNameLocked(s, name)
 		}
 	}
-	s.kept, s.keepsAll = nil, false
-}
-
-// request has source ask, and wait, for the deletion of an entry that nobody wants.
-func (e *entry) request(source string) {
-	if !slices.Contains(e.leavers, source) {
-		e.leavers = append(e.leavers, source)
-		e.zone.r.sources[source].entries[e] = struct{}{}
-	}
-	e.departure = requested
-	e.changed()
-}
-
-// expandRequest needs the lock. It turns a request for a whole name into one
-// for each key there that is ours and not wanted.
-func (w *worker) expandRequest(name changeset.Name) {
-	i := slices.IndexFunc(w.entries[name], func(e *entry) bool { return e.key.Type == 0 })
-	if i < 0 {
+	s.kept = nil
+	if !s.keepsAll {
 		return
 	}
-	whole := w.entries[name][i]
-	for _, key := range w.view.index.Owned(name) {
-		for _, source := range whole.leavers {
-			if e := w.entryFor(key); len(e.claims) == 0 {
-				e.request(source)
-			}
-		}
+	s.keepsAll = false
+	r.keepingAll--
+	if r.keepingAll > 0 {
+		return
 	}
-	whole.setState(Synced, nil)
-}
-
-// spare needs the lock. It returns the keys at name that a Keep protects: ours,
-// with no source that wants them or gave them up.
-func (w *worker) spare(name changeset.Name) (keys []changeset.Key) {
-	if w.kept[name] > 0 || w.r.keepingAll > 0 {
-		keys = slices.DeleteFunc(w.view.index.Owned(name), func(key changeset.Key) bool {
-			return slices.ContainsFunc(w.entries[name], func(e *entry) bool {
-				// What could not have stood beside a wanted set was not another source's.
-				displaced := len(e.claims) > 0 && (e.key.Type == changeset.CNAME) != (key.Type == changeset.CNAME)
-				return e.key == key && (len(e.claims) > 0 || e.departure != unexplained) || displaced && w.kept[name] == 0
-			})
-		})
-	}
-	w.stats.Kept += len(keys) - w.spared[name]
-	if w.spared[name] = len(keys); len(keys) == 0 {
-		delete(w.spared, name)
-	}
-	return keys
-}
-
-// Guarded returns, in order, the keys whose deletion the guard is holding.
-func (r *Reconciler) Guarded() []changeset.Key {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	var keys []changeset.Key
 	for _, z := range r.zones {
-		for _, entries := range z.entries {
-			for _, e := range entries {
-				if errors.Is(e.err, changeset.ErrGuarded) {
-					keys = append(keys, e.key)
-				}
-			}
+		for name := range z.keeps.spared {
+			z.markDirtyLocked(name)
+			z.unclaimed.surveyed = false
 		}
+		z.tellOfUnclaimedLocked()
 	}
-	slices.SortFunc(keys, changeset.Key.Compare)
-	return keys
 }
 
-// ConfirmDeletions lets the deletion of keys go ahead, if the guard is holding
-// it. Pass what [Reconciler.Guarded] gave, once someone has looked at it.
-func (r *Reconciler) ConfirmDeletions(keys []changeset.Key) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, z := range r.zones {
-		for _, key := range keys {
-			for _, e := range z.entries[key.Name] {
-				if e.key == key && errors.Is(e.err, changeset.ErrGuarded) {
-					e.departure = requested
-					e.changed()
-				}
+func (z *zone) endKeepOfNameLocked(s *source, name changeset.Name) {
+	z.keeps.names[name]--
+	if z.keeps.names[name] > 0 {
+		return
+	}
+	delete(z.keeps.names, name)
+	z.markDirtyLocked(name)
+	if !s.removed {
+		return
+	}
+	if s.awaitedNames == nil {
+		s.awaitedNames = map[zoneName]struct{}{}
+	}
+	s.awaitedNames[zoneName{z, name}] = struct{}{}
+	z.keeps.removed[name] = append(z.keeps.removed[name], s)
+}
+
+// requestKeptLocked has the sources that kept name and were removed ask, and wait,
+// for the deletion of the keys there that are ours and not wanted.
+func (z *zone) requestKeptLocked(name changeset.Name, owned []changeset.Key) {
+	for _, s := range z.keeps.removed[name] {
+		if _, waits := s.awaitedNames[zoneName{z, name}]; !waits {
+			continue // it has come back
+		}
+		for _, key := range owned {
+			if e := z.entries[key]; e == nil || !e.isWanted() {
+				z.entryLocked(key).requestFor(s)
+			}
+		}
+		delete(s.awaitedNames, zoneName{z, name})
+		z.r.watchers.notify(s)
+		z.r.forgetIfDoneLocked(s)
+	}
+	delete(z.keeps.removed, name)
+}
+
+func (e *entry) requestFor(s *source) {
+	if _, waits := s.entries[e]; !waits {
+		s.entries[e] = struct{}{}
+		e.awaitingDeletion = append(e.awaitingDeletion, s)
+	}
+	e.request()
+}
+
+// spareLocked returns those of the owned keys at name that a Keep protects.
+func (z *zone) spareLocked(name changeset.Name, owned []changeset.Key) (spared []changeset.Key) {
+	byName := z.keeps.names[name] > 0
+	if byName || z.r.keepingAll > 0 {
+		wantsCNAME, wantsOther := z.wantedTypesLocked(name)
+		for _, key := range owned {
+			// What could not have stood beside a wanted set was not another source's.
+			isForcedOut := wantsCNAME && key.Type != changeset.CNAME || wantsOther && key.Type == changeset.CNAME
+			if z.isUnclaimedLocked(key) && (byName || !isForcedOut) {
+				spared = append(spared, key)
 			}
 		}
 	}
+	z.stats.Kept += len(spared) - z.keeps.spared[name]
+	if len(spared) > 0 {
+		z.keeps.spared[name] = len(spared)
+	} else {
+		delete(z.keeps.spared, name)
+	}
+	return spared
+}
+
+func (z *zone) wantedTypesLocked(name changeset.Name) (cname, other bool) {
+	for _, e := range z.byName[name] {
+		cname = cname || e.isWanted() && e.key.Type == changeset.CNAME
+		other = other || e.isWanted() && e.key.Type != changeset.CNAME
+	}
+	return cname, other
+}
+
+// isUnclaimedLocked reports whether no source wants key or has given it up.
+func (z *zone) isUnclaimedLocked(key changeset.Key) bool {
+	if e := z.entries[key]; e != nil {
+		return !e.isWanted() && e.deletion.reason == unexplained
+	}
+	return z.deletions.past[key].deletion.reason == unexplained
 }

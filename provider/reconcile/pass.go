@@ -1,193 +1,172 @@
 package reconcile
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
-	"github.com/dnsbatch/dnsbatch/provider"
 )
 
-// maxRepairs is how many drift checks in a row repair a key before it counts as
-// being changed back.
-const maxRepairs = 3
+// A passKind says where a pass's names come from. See worker.
+type passKind int
 
-// A pass plans and writes some names of a zone, against the snapshot.
+const (
+	freshPass passKind = iota
+	backlogPass
+	singlePass
+	// A retryPass is one refused name. A releasePass is many, after one has landed.
+	retryPass
+	releasePass
+)
+
+func (k passKind) retries() bool { return k == retryPass || k == releasePass }
+
+// A pass plans and writes some names of a zone.
 type pass struct {
-	*worker
-	names    nameSet
-	retrying bool
+	kind  passKind
+	names nameSet
+	// readErr is why keys that are out of date could not be read first.
+	readErr error
 
-	// These are copied under the lock, as of version.
+	// These are taken under the lock, as of version. An entry of a later version has
+	// been changed since, and the pass leaves its state alone.
 	version uint64
 	desired []changeset.RRSet
-	keys    map[changeset.Key]keyState
-	spared  map[changeset.Key]bool
+	// purposes says, for the log, whether writing a wanted key is a change or a repair.
+	purposes map[changeset.Key]string
+	// spared has the keys that a Keep protects, and leftOut those that wait for a retry.
+	spared, leftOut map[changeset.Key]bool
+	// failing has the keys that fail whatever is written, with the reason.
+	failing map[changeset.Key]error
 
-	// withheld holds the keys that the pass itself keeps out of its plan.
-	withheld map[changeset.Key]error
-	// unasked holds the planned deletions that no Remove asked for, and creations
-	// the planned creations that replace nothing.
-	unasked, creations []changeset.Key
-	// created counts the creations that have landed.
-	created int
+	// changes has the keys to write, and order their names, in the plan's order.
+	changes map[changeset.Key]plannedChange
+	order   []changeset.Name
+	keysAt  map[changeset.Name][]changeset.Key
+	// progress has the names that do not have all their results yet.
+	progress map[changeset.Name]*nameProgress
+	tally    tally
 }
 
-// A keyState is what a pass needs of an entry.
-type keyState struct {
-	desired   bool
-	departure departure
-	state     State
-	err       error
+// A plannedChange is what a pass writes at a key.
+type plannedChange struct {
+	set     changeset.RRSet
+	creates bool
 }
 
-func (w *worker) reconcile(ctx context.Context, names nameSet, retrying bool) {
-	if len(names) == 0 || ctx.Err() != nil {
-		return
-	}
-	if time.Now().Before(w.resume) {
-		w.postpone(names, retrying)
-		return
-	}
-	if len(w.stale) > 0 {
-		if err := w.view.Reread(ctx, w.stale...); err != nil {
-			w.abandon(ctx, names, retrying, err)
-			return
-		}
-		w.stale = nil
-		maps.DeleteFunc(w.view.drifted, func(name changeset.Name, _ struct{}) bool { _, ok := names[name]; return ok })
-	}
-	p := w.newPass(names, retrying)
-	if len(p.spared) > 0 {
-		w.log.Warn("keeping records that no source wants, as one cannot say what it does", "keys", len(p.spared))
-	}
-	plan, err := p.plan()
-	if err != nil {
-		w.abandon(ctx, names, retrying, err)
-		return
-	}
-	w.view.expected = map[changeset.Key]changeset.RRSet{}
-	for _, c := range plan.Changes() {
-		w.view.expected[c.Key()] = c.New()
-	}
-	report, _ := w.view.Apply(ctx, plan, nil) // the error only sums up the report
-	w.view.expected = nil
-	if report.Requests > 0 {
-		w.log.Info("wrote changes", "applied", report.Count(provider.Applied), "keys", len(report.Results), "requests", report.Requests)
-	}
-	p.conclude(ctx, report)
+// A nameState is what a worker remembers of a name at which something has failed. It is
+// kept by name so that the halves of a swap are never retried apart.
+type nameState struct {
+	// failing keys stay out of fresh passes, unless a source has changed them after version.
+	failing map[changeset.Key]bool
+	version uint64
+	// partners are the other names whose keys share a group with these.
+	partners []changeset.Name
+	// stale has the keys to read before they are planned again.
+	stale      map[changeset.Key]bool
+	staleSince time.Time
+	conflicts  int
+	// lostAlone is outage.answers, plus one, as of when a pass of only this name first got no answer.
+	lostAlone int
 }
 
-// abandon gives a pass up before its plan, and tells the sources that wait on it.
-func (w *worker) abandon(ctx context.Context, names nameSet, retrying bool, err error) {
-	if ctx.Err() != nil {
-		return
+func (w *worker) stateOf(name changeset.Name) *nameState {
+	if w.states[name] == nil {
+		w.states[name] = &nameState{}
 	}
-	w.pause(err)
-	w.postpone(names, retrying)
-	w.r.mu.Lock()
-	defer w.r.mu.Unlock()
-	for name := range names {
-		for _, e := range w.entries[name] {
-			if e.state == Pending {
-				e.setState(Failed, err)
-			}
-		}
-	}
+	return w.states[name]
 }
 
-// postpone puts names back for when the zone's pause is over.
-func (w *worker) postpone(names nameSet, retrying bool) {
-	for name := range names {
-		if t := w.troubles[name]; retrying && t != nil {
-			w.retryAt(t, w.resume)
-		} else {
-			w.again[name] = struct{}{}
-		}
+func (s *nameState) fail(key changeset.Key, version uint64) {
+	if s.failing == nil {
+		s.failing = map[changeset.Key]bool{}
 	}
+	s.failing[key] = true
+	s.version = version
 }
 
-func (w *worker) newPass(names nameSet, retrying bool) *pass {
-	p := &pass{
-		worker: w, names: names, retrying: retrying,
-		keys: map[changeset.Key]keyState{}, spared: map[changeset.Key]bool{}, withheld: map[changeset.Key]error{},
+func (s *nameState) markStale(key changeset.Key) {
+	if s.stale == nil {
+		s.stale = map[changeset.Key]bool{}
 	}
-	w.r.mu.Lock()
-	defer w.r.mu.Unlock()
-	for name := range names {
-		w.expandRequest(name)
-	}
-	p.version = w.r.version
-	for name := range names {
-		for _, key := range w.spare(name) {
-			p.spared[key] = true
-		}
-		for _, e := range w.entries[name] {
-			p.keys[e.key] = keyState{len(e.claims) > 0, e.departure, e.state, e.err}
-			p.desired = append(p.desired, e.wanted()...)
-		}
-	}
-	return p
+	s.stale[key] = true
+	s.staleSince = time.Now()
 }
 
-func (p *pass) isDesired(key changeset.Key) bool { return p.keys[key].desired }
-
-// waits reports whether key sits this pass out because of a failure at its
-// name. Deletions there wait too, as the failing key may be their replacement.
-func (p *pass) waits(key changeset.Key) bool {
-	t := p.troubles[key.Name]
-	if p.retrying || t == nil || len(t.failing) == 0 {
+// begin starts a pass, and reports whether there were any names for it.
+func (w *worker) begin(ctx context.Context, kind passKind, names []changeset.Name) bool {
+	if len(names) == 0 {
 		return false
 	}
-	_, failing := t.failing[key]
-	return failing || !p.isDesired(key)
-}
-
-func (p *pass) plan() (changeset.Changeset, error) {
-	policy := p.policy
-	policy.Prune = cmp.Or(policy.Prune, &changeset.Prune{})
-	if !policy.Prune.Force {
-		policy.DeleteGuard = p.deleteGuard
-	}
-	policy.Scope = func(key changeset.Key) bool {
-		_, ok := p.names[key.Name]
-		return ok && (p.policy.Scope == nil || p.policy.Scope(key))
-	}
-	policy.Keep = func(key changeset.Key) bool {
-		return p.spared[key] || p.withheld[key] != nil || p.waits(key) || p.policy.Keep != nil && p.policy.Keep(key)
-	}
-	current := p.view.index.Around(slices.Collect(maps.Keys(p.names)), p.desired)
-	plan, err := p.client.Diff(current, p.desired, policy)
-	if err != nil {
-		return plan, err
-	}
-	p.withholdReverted(plan)
-	if len(p.withheld) == 0 {
-		return plan, nil
-	}
-	return p.client.Diff(current, p.desired, policy)
-}
-
-// isRepair reports whether writing key would only put back what was there.
-func (p *pass) isRepair(key changeset.Key) bool {
-	e := p.keys[key]
-	return p.isDesired(key) && (e.state == Synced || errors.Is(e.err, ErrReverted))
-}
-
-func (p *pass) withholdReverted(plan changeset.Changeset) {
-	if len(p.repairs) == 0 || p.retrying {
-		return
-	}
-	for _, g := range plan.Groups() {
-		for _, key := range g.Keys() {
-			if n := p.repairs[key].count; n >= maxRepairs && p.isRepair(key) {
-				p.withheld[key] = fmt.Errorf("%w: it has been repaired %d times in a row", ErrReverted, n)
-			}
+	p := &pass{kind: kind, names: nameSet{}}
+	for i := 0; i < len(names); i++ {
+		if !p.names.has(names[i]) && w.admit(p, names[i]) && w.states[names[i]] != nil {
+			names = append(names, w.states[names[i]].partners...)
 		}
 	}
+	stale := w.staleKeys(p)
+	// While the zone is paused, a fresh pass only sorts out what needs a write.
+	if len(stale) == 0 || kind == freshPass && w.outage.isOn() {
+		w.planAndWrite(ctx, p)
+	} else {
+		w.rereadFirst(ctx, p, stale)
+	}
+	return true
+}
+
+// admit adds name to p, unless it is in another pass.
+func (w *worker) admit(p *pass, name changeset.Name) bool {
+	if !w.busy.has(name) {
+		p.names.add(name)
+		return true
+	}
+	// The other pass puts the name back in the schedule, if it is still failing.
+	w.deferred.add(name)
+	w.zone.r.mu.Lock()
+	defer w.zone.r.unlock()
+	w.zone.withdrawLocked(name)
+	return false
+}
+
+// staleKeys returns what to read before p is planned.
+func (w *worker) staleKeys(p *pass) (keys []changeset.Key) {
+	for name := range p.names {
+		s := w.states[name]
+		if s == nil {
+			continue
+		}
+		for key := range s.stale {
+			keys = append(keys, w.cache.index.Recheck(key)...)
+		}
+	}
+	// Markers go last, so that a record that an owner writes meanwhile is not seen without one.
+	isSet := func(key changeset.Key) bool { return !key.IsMarker() }
+	markers := slices.DeleteFunc(slices.Clone(keys), isSet)
+	return append(slices.DeleteFunc(keys, changeset.Key.IsMarker), markers...)
+}
+
+func (w *worker) rereadFirst(ctx context.Context, p *pass, stale []changeset.Key) {
+	w.passes[p.kind]++
+	maps.Copy(w.busy, p.names)
+	w.running.Go(func() {
+		err := w.cache.snapshot.Reread(ctx, stale...)
+		w.inbox.post(func() {
+			w.passes[p.kind]--
+			p.readErr = err
+			for name := range p.names {
+				delete(w.busy, name)
+				// The plan that follows sees all that has changed at the name.
+				delete(w.deferred, name)
+				delete(w.cache.drifted, name)
+				if s := w.states[name]; s != nil && err == nil {
+					s.stale = nil
+				}
+			}
+			if ctx.Err() == nil {
+				w.planAndWrite(ctx, p)
+			}
+		})
+	})
 }

@@ -115,9 +115,8 @@ func (c *comparison) compare(r running) (mayGoOn bool) {
 	r.Set("s", c.desired()...)
 	elapse(time.Second)
 	context := fmt.Sprintf("current: %v\ndesired: %v\nplan:\n%s", current, c.desired(), plan)
-	guarded := slices.ContainsFunc(plan.Held(), func(h changeset.Held) bool { return errors.Is(h.Err, changeset.ErrGuarded) })
-	if guarded && slices.ContainsFunc(plan.Changes(), func(change changeset.Change) bool { return change.Old().IsZero() }) {
-		return false // the reconciler counts the new sets too, once they have landed
+	if c.guardObjects(current, policy) && c.hasNewKeys(plan, wasWanted) {
+		return false // the reconciler judges again once the new keys have their results
 	}
 	require.Equal(c.t, contentsAfter(current, plan), contentsAfter(c.memory.Sets(), changeset.Changeset{}), context)
 
@@ -139,6 +138,22 @@ func (c *comparison) compare(r running) (mayGoOn bool) {
 	}
 	require.Empty(c.t, failed, context)
 	return c.policy.Prune.Force || plan.Summary().Delete == 0 && len(plan.Held()) == 0
+}
+
+func (c *comparison) hasNewKeys(plan changeset.Changeset, wasWanted map[changeset.Key]bool) bool {
+	return slices.ContainsFunc(c.desired(), func(set changeset.RRSet) bool { return !wasWanted[set.Key()] }) ||
+		slices.ContainsFunc(plan.Changes(), func(change changeset.Change) bool { return change.Old().IsZero() })
+}
+
+// guardObjects also sees the deletions that a plan goes on to hold for other reasons.
+func (c *comparison) guardObjects(current []changeset.RRSet, policy changeset.Policy) (objects bool) {
+	policy.DeleteGuard = func(p changeset.Pruning) []changeset.Held {
+		objects = objects || policy.Prune.Check(len(p.Deleted), p.InScope) != nil
+		return nil
+	}
+	_, err := c.client.Diff(current, c.desired(), policy)
+	require.NoError(c.t, err)
+	return objects
 }
 
 // contentsAfter describes a zone once plan has landed, less the markers' generations.

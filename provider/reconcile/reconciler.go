@@ -1,6 +1,3 @@
-// Package reconcile is the loop that a DNS controller runs. Tell a [Reconciler]
-// what each source, such as a Kubernetes object, wants. It keeps the zones so,
-// writing only what has changed and reading only to find drift.
 package reconcile
 
 import (
@@ -10,29 +7,10 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
 )
-
-// Options adjusts a [Reconciler]. Nil, and each zero field, means the default.
-type Options struct {
-	// Debounce is how long the sources must be quiet before a write, so that a
-	// burst fills its batches. The default is half a second.
-	Debounce time.Duration
-	// MaxDelay bounds that wait under constant churn. The default is 5 seconds.
-	MaxDelay time.Duration
-	// DriftPeriod is the time between reads of a zone, give or take 25%. The
-	// default is 10 minutes.
-	DriftPeriod time.Duration
-	// The wait before a failed key or read is tried again doubles from
-	// MinBackoff, 5 seconds by default, up to MaxBackoff, 5 minutes by default.
-	// Jitter takes up to half of it away.
-	MinBackoff, MaxBackoff time.Duration
-	// Logger gets writes, failures and held deletions. The default logs nothing.
-	Logger *slog.Logger
-}
 
 // A Reconciler keeps zones as its sources want them. Make one with [New]. Its
 // methods are safe for concurrent use, and only Start does any I/O.
@@ -41,14 +19,41 @@ type Reconciler struct {
 	zones   []*zone
 	names   []changeset.Name
 
+	// mu covers the rest, and every source, zone and entry. Release it with unlock.
 	mu      sync.Mutex
 	sources map[string]*source
 	// version counts the changes that sources have made.
 	version uint64
 	// keepingAll counts the sources whose Keep covers every name.
-	keepingAll     int
+	keepingAll int
+	// noZone counts the sets that sources want and no zone takes.
+	noZone int
+	// lingering has the removed sources that are remembered while there are unclaimed keys.
+	lingering      map[*source]struct{}
+	watchers       watchers
 	ready, started bool
-	watchers       multimap[subject, *watcher]
+	// warnings wait for unlock, as a logger may be slow or call the reconciler.
+	warnings []warning
+}
+
+type warning struct {
+	message string
+	attrs   []slog.Attr
+}
+
+func (r *Reconciler) warnLocked(message string, attrs ...slog.Attr) {
+	r.warnings = append(r.warnings, warning{message, attrs})
+}
+
+func (r *Reconciler) unlock() {
+	warnings := r.warnings
+	r.warnings = nil
+	r.mu.Unlock()
+	for _, w := range warnings {
+		if r.options.Logger != nil { // it is nil in a zero Reconciler
+			r.options.Logger.LogAttrs(context.Background(), slog.LevelWarn, w.message, w.attrs...)
+		}
+	}
 }
 
 // New returns a reconciler for the zones of clients, whose names must differ.
@@ -57,23 +62,17 @@ type Reconciler struct {
 // records after a restart. It always prunes: p.Prune only sets the delete
 // guard. A MarkerParent applies to the zones that contain it.
 func New(clients []*provider.Client, p changeset.Policy, o *Options) (*Reconciler, error) {
-	opt := *cmp.Or(o, &Options{})
+	opt, err := cmp.Or(o, &Options{}).withDefaults()
 	switch {
+	case err != nil:
+		return nil, err
 	case len(clients) == 0:
 		return nil, errors.New("no zones")
 	case p.Owner == "":
 		return nil, errors.New("the policy needs an owner")
 	case p.DeleteGuard != nil:
 		return nil, errors.New("leave Policy.DeleteGuard nil: set the limits with Policy.Prune, and use ConfirmDeletions")
-	case min(opt.Debounce, opt.MaxDelay, opt.DriftPeriod, opt.MinBackoff, opt.MaxBackoff) < 0:
-		return nil, errors.New("reconciler options cannot be negative")
 	}
-	opt.Debounce = cmp.Or(opt.Debounce, 500*time.Millisecond)
-	opt.MaxDelay = cmp.Or(opt.MaxDelay, max(5*time.Second, opt.Debounce))
-	opt.DriftPeriod = cmp.Or(opt.DriftPeriod, 10*time.Minute)
-	opt.MinBackoff = cmp.Or(opt.MinBackoff, 5*time.Second)
-	opt.MaxBackoff = cmp.Or(opt.MaxBackoff, max(5*time.Minute, opt.MinBackoff))
-	opt.Logger = cmp.Or(opt.Logger, slog.New(slog.DiscardHandler))
 
 	r := &Reconciler{options: opt}
 	parentUsed := p.MarkerParent.IsZero()
@@ -114,14 +113,26 @@ func (r *Reconciler) zoneNamed(name changeset.Name) *zone {
 // then, because the records of a source that is missing would be deleted.
 func (r *Reconciler) Ready() {
 	r.mu.Lock()
-	defer r.mu.Unlock()
+	defer r.unlock()
 	r.ready = true
 	for _, z := range r.zones {
 		signal(z.wake)
 	}
 }
 
-// Start runs the reconciler until ctx ends, and then returns nil. Failures do
+// Resync reads every zone in full and tries at once all that has failed, without
+// waiting for either. Call it after mending a key or a permission.
+func (r *Reconciler) Resync() {
+	r.mu.Lock()
+	defer r.unlock()
+	for _, z := range r.zones {
+		z.resyncWanted = true
+		signal(z.wake)
+	}
+}
+
+// Start runs the reconciler until ctx ends, and then returns nil. No write starts
+// after that, as it may mean that another process has taken over. Failures do
 // not end it: they are retried, and show in [Reconciler.Status] and
 // [Reconciler.Stats]. Start can be called once.
 func (r *Reconciler) Start(ctx context.Context) error {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -68,7 +69,9 @@ func TestABurstAndThenOneChange(t *testing.T) {
 				setService(n, c.nodes)
 				elapse(5 * time.Millisecond)
 			}
-			r.requireSynced(host(0))
+			for n := range c.services {
+				r.requireSynced(host(n))
+			}
 			writes, reads := z.requests()
 			assert.Equal(t, c.writes, writes-writesBefore)
 			assert.Equal(t, readsBefore, reads)
@@ -331,20 +334,27 @@ func TestASetThatIsChangedBackIsReported(t *testing.T) {
 	})
 }
 
+func failingHalfTheTime(backend provider.Backend, rng *rand.Rand, until time.Time) *providertest.Faulty {
+	var mu sync.Mutex
+	return providertest.NewFaulty(backend, func(context.Context, providertest.Request) providertest.Fault {
+		mu.Lock()
+		defer mu.Unlock()
+		if n := rng.IntN(10); n < 5 && time.Now().Before(until) {
+			return []providertest.Fault{
+				{LoseReply: true}, {Delay: 20 * time.Second}, {Err: &provider.Error{Kind: provider.ErrThrottled}},
+				{Err: &provider.Error{Kind: provider.ErrUnusable}}, {Err: &provider.Error{Kind: provider.ErrRejected}},
+			}[n]
+		}
+		return providertest.Fault{}
+	})
+}
+
 func TestChurnUnderFaultsConverges(t *testing.T) {
 	for seed := range uint64(40) {
 		synctest.Test(t, func(t *testing.T) {
 			rng, faults := rand.New(rand.NewPCG(seed, 0)), rand.New(rand.NewPCG(seed, 1))
 			memory, calm := providertest.NewMemory(zone, &providertest.MemoryOptions{PageSize: 5, Limits: changeset.Cost{Changes: 12}}), time.Now().Add(5*time.Minute)
-			faulty := providertest.NewFaulty(memory, func(context.Context, providertest.Request) providertest.Fault {
-				if n := faults.IntN(10); n < 5 && time.Now().Before(calm) {
-					return []providertest.Fault{
-						{LoseReply: true}, {Delay: 20 * time.Second}, {Err: &provider.Error{Kind: provider.ErrThrottled}},
-						{Err: &provider.Error{Kind: provider.ErrUnusable}}, {Err: &provider.Error{Kind: provider.ErrRejected}},
-					}[n]
-				}
-				return providertest.Fault{}
-			})
+			faulty := failingHalfTheTime(memory, faults, calm)
 			r := start(t, changeset.Policy{Owner: "me", Prune: &changeset.Prune{Force: true}}, &reconcile.Options{DriftPeriod: time.Minute}, clientOf(t, faulty, &provider.Limiter{}))
 			r.Ready()
 			want := map[string][]changeset.RRSet{}
@@ -353,7 +363,8 @@ func TestChurnUnderFaultsConverges(t *testing.T) {
 				want[name] = [][]changeset.RRSet{
 					nil, {a(name, rng.IntN(2))}, {a(name, 0), record(name, changeset.TXT, "x")}, {record(name, changeset.CNAME, "lb.example.net")},
 				}[rng.IntN(4)]
-				if r.Set(name, want[name]...); want[name] == nil && rng.IntN(2) == 0 {
+				r.Set(name, want[name]...)
+				if want[name] == nil && rng.IntN(2) == 0 {
 					r.Remove(name)
 				}
 				elapse(time.Duration(rng.Int64N(int64(6 * time.Second))))
@@ -364,9 +375,7 @@ func TestChurnUnderFaultsConverges(t *testing.T) {
 			for name, sets := range want {
 				require.Equal(t, reconcile.Synced, r.Status(name).State, "seed %d: %v", seed, r.Status(name))
 				require.Len(t, r.Status(name).Keys, len(sets))
-				for _, set := range sets {
-					require.True(t, slices.ContainsFunc(memory.Sets(), set.Equal), "seed %d: %s", seed, set)
-				}
+				require.Subset(t, texts(memory.Sets()), texts(sets), "seed %d", seed)
 				total += len(sets)
 			}
 			require.Len(t, memory.Sets(), 2*total, "seed %d", seed)

@@ -44,6 +44,7 @@ func TestARestart(t *testing.T) {
 
 		r.Ready()
 		r.requireSynced(host(1))
+		synctest.Wait()
 		writes := z.takeWrites()
 		require.Len(t, writes, 1)
 		assert.Equal(t, []changeset.Key{a(host(0), 1).Key()}, writes[0].keys)

@@ -4,212 +4,220 @@ import (
 	"context"
 	"log/slog"
 	"maps"
-	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
-	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
 )
 
-// A worker is one zone's goroutine. Its own fields need no lock.
+// A worker is one zone's goroutine. Its fields need no lock.
+//
+// Work comes from four places, and is started in this order. None waits for another,
+// as the client's queue interleaves their writes.
+//
+//  1. Fresh names: those that sources have changed, that have drifted, or that are to
+//     be planned again.
+//  2. The backlog of an outage (outage.go).
+//  3. New work that is tried singly, while the zone seems to refuse all (suspicion.go).
+//  4. The names that were refused (schedule.go).
+//
+// Each becomes a pass, which is planned (pass_plan.go) and then written and followed
+// (pass_write.go, pass_results.go). A name is in one pass at a time.
 type worker struct {
-	*zone
-	view    *view
+	zone    *zone
 	options *Options
 	log     *slog.Logger
+	cache   *zoneCache
+	inbox   *inbox
+	// running has the goroutines of reads and writes.
+	running sync.WaitGroup
 
-	nextRead     time.Time
-	readFailures int
+	reads     reads
+	outage    outage
+	suspicion suspicion
+	retries   retrySchedule
+	held      heldNames
+	repairs   repairs
+	// states has the names at which something has failed.
+	states map[changeset.Name]*nameState
 
-	// After a failure of the whole zone, nothing is written before resume.
-	resume       time.Time
-	zoneFailures int
-	// again holds names to plan as soon as writing is allowed, and stale the keys
-	// to read first.
-	again nameSet
-	stale []changeset.Key
-
-	troubles  map[changeset.Name]*trouble
-	nextRetry time.Time // no later than the first trouble is due; zero for none
-	repairs   map[changeset.Key]repair
-	drain     drain
-}
-
-// A repair counts the drift checks in a row that found a key changed from set.
-type repair struct {
-	count int
-	set   changeset.RRSet
-}
-
-// trouble is the state of a name at which something failed or was held. It is
-// kept by name so that the halves of a swap are never retried apart.
-type trouble struct {
-	// failing keys stay out of plans until due, which is zero if nothing waits.
-	failing   map[changeset.Key]struct{}
-	due       time.Time
-	version   uint64
-	failures  int
-	conflicts int
+	// again has the names to plan at once. Busy has those that are in a pass, and
+	// deferred those of them to plan again once it is done with them.
+	again, busy, deferred nameSet
+	// passes counts those in progress, and searching those that have met a refusal.
+	passes    map[passKind]int
+	searching int
 }
 
 func newWorker(z *zone) *worker {
-	return &worker{
-		zone: z, view: newView(z.client, z.policy), options: &z.r.options,
-		log:   z.r.options.Logger.With("zone", z.client.Zone().String()),
-		again: nameSet{}, troubles: map[changeset.Name]*trouble{}, repairs: map[changeset.Key]repair{},
+	o := &z.r.options
+	w := &worker{
+		zone: z, options: o, log: o.Logger.With("zone", z.name().String()), inbox: &inbox{wake: z.wake},
+		suspicion: suspicion{pace: newPace(o)},
+		retries:   retrySchedule{pace: newPace(o), backoff: o.backoff},
+		held:      heldNames{names: nameSet{}},
+		repairs:   repairs{},
+		states:    map[changeset.Name]*nameState{},
+		again:     nameSet{}, busy: nameSet{}, deferred: nameSet{},
+		passes: map[passKind]int{},
 	}
+	w.cache = newZoneCache(z, w.inbox)
+	return w
 }
 
 func (w *worker) run(ctx context.Context) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for ctx.Err() == nil {
-		if !time.Now().Before(w.nextRead) {
-			w.read(ctx)
-		}
-		fresh, retries, next := w.takeWork()
-		if len(fresh)+len(retries) > 0 {
-			w.reconcile(ctx, fresh, false)
-			w.reconcile(ctx, retries, true)
+		w.takeInbox()
+		next := alarm{now: time.Now()}
+		if w.step(ctx, &next) {
 			continue
 		}
-		timer.Reset(time.Until(next))
+		timer.Stop()
+		if !next.at.IsZero() {
+			timer.Reset(time.Until(next.at))
+		}
 		select {
 		case <-ctx.Done():
-		case <-w.wake:
+		case <-w.zone.wake:
 		case <-timer.C:
 		}
 	}
+	w.running.Wait()
+	w.takeInbox() // for the log and the statuses
 }
 
-func (w *worker) backoff(failures int, random float64) time.Duration {
-	return backoff.Delay(w.options.MinBackoff, w.options.MaxBackoff, failures, random)
+// An alarm finds the first of the times that have not come yet.
+type alarm struct{ now, at time.Time }
+
+// isDue reports whether t has come, and sets the alarm for it if not.
+func (a *alarm) isDue(t time.Time) bool {
+	if !t.After(a.now) {
+		return true
+	}
+	if a.at.IsZero() || t.Before(a.at) {
+		a.at = t
+	}
+	return false
 }
 
-// read is the first listing, or a drift check.
-func (w *worker) read(ctx context.Context) {
-	start := time.Now()
-	err := w.view.Refresh(ctx)
-	if ctx.Err() != nil {
-		return
+// step starts the work that is due, and reports whether there was any. Each piece uses
+// up what called for it, so the worker never goes round without input or a wait.
+func (w *worker) step(ctx context.Context, next *alarm) (worked bool) {
+	fresh, mayWrite := w.takeFresh(ctx, next)
+	w.readIfDue(ctx, next)
+	if !mayWrite {
+		return false
 	}
-	period := time.Duration(float64(w.options.DriftPeriod) * (0.75 + rand.Float64()/2))
-	if err != nil {
-		w.readFailures++
-		w.nextRead = time.Now().Add(min(w.backoff(w.readFailures, rand.Float64()), period))
-		w.log.Warn("reading the zone failed", "error", err, "retry", w.nextRead)
-	} else {
-		// A read that takes longer than the period must still leave time to write.
-		w.readFailures, w.stale = 0, nil
-		w.nextRead = start.Add(max(period, 2*time.Since(start)))
-		maps.DeleteFunc(w.repairs, func(key changeset.Key, r repair) bool {
-			intact := !r.set.IsZero() && w.view.get(key).Equal(r.set)
-			if t := w.troubles[key.Name]; intact && t != nil && r.count >= maxRepairs {
-				w.retryAt(t, start) // it has been put right, so its wait is over
-			}
-			return intact
-		})
-		w.log.Debug("read the zone", "changedNames", len(w.view.drifted))
+	worked = w.begin(ctx, freshPass, fresh)
+	worked = w.beginBacklog(ctx, next) || worked
+	w.giveUpOn(w.suspicion.takeOverdue(next))
+	if w.outage.isOn() {
+		return worked
 	}
+	if w.passes[singlePass] == 0 {
+		worked = w.begin(ctx, singlePass, w.suspicion.take(next)) || worked
+	}
+	// A search in progress is already trying refused records, and more cheaply.
+	if w.passes[retryPass]+w.passes[releasePass]+w.searching == 0 {
+		worked = w.begin(ctx, retryPass, w.retries.take(next)) || worked
+	}
+	return worked
+}
 
-	w.r.mu.Lock()
-	defer w.r.mu.Unlock()
-	if w.stats.LastRead.IsZero() {
-		for source := range w.r.sources {
-			w.r.notify(source) // pending keys show the error
+// beginBacklog goes on with what an outage has held up. While the zone is paused, every
+// other try is a refused name's, if one is due: the backlog may be a single record that
+// breaks each request, and must not keep those waiting for good.
+func (w *worker) beginBacklog(ctx context.Context, next *alarm) bool {
+	if w.passes[backlogPass] > 0 {
+		return false
+	}
+	if w.outage.isOn() {
+		if w.passes[retryPass] > 0 || !next.isDue(w.outage.resumeAt) {
+			return false
+		}
+		if w.outage.failures%2 == 0 && w.begin(ctx, retryPass, w.retries.take(next)) {
+			return true
 		}
 	}
-	if w.stats.ReadErr = err; err == nil {
-		w.stats.LastRead = time.Now()
-		if w.collectDrift(); w.r.ready && len(w.again) == 0 {
-			w.noteSync()
+	return w.begin(ctx, backlogPass, w.outage.take())
+}
+
+// takeFresh returns the fresh names that are due, if the zone may be written to yet.
+func (w *worker) takeFresh(ctx context.Context, next *alarm) (names []changeset.Name, mayWrite bool) {
+	z := w.zone
+	z.r.mu.Lock()
+	resync := z.resyncWanted
+	z.resyncWanted = false
+	mayWrite = z.r.ready && !z.stats.LastRead.IsZero()
+	z.r.unlock()
+	if resync {
+		w.resync(ctx)
+	}
+	if !mayWrite {
+		return nil, false
+	}
+
+	z.r.mu.Lock()
+	defer z.r.unlock()
+	w.collectDriftLocked()
+	for _, name := range slices.Concat(z.takeToJudgeAgainLocked(), w.held.take(next, w.options)) {
+		w.again.add(name)
+	}
+	if len(z.dirty) > 0 {
+		isQuiet, isOverdue := next.isDue(z.lastDirty.Add(w.options.Debounce)), next.isDue(z.firstDirty.Add(w.options.MaxDelay))
+		if isQuiet || isOverdue || len(w.again) > 0 {
+			maps.Copy(w.again, z.dirty)
+			z.dirty = nameSet{}
+		}
+	}
+	if len(w.again) == 0 {
+		z.unclaimed.surveyed = z.unclaimed.surveyed || len(z.dirty) == 0
+		z.tellOfUnclaimedLocked()
+		return nil, true
+	}
+	names = slices.Collect(maps.Keys(w.again))
+	w.again = nameSet{}
+	return names, true
+}
+
+// collectDriftLocked passes over the names that are not our concern.
+func (w *worker) collectDriftLocked() {
+	drifted, delegationsChanged := w.cache.takeDrift()
+	for name := range drifted {
+		if len(w.zone.byName[name]) > 0 || len(w.cache.index.Owned(name)) > 0 {
+			w.again.add(name)
+		}
+		if w.busy.has(name) {
+			w.unsyncDriftedLocked(name)
+		}
+	}
+	if delegationsChanged {
+		maps.Copy(w.again, w.zone.copies)
+	}
+}
+
+// unsyncDriftedLocked is for a name whose next plan has to wait for a write, which may
+// take minutes. Its keys must not be called synced meanwhile if they are known not to be.
+func (w *worker) unsyncDriftedLocked(name changeset.Name) {
+	for _, e := range w.zone.byName[name] {
+		if e.state == Synced && !slices.ContainsFunc(e.wanted(), w.cache.get(e.key).Equal) {
+			e.setState(Pending, nil)
 		}
 	}
 }
 
-// collectDrift needs the lock. It passes over names that are not our concern.
-func (w *worker) collectDrift() {
-	for name := range w.view.drifted {
-		if len(w.entries[name])+len(w.view.index.Owned(name)) > 0 {
-			w.again[name] = struct{}{}
-		}
+// resync ends every wait.
+func (w *worker) resync(ctx context.Context) {
+	w.log.Info("reading and retrying now, as asked")
+	w.reads.askForFull()
+	w.outage.end()
+	w.held.due = time.Time{}
+	for _, name := range slices.Concat(w.suspicion.lift(), w.repairs.forgive()) {
+		w.again.add(name)
 	}
-	if len(w.view.drifted) > 0 {
-		w.view.drifted = nameSet{}
-	}
-}
-
-// noteSync needs the lock.
-func (w *worker) noteSync() {
-	if w.stats.Failed+w.stats.Guarded == 0 {
-		w.stats.LastSync = time.Now()
-	}
-}
-
-// takeWork returns the names to plan now, with those that failed before apart
-// from the rest, or else when to look again.
-func (w *worker) takeWork() (fresh, retries nameSet, next time.Time) {
-	w.r.mu.Lock()
-	defer w.r.mu.Unlock()
-	now, next := time.Now(), w.nextRead
-	isDue := func(t time.Time) bool {
-		if t.Before(next) {
-			next = t
-		}
-		return !now.Before(t)
-	}
-	if w.stats.LastRead.IsZero() || !w.r.ready || now.Before(w.resume) && !isDue(w.resume) {
-		return nil, nil, next
-	}
-	w.collectDrift()
-	quiet, overdue := w.lastDirty.Add(w.options.Debounce), w.firstDirty.Add(w.options.MaxDelay)
-	if len(w.again) > 0 || len(w.dirty) > 0 && (isDue(quiet) || isDue(overdue)) {
-		fresh = w.dirty
-		maps.Copy(fresh, w.again)
-		w.dirty, w.again = nameSet{}, nameSet{}
-	}
-	retries = nameSet{}
-	for name := range fresh {
-		if w.troubleChanged(name) {
-			retries[name] = struct{}{}
-		}
-	}
-	if !w.nextRetry.IsZero() && isDue(w.nextRetry) {
-		// Only names that are due at the same moment share a pass.
-		first := w.nextRetry
-		w.nextRetry = time.Time{}
-		for name, t := range w.troubles {
-			switch {
-			case t.due.IsZero():
-			case !t.due.After(first):
-				retries[name] = struct{}{}
-			default:
-				w.retryAt(t, t.due)
-			}
-		}
-		if !w.nextRetry.IsZero() {
-			isDue(w.nextRetry)
-		}
-	}
-	for name := range retries {
-		delete(fresh, name)
-	}
-	return fresh, retries, next
-}
-
-// troubleChanged reports whether a source has changed a failing key at name, or
-// given one up, which is worth a try without waiting.
-func (w *worker) troubleChanged(name changeset.Name) bool {
-	t := w.troubles[name]
-	return t != nil && len(t.failing) > 0 && slices.ContainsFunc(w.entries[name], func(e *entry) bool {
-		_, failing := t.failing[e.key]
-		return e.version > t.version && (failing || e.wanted() == nil)
-	})
-}
-
-func (w *worker) retryAt(t *trouble, due time.Time) {
-	if t.due = due; w.nextRetry.IsZero() || due.Before(w.nextRetry) {
-		w.nextRetry = due
-	}
+	w.retries.pace = newPace(w.options)
+	w.begin(ctx, releasePass, w.retries.takeAll(true))
 }

@@ -1,0 +1,39 @@
+// Package reconcile is the loop that a DNS controller runs. Tell a [Reconciler]
+// what each source, such as a Kubernetes object, wants. It keeps the zones so,
+// writing only what has changed and reading only to find drift.
+//
+// # The life of a key
+//
+// A source calls [Reconciler.Set], and each of its keys becomes pending. Once the
+// sources have been quiet for a moment, a pass plans the names that changed against
+// a copy of the zone in memory. A key that is already right is synced at once. The
+// others are written, and each gets its state as soon as it has its result:
+//
+//   - If it lands, it is synced.
+//   - If the planner holds it, it is failed. It is planned again now and then, which
+//     costs no request.
+//   - If it meets a conflict, its name is read and planned again.
+//   - If it is refused, it is failed. It is then tried by itself, in turn with the
+//     other refused keys, at a pace that does not grow with their number.
+//   - If the zone does not answer, it is failed with the zone's error. The zone is
+//     paused and tried with one name at a time. When that lands, all that waited go.
+//
+// A synced key stays so until its source changes it or a read finds that it has
+// drifted, and then it is pending again.
+//
+// When no source wants a key any more, it is deleted, and the reconciler remembers
+// why. What [Reconciler.Remove] asked for just goes. What a Set dropped, and what
+// nobody claims after a restart, is first judged by the delete guard, which lets it
+// go, holds it, or has it wait for the new keys that take its place. Once the key is
+// gone it leaves its sources' statuses.
+package reconcile
+
+// The state is in two halves.
+//
+// What the sources want, and how far that has got, is shared between the caller's
+// goroutines and the zones'. Reconciler.mu covers all of it: every source, zone and
+// entry. Methods that need it held end in Locked, or belong to a type that says so.
+//
+// How to get there belongs to each zone's worker (worker.go), whose goroutine is the
+// only one to touch it. The worker never waits for the network. Its reads and writes
+// run on goroutines of their own and report to its inbox.

@@ -1,0 +1,186 @@
+package reconcile
+
+import (
+	"log/slog"
+	"slices"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+// An entry is a key that is wanted, or whose deletion is outstanding. All its methods
+// need Reconciler.mu.
+type entry struct {
+	zone *zone
+	key  changeset.Key
+	// position is in zone.byName.
+	position int
+
+	claims claims
+	// isCopy says that the claims only mirror those of a child zone. See move.go.
+	isCopy bool
+	// replaces is set while the key is new and other keys' deletions count on it.
+	replaces *replacement
+
+	// These matter while there is no claim.
+	deletion         deletion
+	awaitingDeletion []*source
+
+	// version is that of the last change by a source. WasSynced says that the key has
+	// been synced since, so that writing it again is a repair.
+	version   uint64
+	wasSynced bool
+	state     State
+	err       error
+}
+
+func (e *entry) isWanted() bool { return e.claims.len() > 0 }
+
+// wanted returns the winning claim's sets, or nil.
+func (e *entry) wanted() []changeset.RRSet {
+	if !e.isWanted() {
+		return nil
+	}
+	return e.claims.winner().sets
+}
+
+func sameSets(a, b []changeset.RRSet) bool { return slices.EqualFunc(a, b, changeset.RRSet.Equal) }
+
+// update makes a change to e, and keeps the zone's counts right.
+func (e *entry) update(change func()) {
+	e.count(-1)
+	change()
+	e.count(1)
+}
+
+func (e *entry) claim(s *source, sets []changeset.RRSet) {
+	if old := e.claims.of(s); old != nil && sameSets(old.sets, sets) {
+		return
+	}
+	before := e.claims.winner()
+	e.update(func() {
+		e.claims.put(s, sets)
+		e.deletion = deletion{}
+	})
+	e.dismissAwaiting()
+	s.entries[e] = struct{}{}
+	e.zone.r.watchers.notify(s)
+	switch {
+	case !sameSets(sets, e.wanted()):
+		e.warnOfLoser(s)
+	case before == nil || !sameSets(before.sets, sets):
+		e.changed()
+		if e.claims.losers() > 0 && before.source != s {
+			e.warnOfLoser(before.source)
+		}
+	}
+}
+
+func (e *entry) warnOfLoser(s *source) {
+	e.zone.r.warnLocked("a source loses a key to another", slog.String("source", s.name),
+		slog.String("key", e.key.String()), slog.String("winner", e.claims.winner().source.name))
+}
+
+// withdraw takes away the claim of s. If it was the last, s waits for the deletion.
+func (e *entry) withdraw(s *source, why reason) {
+	if e.claims.of(s) == nil {
+		if why == requested && e.deletion.reason != requested { // a Remove consents to what a Set dropped
+			e.request()
+		}
+		return
+	}
+	before := e.wanted()
+	e.update(func() {
+		e.claims.remove(s)
+		if !e.isWanted() {
+			e.deletion = deletion{reason: why}
+		}
+	})
+	if e.isWanted() {
+		e.zone.r.dismissLocked(s, e)
+	} else {
+		e.awaitingDeletion = append(e.awaitingDeletion, s)
+		e.leaveReplacement(false)
+	}
+	if !sameSets(before, e.wanted()) {
+		e.changed()
+	}
+}
+
+// request exempts the deletion of e from the delete guard.
+func (e *entry) request() {
+	e.update(func() { e.deletion = deletion{reason: requested} })
+	e.changed()
+}
+
+// dismissAwaiting ends the wait for a deletion that is done, or no longer to be.
+func (e *entry) dismissAwaiting() {
+	awaiting := e.awaitingDeletion
+	e.awaitingDeletion = nil
+	for _, s := range awaiting {
+		if e.claims.of(s) == nil {
+			e.zone.r.dismissLocked(s, e)
+		}
+	}
+}
+
+// changed has the key planned anew.
+func (e *entry) changed() {
+	r := e.zone.r
+	r.version++
+	e.version, e.wasSynced = r.version, false
+	e.zone.markDirtyLocked(e.key.Name)
+	e.setState(Pending, nil)
+	r.watchers.notifyAllOf(e)
+}
+
+// setState forgets an entry that is synced and wanted by nobody.
+func (e *entry) setState(state State, err error) {
+	if state != e.state || !sameError(err, e.err) {
+		e.zone.r.watchers.notifyAllOf(e)
+	}
+	e.update(func() { e.state, e.err = state, err })
+	switch {
+	case state == Failed:
+		e.replaces.judgeAgain()
+	case state == Synced && e.isWanted():
+		e.wasSynced = true
+		e.leaveReplacement(true)
+		e.zone.noteLandedInChildLocked(e.key.Name)
+	case state == Synced:
+		e.zone.deletions.remember(e)
+		e.dismissAwaiting()
+		e.zone.forgetLocked(e)
+	}
+}
+
+func sameError(a, b error) bool {
+	if a == nil || b == nil {
+		return a == nil && b == nil
+	}
+	return a.Error() == b.Error()
+}
+
+// count adds e to its zone's counts if n is 1, and takes it out if n is -1.
+func (e *entry) count(n int) {
+	z := e.zone
+	z.stats.Conflicts += n * e.claims.losers()
+	switch {
+	case e.isGuarded():
+		z.stats.Guarded += n
+		if n > 0 {
+			z.stats.GuardErr = e.deletion.why
+		}
+	case e.state == Pending:
+		z.stats.Pending += n
+	case e.state == Synced:
+		z.stats.Synced += n
+	default:
+		z.stats.Failed += n
+	}
+	if e.deletion.verdict == approved {
+		z.deletions.approved += n
+	}
+	if !e.isWanted() && e.deletion.reason == unexplained {
+		z.unclaimed.count(e, n)
+	}
+}

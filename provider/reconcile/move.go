@@ -1,0 +1,100 @@
+package reconcile
+
+import (
+	"slices"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+// When a zone is added below another, the names in it belong to the child, but the
+// parent may still have their records. Those go on answering until the parent delegates
+// the child. So the parent keeps a copy of such a name, with the same claims as the
+// child. The copy goes only once the name has landed in the child and is delegated.
+
+// childFor returns the zone below z that name belongs to, or nil.
+func (z *zone) childFor(name changeset.Name) *zone {
+	closest := z
+	for other := range z.r.zonesAround(name) {
+		if other.name().Within(closest.name()) {
+			closest = other
+		}
+	}
+	if closest == z {
+		return nil
+	}
+	return closest
+}
+
+// followMoveLocked starts or ends the copy of name. Owned has our keys there, and
+// delegates reports whether the parent delegates a child.
+func (z *zone) followMoveLocked(name changeset.Name, owned []changeset.Key, delegates func(child changeset.Name) bool) {
+	child := z.childFor(name)
+	if child == nil {
+		return
+	}
+	wanted := slices.DeleteFunc(slices.Clone(child.byName[name]), func(e *entry) bool { return !e.isWanted() })
+	if !z.copies.has(name) {
+		if len(wanted) == 0 || !slices.ContainsFunc(owned, z.isUnclaimedLocked) {
+			return
+		}
+		z.startCopyLocked(name, wanted)
+	}
+	hasLanded := !slices.ContainsFunc(wanted, func(e *entry) bool { return e.state != Synced })
+	if len(wanted) == 0 || hasLanded && delegates(child.name()) {
+		z.endCopyLocked(name)
+	}
+}
+
+func (z *zone) startCopyLocked(name changeset.Name, originals []*entry) {
+	z.copies.add(name)
+	for _, original := range originals {
+		if e := z.entryLocked(original.key); !e.isWanted() { // or else it is glue, which both zones have
+			e.isCopy = true
+			for _, c := range original.claims.ranked {
+				e.claim(c.source, c.sets)
+			}
+		}
+	}
+}
+
+func (z *zone) endCopyLocked(name changeset.Name) {
+	delete(z.copies, name)
+	for _, e := range z.byName[name] {
+		for e.isCopy && e.isWanted() {
+			e.withdraw(e.claims.winner().source, requested)
+		}
+		e.isCopy = false
+	}
+}
+
+// addCopiesLocked adds, to what a source wants, its copies in parent zones.
+func (r *Reconciler) addCopiesLocked(wanted map[*entry][]changeset.RRSet) {
+	copies := map[*entry][]changeset.RRSet{}
+	for original, sets := range wanted {
+		for z := range r.zonesAround(original.key.Name) {
+			switch name := original.key.Name; {
+			case z.childFor(name) != original.zone:
+				continue
+			case z.copies.has(name):
+				copies[z.entryLocked(original.key)] = sets
+			case len(z.byName[name])+z.keeps.spared[name] > 0:
+				z.markDirtyLocked(name) // what nobody claimed there may have moved
+			}
+		}
+	}
+	for e, sets := range copies {
+		if wanted[e] == nil {
+			e.isCopy = e.isCopy || !e.isWanted()
+			wanted[e] = sets
+		}
+	}
+}
+
+// noteLandedInChildLocked has the zones that keep a copy of name look at it again.
+func (z *zone) noteLandedInChildLocked(name changeset.Name) {
+	for parent := range z.r.zonesAround(name) {
+		if parent.copies.has(name) && parent.childFor(name) == z {
+			parent.markDirtyLocked(name)
+		}
+	}
+}

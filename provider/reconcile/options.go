@@ -1,0 +1,59 @@
+package reconcile
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
+)
+
+// Options adjusts a [Reconciler]. Nil, and each zero field, means the default.
+type Options struct {
+	// Debounce is how long the sources must be quiet before a write, so that a
+	// burst fills its batches. The default is half a second.
+	Debounce time.Duration
+	// MaxDelay bounds that wait under constant churn. The default is 5 seconds.
+	MaxDelay time.Duration
+	// DriftPeriod is the time between reads of a zone, give or take 25%. The
+	// default is 10 minutes.
+	DriftPeriod time.Duration
+	// FullReadPeriod is the time, and up to 25% more, after which such a read takes
+	// the whole zone even where the server can send the changes. The default is a day.
+	FullReadPeriod time.Duration
+	// ReadTimeout bounds one read, with all its pages. The default is 10 minutes.
+	ReadTimeout time.Duration
+	// The wait before a zone, a read or a refused key is tried again doubles from
+	// MinBackoff, 5 seconds by default, up to MaxBackoff, 5 minutes by default.
+	// Jitter takes up to half of it away. When many keys are refused they take turns,
+	// and each may wait longer than MaxBackoff.
+	MinBackoff, MaxBackoff time.Duration
+	// Grace is how long a write in flight may go on once Start's context has ended,
+	// so that its outcome is known. No other write starts. The default is none.
+	Grace time.Duration
+	// Logger gets writes, failures and held deletions, and at the debug level every
+	// key that is written. The default logs nothing.
+	Logger *slog.Logger
+}
+
+func (o Options) withDefaults() (Options, error) {
+	if min(o.Debounce, o.MaxDelay, o.DriftPeriod, o.FullReadPeriod, o.ReadTimeout, o.MinBackoff, o.MaxBackoff, o.Grace) < 0 {
+		return o, errors.New("reconciler options cannot be negative")
+	}
+	o.Debounce = cmp.Or(o.Debounce, 500*time.Millisecond)
+	o.MaxDelay = cmp.Or(o.MaxDelay, max(5*time.Second, o.Debounce))
+	o.DriftPeriod = cmp.Or(o.DriftPeriod, 10*time.Minute)
+	o.FullReadPeriod = cmp.Or(o.FullReadPeriod, 24*time.Hour)
+	o.ReadTimeout = cmp.Or(o.ReadTimeout, 10*time.Minute)
+	o.MinBackoff = cmp.Or(o.MinBackoff, 5*time.Second)
+	o.MaxBackoff = cmp.Or(o.MaxBackoff, max(5*time.Minute, o.MinBackoff))
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	return o, nil
+}
+
+// backoff returns the wait after the nth failure in a row.
+func (o *Options) backoff(n int) time.Duration {
+	return backoff.Delay(o.MinBackoff, o.MaxBackoff, n, rand.Float64())
+}

@@ -1,0 +1,53 @@
+package reconcile
+
+import (
+	"time"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+// ZoneStats are one zone's gauges, for metrics and health checks. For counters
+// of requests, see provider.Options.OnRequest.
+type ZoneStats struct {
+	// Zone is the zone's name.
+	Zone changeset.Name
+	// Pending, Synced and Failed count the zone's keys by state. Failed includes
+	// Conflicts and NoZone, so it is zero only if no source fails.
+	Pending, Synced, Failed int
+	// Conflicts counts the times that a source loses a key to another.
+	Conflicts int
+	// NoZone counts the sets that sources want and no zone takes. As they have no
+	// zone, they show in the first zone's stats.
+	NoZone int
+	// Kept counts the keys that only a [Reconciler.Keep] saves from deletion.
+	Kept int
+	// Guarded counts, apart from Failed, the keys whose deletion the guard holds,
+	// and GuardErr says why. See [Reconciler.Guarded].
+	Guarded  int
+	GuardErr error
+	// LastRead is when the zone was last read, and ReadErr the error of the
+	// latest try, if that failed.
+	LastRead time.Time
+	ReadErr  error
+	// LastSync is when a read or a write last left no key of the zone failed or guarded.
+	LastSync time.Time
+}
+
+// Stats returns the gauges of each zone, in the order given to [New].
+func (r *Reconciler) Stats() []ZoneStats {
+	r.mu.Lock()
+	defer r.unlock()
+	all := make([]ZoneStats, len(r.zones))
+	for i, z := range r.zones {
+		stats := z.stats
+		if i == 0 {
+			stats.NoZone = r.noZone
+		}
+		stats.Failed += stats.Conflicts + stats.NoZone
+		if stats.Guarded == 0 {
+			stats.GuardErr = nil
+		}
+		all[i] = stats
+	}
+	return all
+}

@@ -1,0 +1,68 @@
+package reconcile
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+// unclaimed counts a zone's keys that are ours, that no source wants, and that none
+// gave up: what a restart leaves over. Reconciler.mu covers it.
+type unclaimed struct {
+	// surveyed says that a pass has looked for them, since the start and since the
+	// last end of a Keep of everything.
+	surveyed        bool
+	pending, failed int
+	lastErr         error
+	// told is the state that the lingering sources last heard of.
+	told State
+}
+
+func (u *unclaimed) count(e *entry, n int) {
+	switch e.state {
+	case Pending:
+		u.pending += n
+	case Failed:
+		u.failed += n
+		u.lastErr = e.err
+	}
+}
+
+func (u *unclaimed) state() State {
+	switch {
+	case !u.surveyed || u.pending > 0:
+		return Pending
+	case u.failed > 0:
+		return Failed
+	}
+	return Synced
+}
+
+// unclaimedStatusLocked is for a source whose records may be among them.
+func (z *zone) unclaimedStatusLocked() KeyStatus {
+	key := changeset.Key{Name: z.name()}
+	if z.unclaimed.state() == Pending {
+		return z.pendingLocked(key)
+	}
+	return KeyStatus{key, Failed, fmt.Errorf("the source's records may be among the %d that nobody claims and that are not deleted: %w",
+		z.unclaimed.failed, z.unclaimed.lastErr)}
+}
+
+func (r *Reconciler) hasUnclaimedLocked() bool {
+	return slices.ContainsFunc(r.zones, func(z *zone) bool { return z.unclaimed.state() != Synced })
+}
+
+// tellOfUnclaimedLocked lets the lingering sources know if the state has changed.
+func (z *zone) tellOfUnclaimedLocked() {
+	if z.unclaimed.state() == z.unclaimed.told {
+		return
+	}
+	z.unclaimed.told = z.unclaimed.state()
+	for s := range z.r.lingering {
+		if s.awaitsUnclaimed {
+			z.r.watchers.notify(s)
+		}
+		z.r.forgetIfDoneLocked(s)
+	}
+}

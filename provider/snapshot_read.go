@@ -1,0 +1,233 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+// Refresh brings the snapshot up to date with the server. It takes the changes since
+// the last refresh where it can. It reads the whole zone if those do not account for
+// what the snapshot has seen written since, as after a server was restored.
+func (s *Snapshot) Refresh(ctx context.Context) error { return s.refresh(ctx, true) }
+
+// Reload is [Snapshot.Refresh] by a read of the whole zone. Do that now and then: no
+// delta shows what a server has lost or changed without moving its serial.
+func (s *Snapshot) Reload(ctx context.Context) error { return s.refresh(ctx, false) }
+
+// timed runs a read under the timeout.
+func (s *Snapshot) timed(ctx context.Context, read func(context.Context) error) error {
+	if s.client == nil {
+		return errZeroSnapshot
+	}
+	if s.ReadTimeout <= 0 {
+		return read(ctx)
+	}
+	limited, cancel := context.WithTimeout(ctx, s.ReadTimeout)
+	defer cancel()
+	err := read(limited)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		return fmt.Errorf("the read did not end within %s: %w", s.ReadTimeout, err)
+	}
+	return err
+}
+
+// startRead returns the time of a read that starts now, and the token so far.
+func (s *Snapshot) startRead() (at int64, token string) {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	s.history.now++
+	return s.history.now, s.history.token
+}
+
+func (s *Snapshot) refresh(ctx context.Context, byDelta bool) error {
+	err := s.timed(ctx, func(ctx context.Context) error {
+		select {
+		case s.refreshing <- struct{}{}:
+			defer func() { <-s.refreshing }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		at, token := s.startRead()
+		if !byDelta {
+			token = ""
+		}
+		listing, err := s.client.list(ctx, ListRequest{Since: token})
+		if err != nil || s.takeListing(listing, at) {
+			return err
+		}
+		at, _ = s.startRead()
+		if listing, err = s.client.list(ctx, ListRequest{}); err == nil {
+			s.takeListing(listing, at)
+		}
+		return err
+	})
+	s.refreshFailed.Store(err != nil)
+	return err
+}
+
+// takeListing reports false, and changes nothing, for a delta that cannot be trusted.
+func (s *Snapshot) takeListing(listing Page, at int64) bool {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	// Found has the state of every key that may have changed, and is zero for no set.
+	var found liveSets
+	if listing.Delta {
+		found = s.afterDeltaLocked(listing, at)
+	} else {
+		found = s.afterListingLocked(listing)
+	}
+	if found == nil {
+		return false
+	}
+	newer := map[changeset.Key]keyHistory{}
+	for key, set := range found {
+		if h := s.history.since[key]; h.at > at {
+			h.asOfToken = set
+			newer[key] = h
+		} else {
+			s.putLocked(key, set)
+		}
+	}
+	s.history.refreshed, s.history.token, s.history.since = at, listing.Token, newer
+	return true
+}
+
+func (s *Snapshot) afterListingLocked(listing Page) liveSets {
+	found := make(liveSets, len(listing.Sets))
+	for key := range s.history.since {
+		found[key] = changeset.RRSet{}
+	}
+	for set := range s.All() {
+		found[set.Key()] = changeset.RRSet{}
+	}
+	for _, set := range listing.Sets {
+		found[set.Key()] = set
+	}
+	return found
+}
+
+// afterDeltaLocked returns nil if the delta cannot be merged, or if it does not lead to
+// what was written before it was asked for.
+func (s *Snapshot) afterDeltaLocked(delta Page, at int64) liveSets {
+	found := liveSets{}
+	for key, h := range s.history.since {
+		found[key] = h.asOfToken
+	}
+	removed, added := byKey(delta.Removed), byKey(delta.Sets)
+	touched := maps.Clone(removed)
+	maps.Copy(touched, added)
+	for key := range touched {
+		base, known := found[key]
+		if !known {
+			base = s.get(key)
+		}
+		merged, ok := merge(base, removed[key], added[key])
+		if !ok {
+			return nil
+		}
+		found[key] = merged
+	}
+	serialMoved := delta.Token != s.history.token
+	for key, h := range s.history.since {
+		// That the delta lacks what a read has seen is as telling as a write that it lacks.
+		_, isTouched := touched[key]
+		mustMatch := h.at < at && (h.written || !isTouched)
+		if mustMatch && !found[key].Equal(s.get(key)) || h.written && h.at < at && !serialMoved {
+			return nil
+		}
+	}
+	return found
+}
+
+// merge takes values from base and adds others. It cannot for a read-only set,
+// whose values may not have parsed.
+func merge(base, removed, added changeset.RRSet) (merged changeset.RRSet, ok bool) {
+	for _, set := range []changeset.RRSet{base, removed, added} {
+		if set.Observation().ReadOnly != "" {
+			return changeset.RRSet{}, false
+		}
+	}
+	gone := slices.Collect(removed.RData())
+	var kept [][]byte
+	for wire := range base.RData() {
+		if _, isGone := slices.BinarySearch(gone, wire); !isGone {
+			kept = append(kept, []byte(wire))
+		}
+	}
+	if len(kept) == 0 {
+		return added, true
+	}
+	key := base.Key()
+	spec := changeset.Spec{Name: key.Name.String(), Type: key.Type, SetID: key.SetID, TTL: base.TTL(), RData: kept, Attrs: base.Attrs()}
+	for wire := range added.RData() {
+		spec.TTL = added.TTL()
+		spec.RData = append(spec.RData, []byte(wire))
+	}
+	return changeset.Observed(spec, changeset.Observation{}), true
+}
+
+// Reread brings keys up to date, as after a conflict. A key without a type
+// stands for every set at its name. Reread refreshes the whole snapshot where
+// that is cheaper, or the only way.
+func (s *Snapshot) Reread(ctx context.Context, keys ...changeset.Key) error {
+	if s.client == nil {
+		return errZeroSnapshot
+	}
+	requests, possible := s.client.nameRequests(keys)
+	if !possible || !s.client.namesAreCheaper(len(requests), true) {
+		return s.Refresh(ctx)
+	}
+	if s.deltaIsCheaper(len(requests)) && s.Refresh(ctx) == nil {
+		return nil
+	}
+	at, _ := s.startRead()
+	var sets []changeset.RRSet
+	err := s.timed(ctx, func(ctx context.Context) (err error) {
+		sets, err = s.client.readNames(ctx, requests)
+		return err
+	})
+	if s.client.zoneMayDo(err) {
+		return s.Refresh(ctx)
+	}
+	if err == nil {
+		s.takeNames(requests, keys, sets, at)
+	}
+	return err
+}
+
+// deltaIsCheaper reports whether a delta is likely to come sooner than that many single
+// reads. It is not while transfers fail, or one is in progress.
+func (s *Snapshot) deltaIsCheaper(requests int) bool {
+	const fewRequests = 8
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	return requests > fewRequests && s.history.token != "" && !s.refreshFailed.Load() && len(s.refreshing) == 0
+}
+
+func (s *Snapshot) takeNames(requests []ListRequest, keys []changeset.Key, sets []changeset.RRSet, at int64) {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	found := liveSets{}
+	for _, key := range keys {
+		if key.Type != 0 {
+			found[key] = changeset.RRSet{}
+		}
+	}
+	for _, request := range requests {
+		for _, set := range s.At(request.Name) {
+			if t := set.Key().Type; !s.client.info.ByType || t == request.Type || t == changeset.CNAME {
+				found[set.Key()] = changeset.RRSet{}
+			}
+		}
+	}
+	for _, set := range sets {
+		found[set.Key()] = set
+	}
+	for key, set := range found {
+		s.learnLocked(key, set, at, false)
+	}
+}
