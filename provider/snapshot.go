@@ -22,7 +22,8 @@ import (
 // concurrent use: a slow read holds up no write, and never undoes one.
 type Snapshot struct {
 	// ReadTimeout, if not zero, bounds each read as a whole, with its pages and
-	// retries. Set it before first use.
+	// retries. After a read that met it, the next gets twice as long, up to 16 times,
+	// so that a zone which is merely large is read in the end. Set it before first use.
 	ReadTimeout time.Duration
 
 	client   *Client
@@ -30,6 +31,8 @@ type Snapshot struct {
 	// refreshing has room for one, as each delta starts from the token before it.
 	refreshing    chan struct{}
 	refreshFailed atomic.Bool
+	// timeouts counts the reads that have met ReadTimeout since one was within it.
+	timeouts atomic.Int64
 
 	// updating is held while the result of a read or a write is taken in. It covers
 	// history. Methods that need it held end in Locked.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
@@ -26,11 +27,17 @@ func (s *Snapshot) timed(ctx context.Context, read func(context.Context) error) 
 	if s.ReadTimeout <= 0 {
 		return read(ctx)
 	}
-	limited, cancel := context.WithTimeout(ctx, s.ReadTimeout)
+	const maxDoublings = 4
+	limit, start := s.ReadTimeout<<min(s.timeouts.Load(), maxDoublings), time.Now()
+	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := read(limited)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
-		return fmt.Errorf("the read did not end within %s: %w", s.ReadTimeout, err)
+		s.timeouts.Add(1)
+		return fmt.Errorf("the read did not end within %s: %w", limit, err)
+	}
+	if err == nil && time.Since(start) < s.ReadTimeout {
+		s.timeouts.Store(0)
 	}
 	return err
 }

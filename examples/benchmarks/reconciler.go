@@ -57,7 +57,8 @@ func measureReconciler(ctx context.Context, s sizes) (findings, error) {
 	}
 	small, large := loops[0], loops[1]
 	what := fmt.Sprintf("One changed source in the reconciler: time at %s sets over %s", count(large.sets), count(small.sets))
-	return findings{tables: []table{t}, targets: []target{atMost(what, ratio(median(large.took), median(small.took)), 2, "×")}}, nil
+	crowds, err := measureCrowdedNames(ctx, s)
+	return findings{tables: []table{t, crowds}, targets: []target{atMost(what, ratio(median(large.took), median(small.took)), 2, "×")}}, err
 }
 
 // A loop is a running reconciler, whose sources are named after their one set.

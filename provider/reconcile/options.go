@@ -23,7 +23,8 @@ type Options struct {
 	// FullReadPeriod is the time, and up to 25% more, after which such a read takes
 	// the whole zone even where the server can send the changes. The default is a day.
 	FullReadPeriod time.Duration
-	// ReadTimeout bounds one read, with all its pages. The default is 10 minutes.
+	// ReadTimeout bounds one read, with all its pages, as provider.Snapshot's
+	// does. The default is 10 minutes.
 	ReadTimeout time.Duration
 	// The wait before a zone, a read or a refused key is tried again doubles from
 	// MinBackoff, 5 seconds by default, up to MaxBackoff, 5 minutes by default.

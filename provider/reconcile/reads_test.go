@@ -161,10 +161,10 @@ func TestAnEndlessTransferHoldsUpNoWrite(t *testing.T) {
 			elapse(time.Minute)
 			require.Equal(t, reconcile.Synced, r.Status("s").State)
 		}
-		require.ErrorContains(t, r.Stats()[0].ReadErr, "did not end within 10m")
+		require.ErrorContains(t, r.Stats()[0].ReadErr, "did not end within")
 
 		isEndless.Store(false)
-		elapse(2 * period)
+		elapse(time.Hour)
 		assert.NoError(t, r.Stats()[0].ReadErr)
 	})
 }

@@ -101,7 +101,7 @@ func isOurs(live liveSets, key changeset.Key) bool {
 // isClearLocked reports whether nothing can stand in the way of the wanted sets at name.
 func (m *model) isClearLocked(name changeset.Name, winners, live liveSets) bool {
 	delegation := record("sub", changeset.NS, "ns.example.net").Key()
-	if name.Within(delegation.Name) && !(winners[delegation].IsZero() && live[delegation].IsZero()) {
+	if name.Within(delegation.Name) && (!winners[delegation].IsZero() || !live[delegation].IsZero()) {
 		return false
 	}
 	wanted := 0

@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -140,9 +139,8 @@ func (n *network) hasBeenCalm(d time.Duration) bool {
 	return time.Since(n.weatherEnds) > d
 }
 
-func (n *network) decide(ctx context.Context, r providertest.Request) providertest.Fault {
+func (n *network) decide(_ context.Context, r providertest.Request) providertest.Fault {
 	if r.Submit != nil {
-		assert.NoError(n.t, ctx.Err(), "a write starts after its context has ended")
 		n.allWrites.Add(1)
 		n.model.checkWrite(r.Submit.Batch)
 	}

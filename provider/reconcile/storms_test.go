@@ -82,6 +82,12 @@ func TestAZoneThatDeniesEverythingIsTriedAtOnePace(t *testing.T) {
 
 func badHost(n int) string { return fmt.Sprint("bad", n) }
 
+func (w *watched) checkHourOfRefusals(t *testing.T, title string) {
+	refused := slices.DeleteFunc(w.takeWrites(), func(w write) bool { return !slices.ContainsFunc(w.keys, isBad) })
+	assert.LessOrEqual(t, len(refused), 1200, title)
+	t.Logf("%s: %d refused writes in an hour", title, len(refused))
+}
+
 func TestBadRecordsThatPileUpAreTriedAtOnePace(t *testing.T) {
 	for title, healthyChanges := range map[string]bool{"in a quiet zone": false, "among healthy changes": true} {
 		synctest.Test(t, func(t *testing.T) {
@@ -90,9 +96,7 @@ func TestBadRecordsThatPileUpAreTriedAtOnePace(t *testing.T) {
 			r := start(t, me, nil, z.client)
 			r.Ready()
 			for n := range 4 * 500 {
-				if n < 500 {
-					r.Set(badHost(n), a(badHost(n), 1))
-				}
+				r.Set(badHost(n%500), a(badHost(n%500), 1))
 				elapse(time.Hour / 1000)
 				if healthyChanges {
 					r.Set("good", a("good", n))
@@ -100,9 +104,7 @@ func TestBadRecordsThatPileUpAreTriedAtOnePace(t *testing.T) {
 				}
 				elapse(time.Hour / 1000)
 				if n%500 == 499 {
-					refused := slices.DeleteFunc(z.takeWrites(), func(w write) bool { return !slices.ContainsFunc(w.keys, isBad) })
-					assert.LessOrEqual(t, len(refused), 1200, title)
-					t.Logf("%s: %d refused writes in an hour", title, len(refused))
+					z.checkHourOfRefusals(t, title)
 				}
 			}
 			assert.Equal(t, 500, r.Stats()[0].Failed, title)
@@ -180,10 +182,7 @@ func TestOneGoodRecordAmongHundredsOfBadOnesLands(t *testing.T) {
 			require.Equal(t, reconcile.Synced, r.Status(name(position)).State, "position %d", position)
 
 			triedAlone := map[changeset.Key]bool{}
-			for _, w := range z.takeWrites() {
-				if len(w.keys) > 1 {
-					continue
-				}
+			for _, w := range slices.DeleteFunc(z.takeWrites(), func(w write) bool { return len(w.keys) > 1 }) {
 				require.True(t, !triedAlone[w.keys[0]] || len(triedAlone) >= 300, "%s is tried twice, and only %d have been", w.keys[0], len(triedAlone))
 				triedAlone[w.keys[0]] = true
 				if w.keys[0] == good.Key() {

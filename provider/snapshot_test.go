@@ -1,0 +1,105 @@
+package provider_test
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/providertest"
+)
+
+// lateReplies answers a read with what the zone had a minute before.
+type lateReplies struct{ provider.Backend }
+
+func (l lateReplies) List(ctx context.Context, request provider.ListRequest) (provider.Page, error) {
+	page, err := l.Backend.List(ctx, request)
+	<-time.After(time.Minute)
+	return page, err
+}
+
+func TestASlowReadNeitherDelaysNorUndoesAWrite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		memory, theirs, ours := providertest.NewMemory(zone, nil), a("theirs", "192.0.2.1"), a("ours", "192.0.2.1")
+		memory.Put(theirs)
+		client, err := provider.NewClient(lateReplies{memory}, &provider.Limiter{}, nil)
+		require.NoError(t, err)
+		snapshot, start := client.NewSnapshot(nil), time.Now()
+		refresh := begin(func() (provider.Report, error) { return provider.Report{}, snapshot.Refresh(t.Context()) })
+
+		_, err = snapshot.Apply(t.Context(), creating(t, ours), nil)
+		require.NoError(t, err)
+		assert.Zero(t, time.Since(start))
+		require.NoError(t, refresh.wait().err)
+		assert.Equal(t, inOrder(memory.Sets()), inOrder(slices.Collect(snapshot.All())))
+	})
+}
+
+// scriptedDeltas answers each request for changes with delta, and counts the whole listings.
+type scriptedDeltas struct {
+	provider.Backend
+	delta    provider.Page
+	listings int
+}
+
+func (s *scriptedDeltas) List(ctx context.Context, request provider.ListRequest) (provider.Page, error) {
+	if request.Since != "" {
+		s.delta.Delta = true
+		return s.delta, nil
+	}
+	s.listings++
+	page, err := s.Backend.List(ctx, request)
+	page.Token = "1"
+	return page, err
+}
+
+func TestADeltaMustAccountForOurOwnWrites(t *testing.T) {
+	ours := a("ours", "192.0.2.1")
+	for name, c := range map[string]struct {
+		delta    provider.Page
+		listings int
+	}{
+		"it does":                  {provider.Page{Token: "2", Sets: []changeset.RRSet{ours}}, 1},
+		"it is empty":              {provider.Page{Token: "2"}, 2},
+		"it has other values":      {provider.Page{Token: "2", Sets: []changeset.RRSet{a("ours", "192.0.2.9")}}, 2},
+		"the serial has not moved": {provider.Page{Token: "1", Sets: []changeset.RRSet{ours}}, 2},
+	} {
+		backend := &scriptedDeltas{Backend: providertest.NewMemory(zone, nil), delta: c.delta}
+		client, err := provider.NewClient(backend, &provider.Limiter{}, nil)
+		require.NoError(t, err)
+		snapshot := client.NewSnapshot(nil)
+		require.NoError(t, snapshot.Refresh(t.Context()))
+		_, err = snapshot.Apply(t.Context(), creating(t, ours), nil)
+		require.NoError(t, err)
+
+		require.NoError(t, snapshot.Refresh(t.Context()))
+		assert.Equal(t, c.listings, backend.listings, name)
+		assert.Equal(t, []string{ours.String()}, inOrder(slices.Collect(snapshot.All())), name)
+	}
+}
+
+func TestAZoneThatIsMerelySlowIsReadInTheEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slow := providertest.NewFaulty(providertest.NewMemory(zone, nil), func(ctx context.Context, _ providertest.Request) providertest.Fault {
+			select {
+			case <-time.After(3 * time.Minute):
+			case <-ctx.Done():
+			}
+			return providertest.Fault{}
+		})
+		client, err := provider.NewClient(slow, &provider.Limiter{}, nil)
+		require.NoError(t, err)
+		snapshot := client.NewSnapshot(nil)
+		snapshot.ReadTimeout = time.Minute
+		require.ErrorContains(t, snapshot.Refresh(t.Context()), "within 1m")
+		require.ErrorContains(t, snapshot.Refresh(t.Context()), "within 2m")
+		require.NoError(t, snapshot.Refresh(t.Context()))
+		require.NoError(t, snapshot.Refresh(t.Context()))
+	})
+}
