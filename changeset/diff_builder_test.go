@@ -114,6 +114,10 @@ func TestTogether(t *testing.T) {
 		"one is held": {
 			have: sets("z" + a2), groups: []string{"+other A"}, held: map[string]error{"x A": conflict, "y A": conflict, "z A": conflict},
 		},
+		"one is kept": {
+			have: sets("z" + a1), policy: changeset.Policy{Keep: func(key changeset.Key) bool { return key == x.Key() }},
+			groups: []string{"+other A"}, held: map[string]error{"y A": changeset.ErrProtected, "z A": changeset.ErrProtected},
+		},
 		"they fit no request": {
 			have: sets("z" + a1), policy: changeset.Policy{Rules: small},
 			groups: []string{"+other A"}, held: map[string]error{"x A": tooLarge, "y A": tooLarge, "z A": tooLarge},

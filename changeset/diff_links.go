@@ -36,17 +36,31 @@ func (pl *planner) groupAsAsked() {
 	}
 	for _, start := range slices.Concat(pl.together...) {
 		var steps []*step
+		var kept Key
 		for reached := []Key{start}; len(reached) > 0; reached = reached[1:] {
 			next, isNew := partners[reached[0]]
 			if st := pl.slots.get(reached[0]).step; isNew && st != nil {
 				st.unbreakable = true
 				steps = append(steps, st)
 			}
+			if isNew && pl.policy.keeps(reached[0]) {
+				kept = reached[0]
+			}
 			delete(partners, reached[0])
 			reached = append(reached, next...)
 		}
 		slices.SortFunc(steps, compareSteps)
 		sameGroup(steps)
+		holdWithKept(steps, kept)
+	}
+}
+
+// holdWithKept does nothing if kept is the zero Key.
+func holdWithKept(steps []*step, kept Key) {
+	for _, st := range steps {
+		if !kept.Name.IsZero() {
+			st.hold(holdf(ErrProtected, "it is to land together with %s, which the policy keeps as it is", kept))
+		}
 	}
 }
 

@@ -58,8 +58,8 @@ type Progress struct {
 // cancelled or returns an error. The error is nil only if all were applied; it
 // matches each key's error with [errors.Is].
 //
-// Concurrent calls share requests, and each keeps its own report. Cancelling one
-// does not disturb the others.
+// Concurrent calls share requests, and each keeps its own report. A call that is
+// cancelled leaves a request that it shares, which goes on for the others.
 func (c *Client) Apply(ctx context.Context, plan changeset.Changeset, o *ApplyOptions) (Report, error) {
 	return c.newRun(plan, o).apply(ctx)
 }

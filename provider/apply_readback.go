@@ -55,7 +55,7 @@ func (r *run) readBack(ctx context.Context, tasks []*task) (anyLanded bool, err 
 		}
 	}
 	if anyLanded {
-		r.client.queue.confirm(r.ticket)
+		r.client.queue.noteLanded(r.ticket)
 	}
 	return anyLanded, nil
 }

@@ -265,3 +265,23 @@ func TestNewClientRefusesWhatIsMissing(t *testing.T) {
 	_, err = provider.NewClient(memory, &provider.Limiter{}, &provider.Options{MaxAttempts: -1})
 	require.ErrorContains(t, err, "negative")
 }
+
+func TestResultsComeAsKeysGetThemAndKeysCanBeWithdrawn(t *testing.T) {
+	r, sets := newRig(t, batchesOf(2), nil, nil), hosts(6, "192.0.2.1")
+	var heard []string
+	report, err := r.Apply(t.Context(), r.plan(sets, changeset.Policy{}), &provider.ApplyOptions{
+		OnResults: func(results []provider.Result) {
+			heard = append(heard, fmt.Sprintf("%d %s after write %d", len(results), results[0].Status, r.writes))
+		},
+		Withdraw: func() []changeset.Key {
+			if len(heard) != 1 {
+				return nil
+			}
+			return []changeset.Key{sets[0].Key(), sets[5].Key()} // it is too late for the first
+		},
+	})
+	require.ErrorIs(t, err, provider.ErrWithdrawn)
+	assert.Equal(t, "5 applied, 1 skipped", statuses(report))
+	assert.Equal(t, []string{"2 applied after write 1", "1 skipped after write 1", "2 applied after write 2", "1 applied after write 3"}, heard)
+	assert.Equal(t, inOrder(sets[:5]), inOrder(r.memory.Sets()))
+}

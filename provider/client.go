@@ -30,7 +30,7 @@ type Options struct {
 	BreakGroups bool
 	// OnRequest is called after every request, from the goroutine that made it,
 	// which for a request that can be shared is the client's own. Other callers wait
-	// for it, so it must be quick and not call the client. Build metrics on it.
+	// for it, so it must be quick, and must not write through the client. Build metrics on it.
 	OnRequest func(RequestEvent)
 }
 

@@ -44,14 +44,31 @@ var errNothingToPoll = errors.New("the reply to the last write was lost, so ther
 type writeLog struct {
 	client *Client
 
-	mu     sync.Mutex
-	recent []*write // oldest first
-	byKey  map[changeset.Key]*write
+	mu sync.Mutex
+	// sending is the batch in flight, if any, and replied is closed once it is recorded.
+	sending changeset.Batch
+	replied chan struct{}
+	recent  []*write // oldest first
+	byKey   map[changeset.Key]*write
 	// awaited has the writes that have waiters, oldest first.
 	awaited []*write
 	// stopPolling is not nil while the goroutine lives.
 	stopPolling context.CancelFunc
 	arrived     chan struct{}
+}
+
+// begin notes the client's one write in flight, which a read may show before its reply
+// has come. Call end after any record.
+func (l *writeLog) begin(batch changeset.Batch) (end func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sending, l.replied = batch, make(chan struct{})
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.sending = nil
+		close(l.replied)
+	}
 }
 
 // record notes a write that landed or may have. It returns nil if the write is
@@ -90,6 +107,33 @@ func (l *writeLog) forgetOldestLocked() {
 	}
 	l.recent[0] = nil
 	l.recent = l.recent[1:]
+}
+
+// awaitLastOf is await for the client's last write of key, which may be in flight.
+func (l *writeLog) awaitLastOf(ctx context.Context, key changeset.Key, limit time.Duration) error {
+	if limit <= 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if replied := l.replyFor(key); replied != nil {
+		select {
+		case <-replied:
+		case <-ctx.Done():
+			return fmt.Errorf("%w: %w", ErrNotPropagated, ctx.Err())
+		}
+	}
+	return l.await(ctx, l.lastOf(key), limit)
+}
+
+// replyFor returns nil if no write of key is in flight.
+func (l *writeLog) replyFor(key changeset.Key) <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if slices.ContainsFunc(l.sending, func(g changeset.Group) bool { return slices.Contains(g.Keys(), key) }) {
+		return l.replied
+	}
+	return nil
 }
 
 // lastOf returns the client's last write of key, if it remembers one.

@@ -25,12 +25,13 @@ func (l *writeLog) pollWhileAwaited(ctx context.Context, arrived <-chan struct{}
 			released = time.Now()
 			continue
 		}
-		if time.Since(released) > maxConfirming {
-			l.releaseServed()
-			released = time.Now()
-		}
+		// A poll may take long, with its retries.
+		overdue := time.AfterFunc(time.Until(released.Add(maxConfirming)), l.releaseServed)
 		if l.pollIsPending(ctx, w) {
 			regular = time.Now().Add(l.interval(w))
+		}
+		if !overdue.Stop() {
+			released = time.Now()
 		}
 	}
 }

@@ -28,8 +28,10 @@ package provider
 // Updates of one key are folded into one run (update_fold.go).
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -54,21 +56,8 @@ type queue struct {
 	stopWaiting context.CancelFunc
 	// waitEnds is when the wait that was last announced is over.
 	waitEnds time.Time
-}
-
-// A ticket is what the queue remembers of one run from offer to offer.
-type ticket struct {
-	offer    *offer
-	requests int
-	tries    attempts
-	// lastFault is the zone's fault that the run is waiting out, and answersThen
-	// was health.answers at the time.
-	lastFault   error
-	answersThen int
-	// company, if not zero, is the most offers that may be in the run's next request.
-	company int
-	// exposed says that a write of the run is in flight, has landed or may have.
-	exposed, recalled bool
+	// awaitedChanges is the size of the request that the limiter is being asked for.
+	awaitedChanges int
 }
 
 // An offer is a batch that a run wants sent.
@@ -165,8 +154,14 @@ func (q *queue) add(o *offer) {
 func (q *queue) withdraw(o *offer) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if o.party == nil && !q.dismissIfEndedLocked(o) {
+	if o.party != nil || o.answered {
+		return
+	}
+	if !q.dismissIfEndedLocked(o) {
 		q.answerLocked(o, answer{kind: notSent, err: errRecalled})
+	}
+	if q.awaitedChanges > 0 && 2*o.cost.Changes > q.awaitedChanges {
+		q.stopWaiting() // most of that wait was for this offer
 	}
 }
 
@@ -179,41 +174,17 @@ func (q *queue) abandon(o *offer) {
 	}
 }
 
-// recall keeps a run from ever writing. It reports false if it is too late for that.
-func (q *queue) recall(t *ticket) bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if t.exposed {
-		return false
-	}
-	t.recalled = true
-	if t.offer != nil {
-		q.dismissIfEndedLocked(t.offer)
-	}
-	return true
-}
-
-// confirm says that a read has shown a lost write of the run to have landed.
-func (q *queue) confirm(t *ticket) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.health.answered()
-	t.gotThrough()
-}
-
-func (t *ticket) gotThrough() {
-	t.tries = attempts{}
-	t.lastFault = nil
-	t.company = 0
-}
-
 // dismissIfEndedLocked answers a waiting offer that is no longer wanted, and reports
 // whether the offer has its answer, now or from before.
 func (q *queue) dismissIfEndedLocked(o *offer) bool {
-	if o.ticket.recalled {
+	t := o.ticket
+	if !t.exposed && slices.ContainsFunc(t.callers, hasEnded) {
+		t.recalled = true
+	}
+	if t.recalled {
 		q.answerLocked(o, answer{kind: notSent, err: errRecalled})
-	} else if ended := o.ctx.Err(); ended != nil {
-		q.answerLocked(o, answer{kind: notSent, err: interrupted(ended, o.ticket.lastFault)})
+	} else if ended := cmp.Or(o.ctx.Err(), t.allCallersEnded()); ended != nil {
+		q.answerLocked(o, answer{kind: notSent, err: interrupted(ended, t.refusalWaitedOut())})
 	}
 	return o.answered
 }

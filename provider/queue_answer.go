@@ -66,6 +66,8 @@ func (q *queue) conclude(r *request, a answer) {
 	case isKind(a.err, ErrUnusable):
 		a.kind = undeliverable
 		q.answerAllLocked(r.offers, a)
+	case r.mayWaitOut(a):
+		q.waitOutLocked(r, a.err)
 	default:
 		q.refusedLocked(r, a)
 	}
@@ -116,16 +118,34 @@ func (q *queue) retryLaterLocked(r *request, fault error) {
 	q.announceLocked(time.Until(q.health.resumeAt))
 }
 
+// mayWaitOut reports whether a refusal may pass, so that callers should not be searched
+// for it yet. A caller that is alone does its own waiting.
+func (r *request) mayWaitOut(a answer) bool {
+	return a.shared && classified(a.err).Transient && r.offers[0].ticket.waitedOut < transientRefusals-1 &&
+		!slices.ContainsFunc(r.offers, func(o *offer) bool { return o.inDoubt })
+}
+
+func (q *queue) waitOutLocked(r *request, refusal error) {
+	q.pauseLocked(r, refusal)
+	for _, o := range r.offers {
+		o.ticket.waitedOut++
+	}
+	q.announceLocked(time.Until(q.health.resumeAt))
+}
+
 // lostLocked sends the offers back to be read. The fault may be one record's, which
 // breaks the connection, or the request's size. So offers that lose a reply again,
 // or time out, come back in halves, and are not charged for their company while
-// the zone answers others.
+// the zone answers others. One of them comes back alone to show whether it does, as
+// both halves may have such a record.
 func (q *queue) lostLocked(r *request, a answer) {
 	q.pauseLocked(r, a.err)
 	a.kind, a.resumeAt = lost, q.health.resumeAt
-	for _, o := range r.offers {
+	for i, o := range r.offers {
 		t := o.ticket
-		if t.lastFault != nil || isTimeout(a.err) {
+		if t.lastFault != nil && i == 0 {
+			t.company = 1
+		} else if t.lastFault != nil || isTimeout(a.err) {
 			t.company = (len(r.offers) + 1) / 2
 		}
 		if a.shared && t.answersThen != q.health.answers {
@@ -157,11 +177,10 @@ func (q *queue) refusedLocked(r *request, a answer) {
 	} else {
 		q.answerLocked(r.offers[0], a)
 	}
-	switch {
-	case r.search == nil && a.shared:
+	if r.search != nil {
+		r.search.refused(a.err)
+	} else if a.shared {
 		q.startSearchLocked(r.offers, a.err)
-	case r.search != nil && r.search.refused(a.err):
-		q.answerAllLocked(r.search.pending, answer{kind: notSent, err: zoneRefusesAll(a.err)})
 	}
 }
 
@@ -172,21 +191,15 @@ func (o *offer) isNamedBy(refusal error) bool {
 	})
 }
 
-// startSearchLocked moves offers that were refused together out of the untried ones.
+// startSearchLocked moves offers that were refused together out of the untried ones. That
+// search never gives up on the zone: each caller gets the try that it would have had alone.
 func (q *queue) startSearchLocked(offers []*offer, refusal error) {
 	moved := make(map[*offer]bool, len(offers))
-	allSingle := true
 	for _, o := range offers {
 		moved[o] = true
-		allSingle = allSingle && len(o.batch) == 1
 	}
 	q.untried = slices.DeleteFunc(q.untried, func(o *offer) bool { return moved[o] })
-
 	s := q.newSearch()
-	// That a larger offer is refused says little of the zone: one record would do it.
-	if allSingle {
-		s.probeCandidates = s.notDone
-	}
 	s.loadRefused(slices.Clone(offers), refusal)
 	q.searches = append(q.searches, s)
 }

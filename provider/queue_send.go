@@ -30,6 +30,7 @@ func (q *queue) work() {
 func (q *queue) beginWait(stop context.CancelFunc) (resumeAt time.Time, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.awaitedChanges = 0
 	if q.open == 0 {
 		q.untried, q.searches, q.stopWaiting = nil, nil, nil
 		return time.Time{}, false
@@ -49,7 +50,7 @@ func (q *queue) sendNext(ctx context.Context) {
 
 	// The request is chosen again after each wait, so that it takes what has come.
 	var r *request
-	err = c.limiter.waitWrite(ctx, q.peek().cost.Changes, q.announce, func(paid int) (owed int) {
+	err = c.limiter.waitWrite(ctx, q.sizeNext(), q.announce, func(paid int) (owed int) {
 		r, owed = q.startIfPaid(paid)
 		return owed
 	})
@@ -61,10 +62,11 @@ func (q *queue) sendNext(ctx context.Context) {
 	}
 }
 
-func (q *queue) peek() *request {
+func (q *queue) sizeNext() (changes int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.chooseLocked()
+	q.awaitedChanges = q.chooseLocked().cost.Changes
+	return q.awaitedChanges
 }
 
 func (q *queue) dismissNext(err error) {
@@ -85,6 +87,7 @@ func (q *queue) startIfPaid(paid int) (started *request, owed int) {
 		return nil, 0
 	}
 	if r.cost.Changes > paid {
+		q.awaitedChanges = r.cost.Changes
 		return nil, r.cost.Changes - paid
 	}
 	r.party = newParty(r.offers[0].inFlight, len(r.offers))
@@ -108,6 +111,7 @@ func (q *queue) send(r *request, queued time.Time) {
 	if c.options.OnRequest != nil {
 		_, event.Fill, _ = c.info.Rules.Sizer.Measure(batch)
 	}
+	replied := c.writes.begin(batch)
 	var receipt Receipt
 	var took time.Duration
 	err := c.observe(event, queued, func() (err error) {
@@ -120,6 +124,7 @@ func (q *queue) send(r *request, queued time.Time) {
 	if classified(err) == nil {
 		a.write = c.writes.record(batch, receipt.Poll, err != nil)
 	}
+	replied()
 	q.conclude(r, a)
 }
 

@@ -227,8 +227,8 @@ func TestTheZonesFaultsCostManyCallersFewRequests(t *testing.T) {
 	}{
 		"no connection": {fault(provider.ErrUnavailable), []string{"failed"}, 6},
 		"unusable":      {fault(provider.ErrUnusable), []string{"failed"}, 2},
-		"denied":        {fault(provider.ErrDenied), []string{"failed", "skipped"}, 22},
-		"server errors": {providertest.Fault{Err: io.ErrUnexpectedEOF}, []string{"unknown"}, 25},
+		"denied":        {fault(provider.ErrDenied), []string{"failed"}, 320},
+		"server errors": {providertest.Fault{Err: io.ErrUnexpectedEOF}, []string{"unknown"}, 32},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			r := newSlowRig(t, nil, nil)
@@ -361,5 +361,22 @@ func TestRetryAfterIsCapped(t *testing.T) {
 		_, err := r.sync(hosts(1, "192.0.2.1"), changeset.Policy{})
 		require.NoError(t, err)
 		assert.Equal(t, 2*2*time.Minute, time.Since(start))
+	})
+}
+
+func TestARetrySharesNoRequestAndIsSentOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newSlowRig(t, nil, nil)
+		r.script(providertest.Fault{}, providertest.Fault{Err: io.ErrUnexpectedEOF})
+		r.createEach(nil)
+		retry := r.create(t.Context(), &provider.ApplyOptions{Retry: true}, a("retry", "192.0.2.1"))
+		elapse(latency * 3 / 2)
+		assert.Equal(t, map[string]int{"unknown": 1}, tally([]*call{retry}))
+		assert.Equal(t, 2, r.writes)
+
+		calls := r.createEach(hosts(3, "192.0.2.1"))
+		calls = append(calls, r.create(t.Context(), &provider.ApplyOptions{Retry: true}, a("retry", "192.0.2.1")))
+		assert.Empty(t, failures(calls))
+		assert.Equal(t, []changeset.Key{a("retry", "192.0.2.1").Key()}, r.batches[len(r.batches)-1])
 	})
 }

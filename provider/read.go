@@ -118,24 +118,23 @@ func (c *Client) zoneMayDo(err error) bool {
 func (c *Client) readNames(ctx context.Context, requests []ListRequest) ([]changeset.RRSet, error) {
 	found := setsByName{}
 	for _, request := range requests {
-		if err := c.readName(ctx, request, found); err != nil {
+		page, err := c.list(ctx, request)
+		if err != nil {
 			return nil, err
 		}
+		found.mergeAt(request.Name, page.Sets)
 	}
 	return slices.Concat(slices.Collect(maps.Values(found))...), nil
 }
 
-// readName adds what it finds to found. Two reads of a name may both bring its CNAME
-// or NS, and the later one counts.
-func (c *Client) readName(ctx context.Context, request ListRequest, found setsByName) error {
-	page, err := c.list(ctx, request)
-	fresh := slices.DeleteFunc(slices.Clone(page.Sets), func(set changeset.RRSet) bool { return set.Key().Name != request.Name })
-	found.merge(fresh)
-	return err
-}
-
 // setsByName is what one or more reads have found.
 type setsByName map[changeset.Name][]changeset.RRSet
+
+// mergeAt adds those of sets that are at name. Two reads of a name may both bring its
+// CNAME or NS, and the later one counts.
+func (found setsByName) mergeAt(name changeset.Name, sets []changeset.RRSet) {
+	found.merge(slices.DeleteFunc(slices.Clone(sets), func(set changeset.RRSet) bool { return set.Key().Name != name }))
+}
 
 // merge adds sets, in place of any at their keys.
 func (found setsByName) merge(sets []changeset.RRSet) {

@@ -32,6 +32,8 @@ type lookup struct {
 	party *party
 	wave  int64
 	done  chan struct{}
+	// hasLeft says that it is no longer in the party. The reader's mutex covers it.
+	hasLeft bool
 
 	// These belong to the wave until done is closed.
 	found setsByName
@@ -108,11 +110,15 @@ func (r *reader) add(l *lookup) {
 	}
 }
 
-// leave reports whether l was the last in a wave, which then ends promptly.
-func (r *reader) leave(l *lookup) (wasLast bool) {
+// leave reports whether l has its answer, or will promptly as it was the last in a wave.
+func (r *reader) leave(l *lookup) (isAnswered bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if l.hasLeft {
+		return true
+	}
 	if l.party != nil {
+		l.hasLeft = true
 		return l.party.leave()
 	}
 	r.waiting = slices.DeleteFunc(r.waiting, func(other *lookup) bool { return other == l })
@@ -127,17 +133,41 @@ func (r *reader) work() {
 	r.mu.Unlock()
 	for first := r.firstWaiting(); first != nil; first = r.firstWaiting() {
 		r.client.crowd.gather(first.ctx)
-		wave := r.startWave()
-		if len(wave) == 0 {
-			continue
-		}
-		r.client.readWave(wave[0].party.ctx, wave)
-		wave[0].party.cancel()
-		r.client.crowd.expect(len(wave), time.Now())
-		for _, l := range wave {
-			close(l.done)
+		if wave := r.startWave(); len(wave) > 0 {
+			r.serve(wave)
 		}
 	}
+}
+
+// waveWait is how long lookups gather behind a wave that is slow.
+const waveWait = time.Second
+
+// serve returns when the next wave may start. That is at the end of this one, or sooner
+// if it is slow. Only a listing waits for a listing to end, as they would compete.
+func (r *reader) serve(wave []*lookup) {
+	c, done := r.client, make(chan struct{})
+	isListing := !c.namesWillDo(wave)
+	go func() {
+		defer close(done)
+		c.readWave(wave[0].party.ctx, wave, func(l *lookup) {
+			c.crowd.expect(len(wave), time.Now())
+			r.leave(l)
+			close(l.done)
+		})
+	}()
+	select {
+	case <-done:
+	case <-time.After(waveWait):
+		if isListing && r.waitingNeedListing() {
+			<-done
+		}
+	}
+}
+
+func (r *reader) waitingNeedListing() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return !r.client.namesWillDo(r.waiting)
 }
 
 func (r *reader) startWave() []*lookup {

@@ -3,7 +3,9 @@ package provider_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -116,4 +118,88 @@ func TestEditsFromAListingSeeWhatPointsToThem(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, plan.Held(), 1)
 	require.ErrorIs(t, plan.Held()[0].Err, changeset.ErrProtected)
+}
+
+// byQuery is a backend on which names are read one by one, as in the DNS.
+type byQuery struct{ provider.Backend }
+
+func (b byQuery) Info() provider.Info {
+	info := b.Backend.Info()
+	info.ByType = true
+	return info
+}
+
+// newQueryRig has each read take the latency, and then meet what fate says.
+func newQueryRig(t *testing.T, sets []changeset.RRSet, fate func(context.Context, provider.ListRequest) error) *slowRig {
+	r := &slowRig{rig: newRig(t, nil, nil, nil)}
+	r.memory.Put(sets...)
+	slow := providertest.NewFaulty(r.faulty, func(ctx context.Context, request providertest.Request) providertest.Fault {
+		<-time.After(latency)
+		return providertest.Fault{Err: fate(ctx, *request.List)}
+	})
+	var err error
+	r.Client, err = provider.NewClient(byQuery{slow}, &provider.Limiter{}, nil)
+	require.NoError(t, err)
+	return r
+}
+
+func TestOneSlowOrBrokenNameHoldsUpNoOtherReader(t *testing.T) {
+	for name, trouble := range map[string]func(context.Context) error{
+		"dropped": func(context.Context) error { return io.ErrUnexpectedEOF },
+		"hanging": func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			sets, start := hosts(150, "192.0.2.1"), time.Now()
+			r := newQueryRig(t, sets, func(ctx context.Context, request provider.ListRequest) error {
+				if request.Name == sets[1].Key().Name {
+					return trouble(ctx)
+				}
+				return nil
+			})
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			var calls []*call
+			for _, set := range sets {
+				calls = append(calls, r.get(ctx, set))
+			}
+			assert.Less(t, calls[149].wait().ended.Sub(start), 5*latency, name)
+			assert.Less(t, r.get(ctx, sets[0]).wait().ended.Sub(start), 2*time.Second, "%s: nor a later one", name)
+			assert.Equal(t, []int{1}, failures(calls), name)
+		})
+	}
+}
+
+func TestManyReadersNeedNoTransfer(t *testing.T) {
+	for _, refusal := range []error{io.ErrUnexpectedEOF, fault(provider.ErrDenied).Err, fault(provider.ErrRejected).Err} {
+		synctest.Test(t, func(t *testing.T) {
+			sets := hosts(300, "192.0.2.1")
+			r := newQueryRig(t, sets, func(_ context.Context, request provider.ListRequest) error {
+				if request.Name.IsZero() {
+					return refusal
+				}
+				return nil
+			})
+			var calls []*call
+			for _, set := range sets {
+				calls = append(calls, r.get(t.Context(), set))
+			}
+			assert.Empty(t, failures(calls), refusal)
+		})
+	}
+}
+
+func TestOnRequestCanRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var r *rig
+		var hasRead atomic.Bool
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		r = newRig(t, nil, nil, &provider.Options{OnRequest: func(provider.RequestEvent) {
+			if !hasRead.Swap(true) {
+				_, err := r.Get(ctx, token("").Key())
+				assert.NoError(t, err)
+			}
+		}})
+		require.NoError(t, r.AddValues(ctx, token("t"), changeset.Policy{}, nil))
+	})
 }

@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,105 +8,77 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
-// readWave answers lookups by reading their names or the whole zone, whichever is
-// cheaper for them all. Where one way is not open it takes the other, and a name
-// that cannot be read fails only the lookups that need it.
-func (c *Client) readWave(ctx context.Context, wave []*lookup) {
-	var byName []*lookup
-	for _, l := range wave {
-		if _, possible := c.nameRequests(l.keys); possible {
-			byName = append(byName, l)
-		} else {
-			name := l.keys[slices.IndexFunc(l.keys, func(key changeset.Key) bool { return key.Type == 0 })].Name
-			l.err = &Error{Kind: ErrNeedsZone, Err: fmt.Errorf("knowing every type at %s needs a zone transfer", name)}
+// readWave serves lookups by reading their names or the whole zone, whichever is
+// cheaper for them all. Where one way is not open it takes the other. It calls answer
+// for each lookup as soon as that has its result, perhaps for several at once.
+func (c *Client) readWave(ctx context.Context, wave []*lookup, answer func(*lookup)) {
+	if !c.namesWillDo(wave) {
+		c.readZone(ctx, wave, answer)
+		return
+	}
+	c.readByName(ctx, wave, func(l *lookup) {
+		if !c.zoneMayDo(l.err) {
+			answer(l)
 		}
+	})
+	if needZone := slices.DeleteFunc(slices.Clone(wave), func(l *lookup) bool { return !c.zoneMayDo(l.err) }); len(needZone) > 0 {
+		c.readZone(ctx, needZone, answer)
 	}
-	requests, _ := c.nameRequests(keysOf(byName))
-	avoidTransfer := slices.ContainsFunc(wave, func(l *lookup) bool { return l.purpose != toReadBack })
-	if len(byName) == len(wave) && c.namesAreCheaper(len(requests), avoidTransfer) {
-		c.readByName(ctx, wave)
-		needZone := slices.DeleteFunc(slices.Clone(wave), func(l *lookup) bool { return !c.zoneMayDo(l.err) })
-		c.readZone(ctx, needZone)
-	} else {
-		c.readZone(ctx, wave)
-	}
-	c.recheckLoneMarkers(ctx, wave)
 }
 
-// keysOf puts the markers last, so that a record that an owner writes meanwhile is
-// not seen without its marker.
-func keysOf(lookups []*lookup) []changeset.Key {
-	var keys, markers []changeset.Key
+// namesWillDo reports whether single reads can serve lookups, and are the cheaper way.
+func (c *Client) namesWillDo(lookups []*lookup) bool {
+	var keys []changeset.Key
+	avoidTransfer := false
 	for _, l := range lookups {
-		for _, key := range l.keys {
-			if key.IsMarker() {
-				markers = append(markers, key)
-			} else {
-				keys = append(keys, key)
-			}
-		}
+		keys = append(keys, l.keys...)
+		avoidTransfer = avoidTransfer || l.purpose != toReadBack
 	}
-	return append(keys, markers...)
+	requests, possible := c.nameRequests(keys)
+	return possible && c.namesAreCheaper(len(requests), avoidTransfer)
 }
 
-func (c *Client) readByName(ctx context.Context, lookups []*lookup) {
-	neededBy := map[ListRequest][]*lookup{}
-	found := setsByName{}
-	for _, l := range lookups {
-		l.found = found
-		own, _ := c.nameRequests(l.keys)
-		for _, request := range own {
-			neededBy[request] = append(neededBy[request], l)
-		}
-	}
-	requests, _ := c.nameRequests(keysOf(lookups))
-	var outage error
-	for _, request := range requests {
-		if !slices.ContainsFunc(neededBy[request], func(l *lookup) bool { return l.err == nil }) {
-			continue
-		}
-		err := outage
-		if err == nil {
-			err = c.readName(ctx, request, found)
-		}
-		if err != nil && mayPass(err) {
-			outage = err // its tries are used up, and the next name would fare no better
-		}
-		for _, l := range neededBy[request] {
-			l.err = cmp.Or(l.err, err)
-		}
-	}
-}
-
-// readZone answers lookups from a listing. Those that have an error could not be
+// readZone serves lookups from a listing. Those that have an error could not be
 // read by name.
-func (c *Client) readZone(ctx context.Context, lookups []*lookup) {
-	if len(lookups) == 0 {
-		return
-	}
+func (c *Client) readZone(ctx context.Context, lookups []*lookup, answer func(*lookup)) {
 	sets, err := c.List(ctx)
-	if err == nil {
-		found := setsByName{}
-		found.merge(sets)
-		for _, l := range lookups {
-			l.found, l.err = found, nil
-		}
-		c.addPointing(lookups, sets)
-		c.recheckAbsentMarkers(ctx, lookups, sets)
+	if err != nil {
+		c.doWithoutZone(ctx, lookups, err, answer)
 		return
 	}
+	found := setsByName{}
+	found.merge(sets)
+	for _, l := range lookups {
+		l.found, l.err = found, nil
+	}
+	c.addPointing(lookups, sets)
+	c.recheckAbsentMarkers(ctx, lookups, sets)
+	c.recheckLoneMarkers(ctx, lookups)
+	for _, l := range lookups {
+		answer(l)
+	}
+}
+
+// doWithoutZone follows a listing that failed. A server that gives no transfers may
+// still answer queries, and a caller must not fail for having come in a crowd.
+func (c *Client) doWithoutZone(ctx context.Context, lookups []*lookup, listErr error, answer func(*lookup)) {
 	var untried []*lookup
 	for _, l := range lookups {
+		wholeName := slices.IndexFunc(l.keys, func(key changeset.Key) bool { return key.Type == 0 })
 		switch {
 		case l.err != nil:
-			l.err = fmt.Errorf("%s: %w", l.err.Error(), err)
-		case c.info.ByType && isKind(err, ErrDenied):
-			untried = append(untried, l)
+			l.err = fmt.Errorf("%s: %w", l.err.Error(), listErr)
+		case !c.info.ByType || ctx.Err() != nil:
+			l.err = listErr
+		case wholeName >= 0:
+			l.err = fmt.Errorf("%s: knowing every type at %s needs a zone transfer: %w", ErrNeedsZone.Error(), l.keys[wholeName].Name, listErr)
 		default:
-			l.err = err
+			untried = append(untried, l)
+			continue
 		}
+		answer(l)
 	}
-	c.readByName(ctx, untried)
+	c.readByName(ctx, untried, answer)
 }
 
 // addPointing gives each plan what a listing knows beyond its names: the aliases and

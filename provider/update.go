@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
@@ -15,7 +18,8 @@ import (
 //
 // Concurrent Updates of one key take turns on one read, each seeing the result of
 // the one before, and go as one write. Change runs on its caller's goroutine. While
-// it runs, the other Updates of its key wait, so it must not update that key itself.
+// it runs, the other Updates of its key wait, so it must not wait for one of them:
+// by updating that key, or another key whose change does.
 //
 // When a write's outcome stays unknown, Update returns that error and does not
 // start again, as that could make the change twice. One case cannot be told apart:
@@ -38,6 +42,9 @@ func (c *Client) Update(ctx context.Context, key changeset.Key, p changeset.Poli
 	if result.err != nil {
 		return result.err
 	}
+	if len(result.writes) == 0 {
+		return c.writes.awaitLastOf(ctx, key, u.options.Propagation)
+	}
 	return c.writes.await(ctx, result.writes, u.options.Propagation)
 }
 
@@ -49,8 +56,8 @@ type update struct {
 	policy  changeset.Policy
 	options ApplyOptions
 
-	// The line sends the set on turn, and the caller answers on changed.
-	turn     chan changeset.RRSet
+	// The line sends the sets around the key on turn, and the caller answers on changed.
+	turn     chan liveSets
 	changed  chan changed
 	progress chan Progress
 	// done is closed once result is set.
@@ -66,8 +73,8 @@ type update struct {
 }
 
 type changed struct {
-	set changeset.RRSet
-	err error
+	changes []changeset.Change
+	err     error
 }
 
 type updateResult struct {
@@ -79,7 +86,7 @@ type updateResult struct {
 func newUpdate(ctx context.Context, key changeset.Key, p changeset.Policy, o *ApplyOptions) *update {
 	u := &update{
 		ctx: ctx, key: key, policy: p, options: *cmp.Or(o, &ApplyOptions{}),
-		turn: make(chan changeset.RRSet, 1), changed: make(chan changed, 1), done: make(chan struct{}),
+		turn: make(chan liveSets, 1), changed: make(chan changed, 1), done: make(chan struct{}),
 	}
 	if u.options.Progress != nil {
 		// A callback that falls further behind than this misses some calls.
@@ -108,8 +115,8 @@ func (c *Client) awaitUpdate(u *update, change func(changeset.RRSet) (changeset.
 	for {
 		select {
 		case live := <-u.turn:
-			set, err := change(live)
-			u.changed <- changed{set, err}
+			changes, err := c.changesOf(u, live, change)
+			u.changed <- changed{changes, err}
 		case p := <-u.progress:
 			u.options.Progress(p)
 		case <-ended:
@@ -125,4 +132,31 @@ func (c *Client) awaitUpdate(u *update, change func(changeset.RRSet) (changeset.
 			return u.result
 		}
 	}
+}
+
+// changesOf runs a caller's change, and judges it under the caller's own policy.
+func (c *Client) changesOf(u *update, live liveSets, change func(changeset.RRSet) (changeset.RRSet, error)) ([]changeset.Change, error) {
+	set, err := change(live[u.key])
+	if err != nil {
+		return nil, err
+	}
+	if !set.IsZero() && set.Key() != u.key {
+		return nil, fmt.Errorf("updating %s: the new set is %s", u.key, set.Key())
+	}
+	p := c.withRules(u.policy)
+	p.Rules.Sizer = changeset.Sizer{} // only the sum of the changes is sent
+	plan, err := c.diffKey(u.key, slices.Collect(maps.Values(live)), set, p)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Changes(), Report{Results: heldResults(plan.Held())}.err()
+}
+
+// diffKey plans the write of set, which may be zero, over current.
+func (c *Client) diffKey(key changeset.Key, current []changeset.RRSet, set changeset.RRSet, p changeset.Policy) (changeset.Changeset, error) {
+	edits := new(changeset.Builder).RemoveKey(key)
+	if !set.IsZero() {
+		edits.Upsert(set)
+	}
+	return edits.Diff(c.Zone(), current, p)
 }

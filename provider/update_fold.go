@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
@@ -27,6 +26,8 @@ type fold struct {
 	// change, so what they made of it stands only if the write lands.
 	writers   []*update
 	onlookers []onlooker
+	// wasRecalled says that a writer left before the write was sent.
+	wasRecalled bool
 }
 
 type onlooker struct {
@@ -43,7 +44,7 @@ func (f *fold) run(read []changeset.RRSet) (wrote bool, refusal error) {
 	if len(f.writers) == 0 {
 		return false, nil
 	}
-	plan, err := f.diff(f.read, f.state[f.line.key], f.client.withRules(f.line.policy()))
+	plan, err := f.client.diffKey(f.line.key, f.read, f.state[f.line.key], f.client.withRules(f.line.policy()))
 	if err != nil {
 		f.client.updates.finish(f.writers, updateResult{err: err})
 		return false, nil //nolint:nilerr // the writers have the error
@@ -73,27 +74,18 @@ func (f *fold) readKey() *keyRead {
 	return &keyRead{sets, l.wave}
 }
 
-// diff plans the write of set, which may be zero, over current.
-func (f *fold) diff(current []changeset.RRSet, set changeset.RRSet, p changeset.Policy) (changeset.Changeset, error) {
-	edits := new(changeset.Builder).RemoveKey(f.line.key)
-	if !set.IsZero() {
-		edits.Upsert(set)
-	}
-	return edits.Diff(f.client.Zone(), current, p)
-}
-
 func (f *fold) takeTurn(u *update) {
 	if u.isDone() {
 		return
 	}
-	u.turn <- f.state[f.line.key]
+	u.turn <- maps.Clone(f.state)
 	var result changed
 	select {
 	case result = <-u.changed:
 	case <-u.done:
 		return
 	}
-	changes, err := f.changesOf(u, result)
+	changes, err := result.changes, result.err
 	switch {
 	case len(changes) > 0:
 		if f.client.updates.commit(u) {
@@ -105,31 +97,16 @@ func (f *fold) takeTurn(u *update) {
 	case len(f.writers) > 0:
 		f.onlookers = append(f.onlookers, onlooker{u, err})
 	default:
-		f.client.updates.finish([]*update{u}, updateResult{err, f.client.writes.lastOf(f.line.key)})
+		f.client.updates.finish([]*update{u}, updateResult{err: err})
 	}
-}
-
-// changesOf judges a member's change under its own policy.
-func (f *fold) changesOf(u *update, result changed) ([]changeset.Change, error) {
-	if result.err != nil {
-		return nil, result.err
-	}
-	if !result.set.IsZero() && result.set.Key() != u.key {
-		return nil, fmt.Errorf("updating %s: the new set is %s", u.key, result.set.Key())
-	}
-	p := f.client.withRules(u.policy)
-	p.Rules.Sizer = changeset.Sizer{} // only the sum of the changes is sent
-	plan, err := f.diff(slices.Collect(maps.Values(f.state)), result.set, p)
-	if err != nil {
-		return nil, err
-	}
-	return plan.Changes(), Report{Results: heldResults(plan.Held())}.err()
 }
 
 func (f *fold) write(plan changeset.Changeset) (wrote bool, refusal error) {
 	o := &ApplyOptions{Progress: f.forward}
 	if len(f.members) == 1 {
 		o.Grace = f.members[0].options.Grace
+	} else {
+		f.client.queue.writeFor(f.ticket, f.writers)
 	}
 	r := f.client.newRun(plan, o)
 	r.ticket = f.ticket
@@ -139,6 +116,7 @@ func (f *fold) write(plan changeset.Changeset) (wrote bool, refusal error) {
 		return true, nil
 	}
 	if errors.Is(r.stopped, errRecalled) {
+		f.wasRecalled = true
 		return false, nil
 	}
 	if report.Count(Failed) > 0 && errors.Is(err, ErrConflict) {
@@ -159,9 +137,6 @@ func (f *fold) write(plan changeset.Changeset) (wrote bool, refusal error) {
 
 func (f *fold) succeed(writes []*write) {
 	*f.conflicts = conflictCount{}
-	if len(writes) == 0 {
-		writes = f.client.writes.lastOf(f.line.key) // the changes undid each other
-	}
 	f.client.updates.finish(f.writers, updateResult{writes: writes})
 	for _, o := range f.onlookers {
 		f.client.updates.finish([]*update{o.update}, updateResult{o.err, writes})

@@ -1,6 +1,8 @@
 package provider
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -48,6 +50,7 @@ func (l *updateLines) add(u *update) {
 }
 
 func (l *updateLines) serve(k lineKey) {
+	defer l.client.queue.enter()() // a pause of the zone lasts from one fold to the next
 	for more := true; more; more = l.goOn(k) {
 		l.deliver(k, l.take(k, math.MaxInt64))
 	}
@@ -79,7 +82,6 @@ func (l *updateLines) goOn(k lineKey) bool {
 // for the ones at fault.
 func (l *updateLines) deliver(k lineKey, updates []*update) {
 	s := &search[*update]{isDone: (*update).isDone, random: l.client.jitter}
-	s.probeCandidates = s.notDone
 	s.load(updates)
 	var conflicts conflictCount
 	for len(s.next()) > 0 {
@@ -92,15 +94,26 @@ func (l *updateLines) deliver(k lineKey, updates []*update) {
 		if !s.isSearching() && conflicts.last == nil {
 			s.load(append(s.notDone(), l.take(k, read.wave)...))
 		}
-		var wrote bool
-		var refusal error
-		l.inFold(k, s.next(), &conflicts, func(f *fold) { wrote, refusal = f.run(read.sets) })
-		switch {
-		case wrote:
-			s.landed()
-		case refusal != nil && s.refused(refusal):
-			l.finish(s.notDone(), updateResult{err: fmt.Errorf("%s not sent: %w", k.key, zoneRefusesAll(refusal))})
-		}
+		l.write(k, s, read, &conflicts)
+	}
+}
+
+// write makes the search's next try. If a member leaves before it is sent, the others
+// are folded again on the same read.
+func (l *updateLines) write(k lineKey, s *search[*update], read *keyRead, conflicts *conflictCount) {
+	var wrote bool
+	var refusal error
+	for again := true; again; {
+		again = false
+		l.inFold(k, s.next(), conflicts, func(f *fold) {
+			wrote, refusal = f.run(read.sets)
+			again = f.wasRecalled
+		})
+	}
+	if wrote {
+		s.landed()
+	} else if refusal != nil {
+		s.refused(refusal)
 	}
 }
 
@@ -182,6 +195,9 @@ func (l *updateLines) finish(updates []*update, result updateResult) {
 func (l *updateLines) finishLocked(u *update, result updateResult) {
 	if u.isDone() {
 		return
+	}
+	if ended := u.ctx.Err(); ended != nil && errors.Is(result.err, context.Canceled) {
+		result.err = interrupted(ended, result.err) // a fold is cancelled, whatever ended its members
 	}
 	u.result = result
 	close(u.done)

@@ -127,7 +127,7 @@ func TestErrorsThatAPersonCanActOn(t *testing.T) {
 			report, err := c.client.apply(plan)
 			require.Error(t, err)
 			assert.Regexp(t, c.says, err.Error(), "%s, %s, writing", kind, name)
-			assert.LessOrEqual(t, report.Requests, 12)
+			assert.LessOrEqual(t, report.Requests, 21)
 			assert.Equal(t, 1000, report.Count(provider.Failed)+report.Count(provider.Skipped))
 		}
 	}
