@@ -152,7 +152,8 @@ func startServer(t *testing.T, kind rfc2136test.Kind, o *rfc2136test.Options) (*
 // A watched zone is in memory, and records and can refuse its requests.
 type watched struct {
 	*providertest.Memory
-	client *provider.Client
+	backend provider.Backend
+	client  *provider.Client
 
 	mu      sync.Mutex
 	writes  []write
@@ -174,7 +175,7 @@ func namedInMemory(t *testing.T, name changeset.Name, limiter *provider.Limiter)
 	if limiter == nil {
 		limiter = &provider.Limiter{}
 	}
-	w.client = clientOf(t, providertest.NewFaulty(w.Memory, func(_ context.Context, r providertest.Request) (f providertest.Fault) {
+	w.backend = providertest.NewFaulty(w.Memory, func(_ context.Context, r providertest.Request) (f providertest.Fault) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		if r.Submit == nil {
@@ -186,7 +187,8 @@ func namedInMemory(t *testing.T, name changeset.Name, limiter *provider.Limiter)
 			f.Err = w.refusal(r)
 		}
 		return f
-	}), limiter)
+	})
+	w.client = clientOf(t, w.backend, limiter)
 	return w
 }
 

@@ -80,6 +80,20 @@ func TestAZoneThatDeniesEverythingIsTriedAtOnePace(t *testing.T) {
 	})
 }
 
+func TestBurstsInAZoneThatDeniesEverythingAreNotEachSearched(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := inMemory(t, nil)
+		z.failWrites(&provider.Error{Kind: provider.ErrDenied})
+		r := start(t, me, nil, z.client)
+		r.Ready()
+		for burst := range 200 {
+			r.setHosts(10*burst, 10*burst+10, 1)
+			elapse(time.Hour / 200)
+		}
+		assert.LessOrEqual(t, len(z.takeWrites()), 1200)
+	})
+}
+
 func badHost(n int) string { return fmt.Sprint("bad", n) }
 
 func (w *watched) checkHourOfRefusals(t *testing.T, title string) {

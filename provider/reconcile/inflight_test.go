@@ -1,0 +1,147 @@
+package reconcile_test
+
+// These tests are about what happens at a name while a write of it is under way.
+
+import (
+	"context"
+	"io"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/providertest"
+	"github.com/dnsbatch/dnsbatch/provider/reconcile"
+)
+
+// slowWrites returns a client of w whose writes each take that long to arrive.
+func (w *watched) slowWrites(t *testing.T, delay *atomic.Int64) *provider.Client {
+	return clientOf(t, providertest.NewFaulty(w.backend, func(ctx context.Context, r providertest.Request) providertest.Fault {
+		if r.Submit != nil {
+			select {
+			case <-time.After(time.Duration(delay.Load())):
+			case <-ctx.Done():
+			}
+		}
+		return providertest.Fault{}
+	}), &provider.Limiter{})
+}
+
+func TestAKeyThatChangesDuringItsWriteIsSyncedOnlyByTheNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var delay atomic.Int64
+		delay.Store(int64(time.Minute))
+		z := inMemory(t, nil)
+		r := start(t, me, nil, z.slowWrites(t, &delay))
+		r.Ready()
+		// The second is so late that the write ends before the sources have been quiet.
+		for _, changeAfter := range []time.Duration{time.Second, time.Minute + 400*time.Millisecond} {
+			began := time.Now()
+			r.Set("s", a("h", 1))
+			elapse(changeAfter)
+			r.Set("s", a("h", 2))
+			r.requireSynced("s")
+			assert.Equal(t, []string{"h A 10.0.0.2"}, z.records())
+			assert.Less(t, time.Since(began), 3*time.Minute)
+		}
+	})
+}
+
+func TestDriftShowsWhileItsNameIsBeingWritten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var delay atomic.Int64
+		z := inMemory(t, nil)
+		r := start(t, me, nil, z.slowWrites(t, &delay))
+		r.Set("address", a("h", 1))
+		r.Ready()
+		r.requireSynced("address")
+
+		delay.Store(int64(time.Hour))
+		r.Set("text", record("h", changeset.TXT, "x"))
+		z.Put(a("h", 9))
+		elapse(2 * period)
+		assert.Equal(t, reconcile.Pending, r.Status("address").State)
+	})
+}
+
+func TestARetryThatFallsDueDuringAnotherWriteIsNotLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var delay atomic.Int64
+		z, refused := inMemory(t, nil), record("h", changeset.TXT, "x")
+		z.reject(refused.Key())
+		r := start(t, me, nil, z.slowWrites(t, &delay))
+		r.Set("text", refused)
+		r.Ready()
+		require.Error(t, r.wait("text").Err())
+
+		delay.Store(int64(time.Minute))
+		z.refuse(nil)
+		r.Set("address", a("h", 1))
+		elapse(5 * time.Minute)
+		r.requireSynced("text")
+	})
+}
+
+func TestAKeyIsNotSyncedWhileItsLastWriteMayHaveLanded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := inMemory(t, nil)
+		r := start(t, me, &reconcile.Options{DriftPeriod: day}, z.client)
+		r.Set("s", a("h", 1))
+		r.Ready()
+		r.requireSynced("s")
+
+		z.refuse(func(r providertest.Request) error {
+			if r.Submit != nil {
+				z.Put(a("h", 2))
+			}
+			return io.ErrUnexpectedEOF
+		})
+		r.Set("s", a("h", 2))
+		require.Error(t, r.wait("s").Err())
+		r.Set("s", a("h", 1))
+		require.Error(t, r.wait("s").Err())
+
+		z.refuse(nil)
+		elapse(10 * time.Minute)
+		r.requireSynced("s")
+		assert.Equal(t, []string{"h A 10.0.0.1"}, z.records())
+	})
+}
+
+func TestASetThatComesBackStaysWhileItsReplacementFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z, cname := leftBehind(t, 1), record(host(0), changeset.CNAME, "lb.example.net")
+		backup := z.Sets()
+		r := start(t, me, &reconcile.Options{MinBackoff: day}, z.client)
+		r.setHosts(0, 1, 1)
+		r.Ready()
+		r.Remove(host(0))
+		r.requireSynced(host(0))
+
+		z.reject(cname.Key())
+		r.Set("s", cname)
+		require.Error(t, r.wait("s").Err())
+		z.Put(backup...)
+		elapse(time.Hour)
+		assert.Equal(t, []string{"h0 A 10.0.0.1"}, z.records())
+	})
+}
+
+func TestAHeldKeyGoesOnceAnotherNameHasMadeWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z, delegation := inMemory(t, nil), record("sub", changeset.NS, "ns.example.net")
+		z.Put(delegation)
+		r := start(t, me, nil, z.client)
+		r.Set("s", a("app.sub", 1))
+		r.Ready()
+		require.ErrorIs(t, r.wait("s").Err(), changeset.ErrOutOfScope)
+		z.Delete(delegation.Key())
+		elapse(2 * period)
+		r.requireSynced("s")
+	})
+}
