@@ -42,12 +42,18 @@ type deletion struct {
 	replacedBy *replacement
 }
 
+// isOpen reports whether the guard has yet to say its last word.
+func (d deletion) isOpen() bool {
+	return d.reason != requested && d.verdict != approved && d.verdict != guarded
+}
+
+// needsVerdict is false for a deletion that waits for new keys of which none has landed.
+// Those fail one by one, and a few deletions at a time would each pass the guard.
 func (d deletion) needsVerdict() bool {
 	if d.verdict == awaitsReplacement {
-		// Judged a few at a time, these would pass with nothing in their place.
-		return d.replacedBy.credit > 0 || d.replacedBy.spent || len(d.replacedBy.outstanding) == 0
+		return d.replacedBy.anyLanded || len(d.replacedBy.outstanding) == 0
 	}
-	return d.reason != requested && d.verdict != approved && d.verdict != guarded
+	return d.isOpen()
 }
 
 func (e *entry) isGuarded() bool {
@@ -61,8 +67,8 @@ type deletions struct {
 	// netLoss is the deletions that the guard has approved, less the creations that
 	// have landed since. The guard adds it in, so that a mass deletion cannot pass a few
 	// keys at a time. It is forgotten a drift period after the guard was last asked.
-	netLoss    int
-	lastJudged time.Time
+	netLoss               int
+	lossBegan, lastJudged time.Time
 	// past has the deletions that are done. A write that was given up for lost may yet
 	// land, or a server be restored, and the key must then go for the same reason.
 	past         map[changeset.Key]pastDeletion
@@ -89,96 +95,4 @@ func (d *deletions) remember(e *entry) {
 
 func (d *deletions) forgetOld() {
 	maps.DeleteFunc(d.past, func(_ changeset.Key, p pastDeletion) bool { return time.Since(p.at) > rememberDeletions })
-}
-
-// A replacement is keys that were dropped, and keys at other names that were new at
-// the same time, in any zones. Each new key that lands makes up for one deletion, so
-// that renaming is no mass deletion. Its methods need Reconciler.mu.
-type replacement struct {
-	dropped []*entry
-	// outstanding has the new keys that have yet to land.
-	outstanding map[*entry]struct{}
-	// credit counts those that have landed, and have not made up for a deletion yet.
-	credit int
-	// spent says that the deletions have been approved.
-	spent bool
-}
-
-// newReplacement does nothing if either side is empty. A new key at a dropped key's
-// own name is left out: that is the planner's to judge.
-func newReplacement(dropped, created []*entry) {
-	if len(dropped) == 0 || len(created) == 0 {
-		return
-	}
-	names := nameSet{}
-	for _, e := range dropped {
-		names.add(e.key.Name)
-	}
-	r := &replacement{dropped: dropped, outstanding: map[*entry]struct{}{}}
-	for _, e := range created {
-		if e.replaces == nil && !names.has(e.key.Name) {
-			e.replaces = r
-			r.outstanding[e] = struct{}{}
-		}
-	}
-	if len(r.outstanding) == 0 {
-		return
-	}
-	for _, e := range dropped {
-		e.deletion.replacedBy = r
-	}
-}
-
-// leaveReplacement is for a new key that has landed, or is no longer wanted.
-func (e *entry) leaveReplacement(landed bool) {
-	r := e.replaces
-	if r == nil {
-		return
-	}
-	e.replaces = nil
-	delete(r.outstanding, e)
-	if landed {
-		r.credit++
-	}
-	r.judgeAgain()
-}
-
-// judgeAgain wakes every zone, as finding those of the dropped keys would take a pass
-// over them for each result. It is safe to call on nil.
-func (r *replacement) judgeAgain() {
-	if r == nil {
-		return
-	}
-	for _, z := range r.dropped[0].zone.r.zones {
-		z.deletions.toJudgeAgain[r] = struct{}{}
-		signal(z.wake)
-	}
-}
-
-// isUnderWay reports whether any of the new keys has not been tried yet.
-func (r *replacement) isUnderWay() bool {
-	for e := range r.outstanding {
-		if e.state == Pending {
-			return true
-		}
-	}
-	return false
-}
-
-// takeToJudgeAgainLocked returns the names whose deletions wait for replacements that
-// have all had their results.
-func (z *zone) takeToJudgeAgainLocked() []changeset.Name {
-	var names []changeset.Name
-	for r := range z.deletions.toJudgeAgain {
-		if r.isUnderWay() {
-			continue
-		}
-		for _, e := range r.dropped {
-			if e.zone == z && e.deletion.verdict == awaitsReplacement && z.entries[e.key] == e {
-				names = append(names, e.key.Name)
-			}
-		}
-	}
-	clear(z.deletions.toJudgeAgain)
-	return names
 }

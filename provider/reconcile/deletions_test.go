@@ -3,6 +3,7 @@ package reconcile_test
 import (
 	"context"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -241,5 +242,68 @@ func TestEverythingMeansAllZonesForWhatASetDropped(t *testing.T) {
 		restarted.Ready()
 		elapse(time.Minute)
 		assert.Equal(t, []changeset.Key{inNet.Key()}, restarted.Guarded(), "unclaimed keys are judged zone by zone")
+	})
+}
+
+func TestARemovalAfterARestartWaitsForWhatAKeepOfEverythingSpares(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := leftBehind(t, 2)
+		r := start(t, me, nil, z.client)
+		r.Keep(host(1))
+		r.Remove(host(0))
+		r.Ready()
+		require.ErrorContains(t, r.wait(host(0)).Err(), "Keep without names")
+		r.setHosts(1, 2, 1)
+		r.requireSynced(host(0))
+		assert.Equal(t, []string{"h1 A 10.0.0.1"}, z.records())
+	})
+}
+
+func TestARemovalLeavesWhatAnotherSourceHasKeptSince(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z, name := leftBehind(t, 1), a(host(0), 1).Key().Name
+		r := start(t, me, nil, z.client)
+		r.Keep("old", name)
+		r.Remove("old")
+		r.Keep("new", name)
+		r.Ready()
+		r.requireSynced("old")
+		elapse(time.Hour)
+		assert.Len(t, z.records(), 1)
+	})
+}
+
+func TestRemovedSourcesAreForgottenWhileTheGuardHoldsOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, me, nil, leftBehind(t, 1).client)
+		r.Ready()
+		elapse(time.Minute)
+		r.Set("brief", a("brief", 1))
+		r.Remove("brief")
+		elapse(3 * day)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		assert.Empty(t, maps.Collect(r.Watch(ctx)))
+	})
+}
+
+func TestACopyInTheParentIsTakenUpAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		parent, child := inMemory(t, nil), namedInMemory(t, a("sub", 0).Key().Name, nil)
+		before := start(t, me, nil, parent.client)
+		before.Set("app", a("app.sub", 1))
+		before.Ready()
+		before.requireSynced("app")
+		before.stop()
+
+		r := start(t, me, nil, parent.client, child.client)
+		r.Set("app", a("app.sub", 1))
+		r.Ready()
+		r.requireSynced("app")
+		r.Set("app")
+		require.ErrorIs(t, r.wait("app").Err(), changeset.ErrGuarded)
+		r.Set("app", a("app.sub", 2))
+		r.requireSynced("app")
+		assert.Equal(t, []string{"app.sub A 10.0.0.2"}, parent.records())
 	})
 }

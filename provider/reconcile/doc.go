@@ -15,7 +15,8 @@
 //   - If it meets a conflict, its name is read and planned again.
 //   - If it is refused, it is failed. It is then tried by itself, in turn with the
 //     other refused keys, at a pace that does not grow with their number.
-//   - If the zone does not answer, it is failed with the zone's error. The zone is
+//   - If the zone does not answer, or throttles for longer than the client keeps
+//     trying, it is failed with the zone's error. The zone is
 //     paused and tried with one name at a time. When that lands, all that waited go.
 //
 // A synced key stays so until its source changes it or a read finds that it has

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
@@ -20,6 +21,10 @@ type entry struct {
 	isCopy bool
 	// replaces is set while the key is new and other keys' deletions count on it.
 	replaces *replacement
+	// offsetLossAt is when its creation was set against the zone's net loss, if it was.
+	offsetLossAt time.Time
+	// hasLanded says that the zone has been seen to have the key.
+	hasLanded bool
 
 	// These matter while there is no claim.
 	deletion         deletion
@@ -133,18 +138,25 @@ func (e *entry) changed() {
 	r.watchers.notifyAllOf(e)
 }
 
+// setSynced is told whether the zone has the key. It may not if the policy keeps it.
+func (e *entry) setSynced(exists bool) {
+	e.update(func() { e.hasLanded = exists })
+	e.setState(Synced, nil)
+}
+
 // setState forgets an entry that is synced and wanted by nobody.
 func (e *entry) setState(state State, err error) {
 	if state != e.state || !sameError(err, e.err) {
 		e.zone.r.watchers.notifyAllOf(e)
 	}
+	wasPending := e.state == Pending
 	e.update(func() { e.state, e.err = state, err })
 	switch {
-	case state == Failed:
+	case state == Failed && wasPending:
 		e.replaces.judgeAgain()
 	case state == Synced && e.isWanted():
 		e.wasSynced = true
-		e.leaveReplacement(true)
+		e.leaveReplacement(e.hasLanded)
 		e.zone.noteLandedInChildLocked(e.key.Name)
 	case state == Synced:
 		e.zone.deletions.remember(e)
@@ -176,6 +188,12 @@ func (e *entry) count(n int) {
 		z.stats.Synced += n
 	default:
 		z.stats.Failed += n
+	}
+	if e.replaces != nil && e.state == Pending {
+		e.replaces.untried += n
+	}
+	if e.isWanted() && e.hasLanded {
+		z.wantedAndLanded += n
 	}
 	if e.deletion.verdict == approved {
 		z.deletions.approved += n

@@ -36,7 +36,7 @@ func (z *zone) guardLocked(pruning changeset.Pruning, inScope int) []changeset.H
 	}
 	if len(unclaimed)+len(dropped) > 0 {
 		if time.Since(z.deletions.lastJudged) > z.r.options.DriftPeriod {
-			z.deletions.netLoss = 0
+			z.deletions.netLoss, z.deletions.lossBegan = 0, time.Now()
 		}
 		z.deletions.lastJudged = time.Now()
 		z.judgeUnclaimedLocked(unclaimed, len(dropped), inScope)
@@ -81,10 +81,10 @@ func (z *zone) judgeDroppedLocked(entries []*entry, created []changeset.Key, inS
 	replacements := z.replacementsLocked(entries, created)
 	landed, outstanding := 0, 0
 	for r := range replacements {
-		landed += r.credit
+		landed += max(r.credit, 0)
 		outstanding += len(r.outstanding)
 	}
-	survivors := slices.ContainsFunc(z.r.zones, func(other *zone) bool { return other != z && other.stats.Synced+other.stats.Kept > 0 })
+	survivors := slices.ContainsFunc(z.r.zones, func(other *zone) bool { return other != z && other.wantedAndLanded+other.stats.Kept > 0 })
 	err := z.checkLocked(len(entries)-landed, inScope, survivors)
 	switch {
 	case err == nil || landed >= len(entries):
@@ -108,7 +108,7 @@ func (z *zone) replacementsLocked(dropped []*entry, created []changeset.Key) map
 			creations = append(creations, e)
 		}
 	}
-	newReplacement(unmatched, creations)
+	replace(unmatched, creations)
 	replacements := map[*replacement]struct{}{}
 	for _, e := range dropped {
 		if e.deletion.replacedBy != nil {
@@ -122,19 +122,13 @@ func (z *zone) replacementsLocked(dropped []*entry, created []changeset.Key) map
 // their own. One of replacements must have a key outstanding.
 func shareReplacement(entries []*entry, replacements map[*replacement]struct{}) {
 	all := slices.Collect(maps.Keys(replacements))
-	shared := all[slices.IndexFunc(all, func(r *replacement) bool { return len(r.outstanding) > 0 })]
-	for _, e := range entries {
-		if e.deletion.replacedBy == nil {
-			e.deletion.replacedBy = shared
-			shared.dropped = append(shared.dropped, e)
-		}
-	}
+	all[slices.IndexFunc(all, func(r *replacement) bool { return len(r.outstanding) > 0 })].adopt(entries)
 }
 
 // spend returns how many of the deletions the landed replacements do not make up for.
 func spend(replacements map[*replacement]struct{}, deletions int) int {
 	for r := range replacements {
-		used := min(r.credit, deletions)
+		used := min(max(r.credit, 0), deletions)
 		r.credit -= used
 		r.spent = true
 		deletions -= used
@@ -160,9 +154,24 @@ func (z *zone) noteCreatedLocked(e *entry) {
 	if e.wasSynced {
 		return // it was only put back
 	}
-	if e.replaces == nil || e.replaces.spent {
-		z.deletions.netLoss = max(z.deletions.netLoss-1, 0)
-		e.leaveReplacement(false)
+	if e.replaces != nil && !e.replaces.spent {
+		return
+	}
+	if z.deletions.netLoss > 0 {
+		z.deletions.netLoss--
+		e.offsetLossAt = time.Now()
+	}
+	e.leaveReplacement(false)
+}
+
+// noteDeletedLocked follows a deletion that has landed. One that the guard has not
+// counted takes back what a creation has made up for.
+func (z *zone) noteDeletedLocked(e *entry) {
+	switch d := e.deletion; {
+	case d.reason == requested && !e.offsetLossAt.IsZero() && !e.offsetLossAt.Before(z.deletions.lossBegan):
+		z.deletions.netLoss++
+	case d.verdict != approved && d.replacedBy != nil:
+		d.replacedBy.credit-- // the planner let it go with the set that took its place
 	}
 }
 

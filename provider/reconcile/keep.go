@@ -7,8 +7,8 @@ import (
 )
 
 // Keep is for a source that cannot say, for now, what it wants: a Service that has
-// no address yet, or an object with a malformed annotation. It keeps the source's
-// records from being deleted, until the source's next Set or Remove.
+// no address yet, or an object with a malformed annotation. Its records are left
+// as they are until its next Set or Remove, except those that it has already given up.
 //
 // If the source has called Set in this process, its last sets simply stay wanted,
 // and names are not needed.
@@ -18,7 +18,7 @@ import (
 // up are left alone. The names of several calls add up. A Remove then deletes those
 // records, exempt from the delete guard.
 //
-// If the source cannot even tell its names, pass none. Every record that no source
+// If the source has never been able to tell its names, pass none. Every record that no source
 // wants or has given up is then left alone, in all zones, so nothing left over from
 // before the restart is cleaned up meanwhile. [ZoneStats.Kept] counts such records.
 func (r *Reconciler) Keep(source string, names ...changeset.Name) {
@@ -115,6 +115,9 @@ func (z *zone) endKeepOfNameLocked(s *source, name changeset.Name) {
 // requestKeptLocked has the sources that kept name and were removed ask, and wait,
 // for the deletion of the keys there that are ours and not wanted.
 func (z *zone) requestKeptLocked(name changeset.Name, owned []changeset.Key) {
+	if z.keeps.names[name] > 0 {
+		owned = nil // another source has kept it since
+	}
 	for _, s := range z.keeps.removed[name] {
 		if _, waits := s.awaitedNames[zoneName{z, name}]; !waits {
 			continue // it has come back

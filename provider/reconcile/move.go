@@ -34,7 +34,7 @@ func (z *zone) followMoveLocked(name changeset.Name, owned []changeset.Key, dele
 	}
 	wanted := slices.DeleteFunc(slices.Clone(child.byName[name]), func(e *entry) bool { return !e.isWanted() })
 	if !z.copies.has(name) {
-		if len(wanted) == 0 || !slices.ContainsFunc(owned, z.isUnclaimedLocked) {
+		if len(wanted) == 0 || !slices.ContainsFunc(owned, z.isLeftBehindLocked) {
 			return
 		}
 		z.startCopyLocked(name, wanted)
@@ -43,6 +43,14 @@ func (z *zone) followMoveLocked(name changeset.Name, owned []changeset.Key, dele
 	if len(wanted) == 0 || hasLanded && delegates(child.name()) {
 		z.endCopyLocked(name)
 	}
+}
+
+// isLeftBehindLocked reports whether a key of ours is neither wanted here nor asked to go.
+func (z *zone) isLeftBehindLocked(key changeset.Key) bool {
+	if e := z.entries[key]; e != nil {
+		return !e.isWanted() && e.deletion.reason != requested
+	}
+	return z.deletions.past[key].deletion.reason != requested
 }
 
 func (z *zone) startCopyLocked(name changeset.Name, originals []*entry) {

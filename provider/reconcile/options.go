@@ -29,7 +29,7 @@ type Options struct {
 	// The wait before a zone, a read or a refused key is tried again doubles from
 	// MinBackoff, 5 seconds by default, up to MaxBackoff, 5 minutes by default.
 	// Jitter takes up to half of it away. When many keys are refused they take turns,
-	// and each may wait longer than MaxBackoff.
+	// every 4 seconds or every MaxBackoff if that is less, so each may wait longer.
 	MinBackoff, MaxBackoff time.Duration
 	// Grace is how long a write in flight may go on once Start's context has ended,
 	// so that its outcome is known. No other write starts. The default is none.

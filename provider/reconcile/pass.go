@@ -68,8 +68,10 @@ type nameState struct {
 	stale      map[changeset.Key]bool
 	staleSince time.Time
 	conflicts  int
-	// lostAlone is outage.answers, plus one, as of when a pass of only this name first got no answer.
-	lostAlone int
+	// wasLostAlone says that a pass of only this name has got no answer. AnswersThen is
+	// what outage.answers was the first time.
+	wasLostAlone bool
+	answersThen  int
 }
 
 func (w *worker) stateOf(name changeset.Name) *nameState {

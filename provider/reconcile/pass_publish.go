@@ -61,7 +61,7 @@ func (w *worker) publishPlannedLocked(p *pass, e *entry, err error) {
 	case s != nil && s.stale[e.key]:
 		w.failUnreadLocked(p, e)
 	default:
-		e.setState(Synced, nil)
+		e.setSynced(!w.cache.get(e.key).IsZero())
 	}
 }
 

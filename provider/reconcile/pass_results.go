@@ -99,10 +99,13 @@ func (w *worker) landedLocked(p *pass, key changeset.Key) {
 	if change.creates {
 		w.zone.noteCreatedLocked(e)
 	}
+	if !e.isWanted() {
+		w.zone.noteDeletedLocked(e)
+	}
 	if e.wasSynced && !change.set.IsZero() {
 		w.repairs.note(key, change.set)
 	}
-	e.setState(Synced, nil)
+	e.setSynced(e.isWanted())
 }
 
 func (w *worker) refusedLocked(p *pass, progress *nameProgress, result provider.Result) {

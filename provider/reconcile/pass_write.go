@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -171,8 +170,10 @@ func (w *worker) handleFault(p *pass) {
 // happened before, and other writes have been answered since.
 func (w *worker) breaksEveryRequest(name changeset.Name) bool {
 	s := w.stateOf(name)
-	s.lostAlone = cmp.Or(s.lostAlone, w.outage.answers+1)
-	return s.lostAlone <= w.outage.answers
+	if !s.wasLostAlone {
+		s.wasLostAlone, s.answersThen = true, w.outage.answers
+	}
+	return w.outage.answers > s.answersThen
 }
 
 // releaseName lets name go into other passes, and forgets what need not be remembered.

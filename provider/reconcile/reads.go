@@ -78,6 +78,7 @@ func (w *worker) publishRead(err error) {
 		}
 	}
 	z.stats.ReadErr = err
+	z.r.forgetLingeringLocked()
 	if err != nil {
 		return
 	}

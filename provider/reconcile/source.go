@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
@@ -28,6 +29,7 @@ type source struct {
 	wasSet, removed bool
 	// awaitsUnclaimed says that it was removed without ever saying what it had.
 	awaitsUnclaimed bool
+	removedAt       time.Time
 }
 
 type zoneName struct {
@@ -84,11 +86,11 @@ func (r *Reconciler) Set(source string, sets ...changeset.RRSet) {
 func (s *source) wantLocked(wanted map[*entry][]changeset.RRSet) {
 	var dropped, created []*entry
 	for e := range s.entries {
-		if wanted[e] != nil || e.claims.of(s) == nil {
+		if wanted[e] != nil {
 			continue
 		}
 		e.withdraw(s, droppedBySet)
-		if !e.isWanted() {
+		if !e.isWanted() && e.deletion.isOpen() {
 			dropped = append(dropped, e)
 		}
 	}
@@ -99,7 +101,7 @@ func (s *source) wantLocked(wanted map[*entry][]changeset.RRSet) {
 		}
 		e.claim(s, sets)
 	}
-	newReplacement(dropped, created)
+	replace(dropped, created)
 }
 
 func (r *Reconciler) setNoZoneLocked(s *source, noZone []changeset.Held) {
@@ -129,7 +131,7 @@ func (r *Reconciler) Remove(source string) {
 	if !s.removed {
 		s.awaitsUnclaimed = !s.wasSet && (len(s.kept) == 0 || s.keepsAll)
 	}
-	s.given, s.removed = nil, true
+	s.given, s.removed, s.removedAt = nil, true, time.Now()
 	r.setNoZoneLocked(s, nil)
 	r.endKeepLocked(s)
 	for e := range s.entries {
@@ -181,4 +183,14 @@ func (r *Reconciler) forgetIfDoneLocked(s *source) {
 	}
 	delete(r.sources, s.name)
 	delete(r.lingering, s)
+}
+
+// forgetLingeringLocked drops the sources that only a second Remove was still remembered for.
+func (r *Reconciler) forgetLingeringLocked() {
+	for s := range r.lingering {
+		if !s.awaitsUnclaimed && time.Since(s.removedAt) > rememberDeletions {
+			delete(r.sources, s.name)
+			delete(r.lingering, s)
+		}
+	}
 }

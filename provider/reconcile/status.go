@@ -103,7 +103,7 @@ func (r *Reconciler) keyStatusesLocked(s *source) []KeyStatus {
 		keys = append(keys, awaited.zone.pendingLocked(changeset.Key{Name: awaited.name}))
 	}
 	for _, z := range r.zones {
-		if s.awaitsUnclaimed && z.unclaimed.state() != Synced {
+		if s.awaitsUnclaimed && z.unclaimedStateLocked() != Synced {
 			keys = append(keys, z.unclaimedStatusLocked())
 		}
 	}

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -29,11 +30,11 @@ func (u *unclaimed) count(e *entry, n int) {
 	}
 }
 
-func (u *unclaimed) state() State {
-	switch {
+func (z *zone) unclaimedStateLocked() State {
+	switch u := &z.unclaimed; {
 	case !u.surveyed || u.pending > 0:
 		return Pending
-	case u.failed > 0:
+	case u.failed > 0 || z.r.keepingAll > 0 && z.stats.Kept > 0:
 		return Failed
 	}
 	return Synced
@@ -42,23 +43,26 @@ func (u *unclaimed) state() State {
 // unclaimedStatusLocked is for a source whose records may be among them.
 func (z *zone) unclaimedStatusLocked() KeyStatus {
 	key := changeset.Key{Name: z.name()}
-	if z.unclaimed.state() == Pending {
+	if z.unclaimedStateLocked() == Pending {
 		return z.pendingLocked(key)
+	}
+	if z.unclaimed.failed == 0 {
+		return KeyStatus{key, Failed, errors.New("the source's records may be among those that another's Keep without names protects")}
 	}
 	return KeyStatus{key, Failed, fmt.Errorf("the source's records may be among the %d that nobody claims and that are not deleted: %w",
 		z.unclaimed.failed, z.unclaimed.lastErr)}
 }
 
 func (r *Reconciler) hasUnclaimedLocked() bool {
-	return slices.ContainsFunc(r.zones, func(z *zone) bool { return z.unclaimed.state() != Synced })
+	return slices.ContainsFunc(r.zones, func(z *zone) bool { return z.unclaimedStateLocked() != Synced })
 }
 
 // tellOfUnclaimedLocked lets the lingering sources know if the state has changed.
 func (z *zone) tellOfUnclaimedLocked() {
-	if z.unclaimed.state() == z.unclaimed.told {
+	if z.unclaimedStateLocked() == z.unclaimed.told {
 		return
 	}
-	z.unclaimed.told = z.unclaimed.state()
+	z.unclaimed.told = z.unclaimedStateLocked()
 	for s := range z.r.lingering {
 		if s.awaitsUnclaimed {
 			z.r.watchers.notify(s)

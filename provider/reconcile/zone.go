@@ -40,6 +40,8 @@ type zone struct {
 	// copies has the names that have moved to a child zone and are still kept here.
 	copies nameSet
 	stats  ZoneStats
+	// wantedAndLanded counts the entries that are both.
+	wantedAndLanded int
 }
 
 func newZone(r *Reconciler, client *provider.Client, p changeset.Policy) *zone {

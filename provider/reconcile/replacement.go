@@ -1,0 +1,108 @@
+package reconcile
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+// A replacement is keys that were dropped, and keys that have been new since, in any
+// zones. Each new key that lands makes up for one deletion, so that renaming is no mass
+// deletion. Its methods need Reconciler.mu.
+type replacement struct {
+	// dropped may also have entries that are done, or wanted again.
+	dropped map[*entry]struct{}
+	zones   map[*zone]struct{}
+	// outstanding has the new keys that have yet to land, and untried counts those of
+	// them that are pending.
+	outstanding map[*entry]struct{}
+	untried     int
+	anyLanded   bool
+	// credit is the keys that have landed, less the deletions that they have made up for.
+	credit int
+	// spent says that the deletions have been approved.
+	spent bool
+}
+
+// replace has created take the place of dropped. If some of those wait for a
+// replacement already, as when a source renames twice, all join that one.
+func replace(dropped, created []*entry) {
+	created = slices.DeleteFunc(created, func(e *entry) bool { return e.replaces != nil })
+	var r *replacement
+	for _, e := range dropped {
+		r = cmp.Or(r, e.deletion.replacedBy)
+	}
+	if r == nil && (len(dropped) == 0 || len(created) == 0) {
+		return
+	}
+	if r == nil {
+		r = &replacement{dropped: map[*entry]struct{}{}, zones: map[*zone]struct{}{}, outstanding: map[*entry]struct{}{}}
+	}
+	maps.DeleteFunc(r.dropped, func(e *entry, _ struct{}) bool { return !r.isAwaitedBy(e) })
+	r.adopt(dropped)
+	for _, e := range created {
+		e.update(func() { e.replaces = r })
+		r.outstanding[e] = struct{}{}
+	}
+}
+
+// adopt takes on those of dropped that have no replacement.
+func (r *replacement) adopt(dropped []*entry) {
+	for _, e := range dropped {
+		if e.deletion.replacedBy == nil {
+			e.deletion.replacedBy = r
+			r.dropped[e] = struct{}{}
+			r.zones[e.zone] = struct{}{}
+		}
+	}
+}
+
+func (r *replacement) isAwaitedBy(e *entry) bool {
+	return e.deletion.replacedBy == r && e.deletion.isOpen() && e.zone.entries[e.key] == e
+}
+
+// leaveReplacement is for a new key that has landed, or is not going to.
+func (e *entry) leaveReplacement(landed bool) {
+	r := e.replaces
+	if r == nil {
+		return
+	}
+	e.update(func() { e.replaces = nil })
+	delete(r.outstanding, e)
+	if landed {
+		r.credit++
+		r.anyLanded = true
+	}
+	r.judgeAgain()
+}
+
+// judgeAgain is safe to call on nil.
+func (r *replacement) judgeAgain() {
+	if r == nil || r.isUnderWay() {
+		return
+	}
+	for z := range r.zones {
+		z.deletions.toJudgeAgain[r] = struct{}{}
+		signal(z.wake)
+	}
+}
+
+// isUnderWay reports whether any of the new keys has not been tried yet.
+func (r *replacement) isUnderWay() bool { return r.untried > 0 }
+
+// takeToJudgeAgainLocked returns the names whose deletions wait for replacements that
+// have all had their results.
+func (z *zone) takeToJudgeAgainLocked() []changeset.Name {
+	var names []changeset.Name
+	for r := range z.deletions.toJudgeAgain {
+		for e := range r.dropped {
+			if e.zone == z && e.deletion.verdict == awaitsReplacement && r.isAwaitedBy(e) {
+				names = append(names, e.key.Name)
+			}
+		}
+	}
+	clear(z.deletions.toJudgeAgain)
+	return names
+}
