@@ -15,7 +15,7 @@ func (q *queue) work() {
 		ctx, cancel := context.WithCancel(context.Background())
 		resumeAt, ok := q.beginWait(cancel)
 		if ok && backoff.Sleep(ctx, time.Until(resumeAt)) == nil {
-			q.client.crowd.gather(ctx)
+			q.client.crowd.gatherWrites(ctx)
 			q.sendNext(ctx)
 		}
 		cancel()

@@ -9,8 +9,9 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
-// maxParallelReads stays well below the connections that DNS servers take by default.
-const maxParallelReads = 64
+// maxParallelReads stays below what DNS servers take by default. BIND lets 10 connections
+// wait to be accepted, and one more loses a second. PowerDNS serves 20 at a time.
+const maxParallelReads = 8
 
 // readByName serves lookups side by side, so that a name which is slow or cannot be
 // read concerns only those that need it. A request that several need is made once.

@@ -149,7 +149,7 @@ func TestOneSlowOrBrokenNameHoldsUpNoOtherReader(t *testing.T) {
 		"hanging": func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() },
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			sets, start := hosts(150, "192.0.2.1"), time.Now()
+			sets, start := hosts(20, "192.0.2.1"), time.Now()
 			r := newQueryRig(t, sets, func(ctx context.Context, request provider.ListRequest) error {
 				if request.Name == sets[1].Key().Name {
 					return trouble(ctx)
@@ -162,7 +162,8 @@ func TestOneSlowOrBrokenNameHoldsUpNoOtherReader(t *testing.T) {
 			for _, set := range sets {
 				calls = append(calls, r.get(ctx, set))
 			}
-			assert.Less(t, calls[149].wait().ended.Sub(start), 5*latency, name)
+			// The others are read seven at a time, as the slow one keeps its place.
+			assert.Less(t, calls[19].wait().ended.Sub(start), 5*latency, name)
 			assert.Less(t, r.get(ctx, sets[0]).wait().ended.Sub(start), 2*time.Second, "%s: nor a later one", name)
 			assert.Equal(t, []int{1}, failures(calls), name)
 		})

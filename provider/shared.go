@@ -4,43 +4,10 @@ package provider
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
 )
-
-// gatherTime is how long the client waits for callers that it has just released
-// together. They come back with their next step within microseconds of each other,
-// and without this the first of them would take a request for itself.
-const gatherTime = time.Millisecond
-
-// A crowd knows when several callers last came, or were released, at once. A caller who is
-// alone never makes one, and so never waits.
-type crowd struct {
-	mu    sync.Mutex
-	until time.Time
-}
-
-// expect says that that many callers will go on at a time.
-func (c *crowd) expect(callers int, at time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if until := at.Add(gatherTime); callers > 1 && until.After(c.until) {
-		c.until = until
-	}
-}
-
-// gather waits for callers that have just been released. It ends with ctx, which
-// should be that of a caller who waits, so that no goroutine outlasts the callers.
-func (c *crowd) gather(ctx context.Context) {
-	c.mu.Lock()
-	wait := time.Until(c.until)
-	c.mu.Unlock()
-	if wait <= gatherTime { // a longer wait is for callers that are not released yet
-		_ = backoff.Sleep(ctx, wait) // whoever has left is dealt with next
-	}
-}
 
 // A party is the callers that are in one request. The request goes on while any of
 // them stays. Whoever owns the party locks it.

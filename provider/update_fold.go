@@ -110,7 +110,9 @@ func (f *fold) write(plan changeset.Changeset) (wrote bool, refusal error) {
 	}
 	r := f.client.newRun(plan, o)
 	r.ticket = f.ticket
+	f.client.crowd.endPreparing()
 	report, err := r.apply(f.party.ctx)
+	f.client.crowd.beginPreparing()
 	if err == nil {
 		f.succeed(r.writes)
 		return true, nil

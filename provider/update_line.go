@@ -51,6 +51,8 @@ func (l *updateLines) add(u *update) {
 
 func (l *updateLines) serve(k lineKey) {
 	defer l.client.queue.enter()() // a pause of the zone lasts from one fold to the next
+	l.client.crowd.beginPreparing()
+	defer l.client.crowd.endPreparing()
 	for more := true; more; more = l.goOn(k) {
 		l.deliver(k, l.take(k, math.MaxInt64))
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -293,4 +294,54 @@ func TestValuesThatCannotBeEdited(t *testing.T) {
 	}
 	require.ErrorIs(t, r.RemoveValues(t.Context(), a("odd", "192.0.2.1"), changeset.Policy{}, nil), changeset.ErrProtected)
 	assert.Zero(t, r.writes)
+}
+
+// The answers to single reads come one after another, and so do the writes that follow.
+func TestAWriteWaitsForACrowdThatIsStillReading(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil, nil, nil)
+		var writes atomic.Int32
+		quickReads := providertest.NewFaulty(r.faulty, func(_ context.Context, request providertest.Request) providertest.Fault {
+			<-time.After(5 * time.Millisecond)
+			if request.Submit != nil {
+				writes.Add(1)
+			}
+			return providertest.Fault{}
+		})
+		client, err := provider.NewClient(byQuery{quickReads}, &provider.Limiter{}, nil)
+		require.NoError(t, err)
+		var calls []*call
+		for _, set := range hosts(30, "192.0.2.1") {
+			calls = append(calls, begin(func() (provider.Report, error) {
+				return provider.Report{}, client.AddValues(t.Context(), set, changeset.Policy{}, nil)
+			}))
+		}
+		assert.Empty(t, failures(calls))
+		assert.Len(t, r.memory.Sets(), 30)
+		assert.Equal(t, int32(1), writes.Load())
+	})
+}
+
+func TestBlockedCallbacksHoldUpOtherKeysBrieflyOrNotAtAll(t *testing.T) {
+	for blocked, delay := range map[int]time.Duration{7: 0, 50: 100 * time.Millisecond} {
+		synctest.Test(t, func(t *testing.T) {
+			r, release := newSlowRig(t, nil, nil), make(chan struct{})
+			var calls []*call
+			for _, set := range hosts(blocked, "192.0.2.1") {
+				calls = append(calls, begin(func() (provider.Report, error) {
+					return provider.Report{}, r.Update(t.Context(), set.Key(), changeset.Policy{}, func(changeset.RRSet) (changeset.RRSet, error) {
+						<-release
+						return set, nil
+					}, nil)
+				}))
+			}
+			elapse(time.Minute)
+			start := time.Now()
+			other := r.create(t.Context(), nil, a("other", "192.0.2.1")).wait()
+			require.NoError(t, other.err)
+			assert.Equal(t, latency+delay, other.ended.Sub(start), "%d blocked", blocked)
+			close(release)
+			assert.Empty(t, failures(calls))
+		})
+	}
 }
