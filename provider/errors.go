@@ -61,7 +61,9 @@ type Error struct {
 	// waits at most two minutes, or its MaxBackoff if that is longer.
 	RetryAfter time.Duration
 	// Transient marks a rejection that may be no fault of the records, so that
-	// even a single group is worth sending again.
+	// even a single group is worth sending again. With [ErrUnusable] it marks a cause
+	// that may pass, such as credentials that could not be fetched, and the client
+	// tries as often as after [ErrUnavailable] before it stops.
 	Transient bool
 }
 

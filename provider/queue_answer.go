@@ -61,7 +61,7 @@ func (q *queue) conclude(r *request, a answer) {
 		q.landedLocked(r, a)
 	case classified(a.err) == nil:
 		q.lostLocked(r, a)
-	case isKind(a.err, ErrThrottled), isKind(a.err, ErrUnavailable):
+	case isKind(a.err, ErrThrottled), isKind(a.err, ErrUnavailable), isKind(a.err, ErrUnusable) && classified(a.err).Transient:
 		q.retryLaterLocked(r, a.err)
 	case isKind(a.err, ErrUnusable):
 		a.kind = undeliverable

@@ -13,12 +13,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"sync/atomic"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
-	"github.com/aws/smithy-go/middleware"
 	"golang.org/x/time/rate"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -121,48 +118,11 @@ func (b *Backend) Submit(ctx context.Context, request provider.SubmitRequest) (p
 	}
 	in := &sdk.ChangeResourceRecordSetsInput{HostedZoneId: &b.id, ChangeBatch: &types.ChangeBatch{Changes: changes}}
 	out, err := call(ctx, b, b.client.ChangeResourceRecordSets, in, request.Batch)
-	switch {
-	case err != nil:
+	if err != nil {
 		return provider.Receipt{}, err
-	case out.ChangeInfo == nil || out.ChangeInfo.Id == nil:
-		// A proxy's empty 200 must not pass for a success.
-		return provider.Receipt{}, errors.New("the reply does not describe a change")
 	}
 	return provider.Receipt{Poll: func(ctx context.Context) (bool, error) {
 		status, err := call(ctx, b, b.client.GetChange, &sdk.GetChangeInput{Id: out.ChangeInfo.Id}, nil)
-		return err == nil && status.ChangeInfo != nil && status.ChangeInfo.Status == types.ChangeStatusInsync, err
+		return err == nil && status.ChangeInfo.Status == types.ChangeStatusInsync, err
 	}}, nil
-}
-
-// operation is the shape of the SDK client's methods.
-type operation[In, Out any] func(context.Context, *In, ...func(*sdk.Options)) (*Out, error)
-
-// call makes exactly one request, whatever retries the client was set up with,
-// and classifies its error. Batch is that of a write.
-func call[In, Out any](ctx context.Context, b *Backend, op operation[In, Out], in *In, batch changeset.Batch) (*Out, error) {
-	timed, cancel := context.WithTimeout(ctx, b.options.Timeout)
-	defer cancel()
-	var sent atomic.Bool
-	noteSending := middleware.DeserializeMiddlewareFunc("dnsbatch", func(
-		ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler,
-	) (middleware.DeserializeOutput, middleware.Metadata, error) {
-		sent.Store(true)
-		return next.HandleDeserialize(ctx, in)
-	})
-	out, err := op(timed, in, func(o *sdk.Options) {
-		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
-		o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error {
-			return stack.Deserialize.Add(noteSending, middleware.After)
-		})
-	})
-	switch {
-	case err == nil:
-		return out, nil
-	case sent.Load():
-		return nil, classify(err, batch)
-	case timed.Err() != nil:
-		return nil, &provider.Error{Kind: provider.ErrUnavailable, Err: err}
-	}
-	// The SDK found no credentials, region or endpoint.
-	return nil, &provider.Error{Kind: provider.ErrUnusable, Err: err}
 }

@@ -32,6 +32,9 @@ func (s spelling) equal(other spelling) bool {
 func spell(set changeset.RRSet) spelling {
 	values := set.Values()
 	for i, value := range values {
+		if hasParameters(set.Key().Type) {
+			value = nameParameters(value)
+		}
 		values[i] = spellValue(value)
 	}
 	return spelling{spellName(set.Key().Name), values, set.Attrs()}
@@ -111,7 +114,7 @@ func specOf(in *types.ResourceRecordSet) (changeset.Spec, spelling, error) {
 	for _, record := range in.ResourceRecords {
 		value := aws.ToString(record.Value)
 		text.Values = append(text.Values, value)
-		spec.Values = append(spec.Values, toZoneSyntax(value))
+		spec.Values = append(spec.Values, valueToZoneSyntax(in.Type, value))
 	}
 	var attrErr, typeErr, otherErr error
 	spec.Attrs, attrErr = canonicalAttrs(attrs)

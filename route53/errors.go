@@ -2,12 +2,13 @@ package route53
 
 import (
 	"errors"
-	"net"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -16,42 +17,87 @@ import (
 	"github.com/dnsbatch/dnsbatch/provider"
 )
 
-// classify handles the error of a request that the SDK tried to send. It
-// returns the error unchanged where a write may have been applied.
-func classify(err error, batch changeset.Batch) error {
-	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
-		return &provider.Error{Kind: provider.ErrUnavailable, Err: err}
-	}
+// classify handles the error of a request that may have left this host. It gives the
+// error no kind where a write may have been applied.
+func classify(err error, signedAt time.Time, batch changeset.Batch) error {
 	reply, ok := errors.AsType[*smithyhttp.ResponseError](err)
 	if !ok || reply.Response == nil || reply.Response.Response == nil {
 		return err
 	}
-	status := reply.HTTPStatusCode()
+	status, header := reply.HTTPStatusCode(), reply.Response.Header
 	if status < http.StatusBadRequest || status >= http.StatusInternalServerError || status == http.StatusRequestTimeout {
 		return err
 	}
-	said := &replyError{err: err, text: err.Error()}
-	var code string
-	var problems []string
-	if api, ok := errors.AsType[smithy.APIError](err); ok {
-		code, problems = api.ErrorCode(), splitProblems(api.ErrorMessage())
-		said.text = code + ": " + api.ErrorMessage()
+	api, ok := errors.AsType[smithy.APIError](err)
+	if !ok || api.ErrorCode() == codeOfNoDocument {
+		return foreignRefusal(status, header, err)
 	}
+	code, problems := api.ErrorCode(), splitProblems(api.ErrorMessage())
+	said := &replyError{err: err, text: code + ": " + api.ErrorMessage()}
 	if invalid, ok := errors.AsType[*types.InvalidChangeBatch](err); ok && len(invalid.Messages) > 0 {
 		problems = invalid.Messages
 		said.text = code + ": " + strings.Join(problems, "; ")
 	}
-	e := &provider.Error{Kind: kindOf(status, code, said.text), Err: said, RetryAfter: retryAfter(reply.Response.Header)}
+	if skew := clockSkew(signedAt, header); skew > maxClockSkew && mayBeTheClock(code) {
+		// The SDK has taken the time from this reply, and signs the next request by it.
+		said.text += fmt.Sprintf(" (this clock and AWS's differ by %s)", skew)
+		return &provider.Error{Kind: provider.ErrUnusable, Err: said, Transient: true}
+	}
+	e := &provider.Error{Kind: kindOf(status, code, said.text), Err: said, RetryAfter: retryAfter(header)}
 	if code == "InvalidChangeBatch" || code == "InvalidInput" {
 		blame(e, problems, batch)
 	}
 	return e
 }
 
-func kindOf(status int, code, text string) error {
+// codeOfNoDocument is what the SDK reports for a body that is no AWS error.
+const codeOfNoDocument = "UnknownError"
+
+// foreignRefusal is for a 4xx that does not come from Route 53. A few statuses say
+// that the request itself was turned away. Any other may have replaced the true reply.
+func foreignRefusal(status int, header http.Header, err error) error {
+	said := &replyError{err: err, text: fmt.Sprintf("HTTP %d %s: %s", status, http.StatusText(status), errForeignReply)}
+	switch status {
+	case http.StatusTooManyRequests:
+		return &provider.Error{Kind: provider.ErrThrottled, Err: said, RetryAfter: retryAfter(header)}
+	case http.StatusUnauthorized, http.StatusProxyAuthRequired:
+		return &provider.Error{Kind: provider.ErrUnusable, Err: said}
+	case http.StatusRequestEntityTooLarge:
+		return &provider.Error{Kind: provider.ErrTooLarge, Err: said}
+	}
+	return said
+}
+
+// maxClockSkew is the SDK's own threshold, a minute below what AWS allows.
+const maxClockSkew = 4 * time.Minute
+
+// clockSkew returns zero if either time is unknown.
+func clockSkew(signedAt time.Time, header http.Header) time.Duration {
+	answeredAt, err := http.ParseTime(header.Get("Date"))
+	if err != nil || signedAt.IsZero() {
+		return 0
+	}
+	return answeredAt.Sub(signedAt).Abs()
+}
+
+func mayBeTheClock(code string) bool {
 	switch code {
-	case "Throttling", "ThrottlingException", "RequestLimitExceeded", "PriorRequestNotComplete":
+	case "SignatureDoesNotMatch", "InvalidSignatureException", "RequestExpired", "RequestInTheFuture",
+		"RequestTimeTooSkewed", "AuthFailure", "AccessDeniedException":
+		return true
+	}
+	return false
+}
+
+func kindOf(status int, code, text string) error {
+	// We turn the SDK's retries off, so what it would retry must be sent again.
+	if _, ok := retry.DefaultThrottleErrorCodes[code]; ok {
 		return provider.ErrThrottled
+	}
+	if _, ok := retry.DefaultRetryableErrorCodes[code]; ok {
+		return provider.ErrUnavailable // AWS gave up on reading the request
+	}
+	switch code {
 	case "NoSuchHostedZone", "InvalidClientTokenId", "UnrecognizedClientException", "SignatureDoesNotMatch",
 		"InvalidSignatureException", "IncompleteSignature", "MissingAuthenticationToken", "ExpiredToken",
 		"ExpiredTokenException", "RequestExpired":

@@ -5,8 +5,11 @@ package route53
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
@@ -116,3 +119,21 @@ func nameToZoneSyntax(name string) string {
 func parseName(name string) (changeset.Name, error) {
 	return changeset.ParseName(nameToZoneSyntax(name))
 }
+
+// valueToZoneSyntax does the same for the names in a value.
+func valueToZoneSyntax(t types.RRType, value string) string {
+	switch t {
+	case types.RRTypeCname, types.RRTypeNs, types.RRTypePtr, types.RRTypeMx, types.RRTypeSrv, types.RRTypeSoa:
+		return nameToZoneSyntax(value) // their other fields are numbers
+	case types.RRTypeNaptr, types.RRTypeSvcb, types.RRTypeHttps:
+		return quotedOrPunctuation.ReplaceAllStringFunc(toZoneSyntax(value), func(match string) string {
+			if match[0] == '"' {
+				return match
+			}
+			return nameToZoneSyntax(match)
+		})
+	}
+	return toZoneSyntax(value)
+}
+
+var quotedOrPunctuation = regexp.MustCompile(`"[^"]*"|[();@]`)

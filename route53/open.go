@@ -101,8 +101,6 @@ func (b *Backend) findByID(ctx context.Context) (types.HostedZone, error) {
 	switch {
 	case err != nil:
 		return types.HostedZone{}, err
-	case out.HostedZone == nil:
-		return types.HostedZone{}, errors.New("the reply does not describe a zone")
 	case !b.zone.IsZero() && !b.isOurName(out.HostedZone.Name):
 		return types.HostedZone{}, unusablef("it is %s, not %s", aws.ToString(out.HostedZone.Name), b.zone)
 	case !b.isVisible(*out.HostedZone):

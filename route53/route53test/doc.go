@@ -17,6 +17,7 @@
 //     characters and a zone 10,000 sets.
 //   - Values are stored as typed. A DELETE must repeat that spelling, and a
 //     write that changes only the spelling succeeds and changes nothing.
+//   - SVCB and HTTPS parameters go by name, never as keyNNNN.
 //   - A CNAME stands alone and off the apex, and the apex keeps its SOA and NS.
 //   - A name and type have one routing policy, one TTL if weighted, and one set
 //     per region, location or failover role.
@@ -34,7 +35,8 @@
 //
 // # What it leaves out
 //
-// Signatures are not checked. Health checks, CIDR collections, location codes
+// Signatures are not checked, but for their time with [Options.ClockOffset].
+// Health checks, CIDR collections, location codes
 // and alias targets outside the account's zones are taken on trust. IAM
 // policies, protected record sets and guardrails other than ALIAS_TARGET_CHECK
 // are a few lines each with [Server.Intercept].

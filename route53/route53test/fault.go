@@ -12,7 +12,8 @@ import (
 type Fault struct {
 	// Code is the error code, such as "Throttling", "PriorRequestNotComplete",
 	// "InvalidChangeBatch" or "AccessDenied". With no Code the reply is not an
-	// AWS error document: its body is just Message.
+	// AWS error document: its body is just Message. With a Status of 200 or 403,
+	// say, that is a proxy's own page.
 	Code string
 	// Message is sent as it is. For Throttling, PriorRequestNotComplete,
 	// NoSuchHostedZone and AccessDenied it defaults to Route 53's own text.

@@ -41,6 +41,9 @@ type Options struct {
 	// PropagationDelay is how long GetChange reports a change as PENDING. The
 	// default is 30 seconds; a negative delay means INSYNC at once.
 	PropagationDelay time.Duration
+	// ClockOffset, if not zero, is how far the server's clock is ahead of this host's.
+	// A request that was signed more than 5 minutes from that time is then refused.
+	ClockOffset time.Duration
 }
 
 // Bucket sizes a token bucket. A field left at zero takes its default.

@@ -126,8 +126,8 @@ func (s *Server) handle(r *http.Request) reply {
 	s.mu.Unlock()
 
 	ctx := r.Context()
-	var fault *Fault
-	if hook != nil {
+	fault := s.checkSigningTime(r)
+	if hook != nil && fault == nil {
 		fault = hook(ctx, c.Request)
 		if err := ctx.Err(); err != nil && fault == nil {
 			return reply{err: err}

@@ -18,6 +18,7 @@ type Server struct {
 
 	mu           sync.Mutex
 	zones        map[string]*zone
+	zonesCreated int // deleted ones included, so that no made-up ID comes twice
 	changes      map[string]changeInfo
 	counts       Counts
 	requestMeter meter
@@ -77,11 +78,24 @@ func (s *Server) CreateZone(name string, opts *ZoneOptions) string {
 	if s.zones[o.ID] != nil {
 		return ""
 	}
-	for n := len(s.zones) + 1; o.ID == "" || s.zones[o.ID] != nil; n++ {
+	s.zonesCreated++
+	for n := s.zonesCreated; o.ID == "" || s.zones[o.ID] != nil; n++ {
 		o.ID = fmt.Sprintf("Z%013d", n)
 	}
 	s.zones[o.ID] = newZone(apex, o)
 	return o.ID
+}
+
+// DeleteZone removes a hosted zone with all its sets. Requests for it then fail
+// with NoSuchHostedZone.
+func (s *Server) DeleteZone(zoneID string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.zones[bareID(zoneID)] == nil {
+		return fmt.Errorf("route53test: no hosted zone %q", zoneID)
+	}
+	delete(s.zones, bareID(zoneID))
+	return nil
 }
 
 // Put creates or replaces record sets behind the API's back, to seed a zone or

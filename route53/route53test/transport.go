@@ -22,7 +22,8 @@ type reply struct {
 	err    error
 }
 
-func setHeaders(h http.Header) {
+func (s *Server) setHeaders(h http.Header) {
+	h.Set("Date", s.now().Format(http.TimeFormat))
 	h.Set("Content-Type", "text/xml")
 	h.Set("X-Amzn-Requestid", requestID)
 }
@@ -74,7 +75,7 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		ContentLength: int64(len(rep.body)),
 		Request:       r,
 	}
-	setHeaders(resp.Header)
+	t.server.setHeaders(resp.Header)
 	return resp, nil
 }
 
@@ -90,7 +91,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		// HTTP/2 cannot be hijacked; a 502 leaves the client just as unsure.
 		rep.status = http.StatusBadGateway
 	}
-	setHeaders(w.Header())
+	s.setHeaders(w.Header())
 	w.WriteHeader(rep.status)
 	_, _ = w.Write(rep.body) // The client may have gone.
 }

@@ -3,6 +3,7 @@ package route53test
 import (
 	"encoding/hex"
 	"net/netip"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -17,6 +18,7 @@ const (
 	badNumber  flaw = "InvalidNumber (Value is not a number in the allowed range)"
 	badHex     flaw = "InvalidHexString (Value is not hexadecimal)"
 	badFields  flaw = "WrongNumberOfFields (Value does not have the fields that its type requires)"
+	numericKey flaw = "UnsupportedKey (Value has a parameter in the form keyNNNN)"
 )
 
 // field reads one part of a value from the start of text, which is not empty,
@@ -53,7 +55,7 @@ func layout(t types.RRType) (required []field, more field) {
 	case types.RRTypeTlsa:
 		return []field{u8, u8, u8, digest}, nil
 	case types.RRTypeSvcb, types.RRTypeHttps:
-		return []field{u16, host}, word
+		return []field{u16, host}, serviceParameter
 	}
 	return nil, word
 }
@@ -86,6 +88,20 @@ func parseValue(t types.RRType, value string) (string, flaw) {
 func word(text string) (string, string, flaw) {
 	w, rest, _ := strings.Cut(text, " ")
 	return w, rest, ""
+}
+
+var (
+	// parameterText may have spaces inside its quotes.
+	parameterText = regexp.MustCompile(`^(?:[^ "]|"(?:[^"\\]|\\.)*"|")+`)
+	hasNumericKey = regexp.MustCompile(`^(?:mandatory=.*\b)?key\d+\b`)
+)
+
+func serviceParameter(text string) (string, string, flaw) {
+	parameter := parameterText.FindString(text)
+	if hasNumericKey.MatchString(parameter) {
+		return "", "", numericKey
+	}
+	return parameter, text[len(parameter):], ""
 }
 
 func ipv4(text string) (string, string, flaw) {

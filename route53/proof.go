@@ -1,0 +1,71 @@
+package route53
+
+// The SDK takes any reply with a status of 2xx for a success, and leaves out what it
+// does not find there. A proxy's own page would so be an empty zone, or an accepted write.
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+)
+
+var (
+	errForeignReply = errors.New("the reply is not Route 53's, and may be a proxy's")
+	errIncomplete   = errors.New("the reply lacks what was asked for")
+)
+
+// checkDocument refuses a success that is not the XML document of the action.
+func checkDocument(reply *smithyhttp.Response, action string) error {
+	if reply.StatusCode >= http.StatusMultipleChoices {
+		return nil
+	}
+	body, err := io.ReadAll(reply.Body)
+	_ = reply.Body.Close() // it was only read
+	reply.Body = io.NopCloser(bytes.NewReader(body))
+	if err != nil {
+		return fmt.Errorf("reading the reply: %w", err)
+	}
+	if rootElement(body) != action+"Response" {
+		return errForeignReply
+	}
+	return nil
+}
+
+// rootElement returns "" if the document is no XML.
+func rootElement(document []byte) string {
+	decoder := xml.NewDecoder(bytes.NewReader(document))
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			return ""
+		}
+		if start, ok := token.(xml.StartElement); ok {
+			return start.Name.Local
+		}
+	}
+}
+
+// isComplete reports whether the output of an action has the part that we use. A
+// list is nil only if the reply had no element for it.
+func isComplete(output any) bool {
+	switch out := output.(type) {
+	case *sdk.ListResourceRecordSetsOutput:
+		return out.ResourceRecordSets != nil
+	case *sdk.ChangeResourceRecordSetsOutput:
+		return out.ChangeInfo != nil && aws.ToString(out.ChangeInfo.Id) != ""
+	case *sdk.GetChangeOutput:
+		return out.ChangeInfo != nil && out.ChangeInfo.Status != ""
+	case *sdk.GetHostedZoneOutput:
+		return out.HostedZone != nil
+	case *sdk.ListHostedZonesByNameOutput:
+		return out.HostedZones != nil
+	}
+	return false
+}
