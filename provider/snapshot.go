@@ -29,8 +29,11 @@ type Snapshot struct {
 	client   *Client
 	onChange func(before, after changeset.RRSet)
 	// refreshing has room for one, as each delta starts from the token before it.
-	refreshing    chan struct{}
-	refreshFailed atomic.Bool
+	refreshing chan struct{}
+	// avoidDeltasFor is the time that the last refresh has wasted, if it failed, less the
+	// time spent on single reads since. Whether or not the next would fail too, waiting so
+	// long before trying it costs at most twice what the better way would have.
+	avoidDeltasFor atomic.Int64
 	// timeouts counts the reads that have met ReadTimeout since one was within it.
 	timeouts atomic.Int64
 

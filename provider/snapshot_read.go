@@ -51,6 +51,7 @@ func (s *Snapshot) startRead() (at int64, token string) {
 }
 
 func (s *Snapshot) refresh(ctx context.Context, byDelta bool) error {
+	start := time.Now()
 	err := s.timed(ctx, func(ctx context.Context) error {
 		select {
 		case s.refreshing <- struct{}{}:
@@ -72,7 +73,12 @@ func (s *Snapshot) refresh(ctx context.Context, byDelta bool) error {
 		}
 		return err
 	})
-	s.refreshFailed.Store(err != nil)
+	// Throttling and an outage are no reason to think worse of transfers than of queries.
+	if err == nil || isKind(err, ErrThrottled) || isKind(err, ErrUnavailable) {
+		s.avoidDeltasFor.Store(0)
+	} else {
+		s.avoidDeltasFor.Store(int64(time.Since(start)))
+	}
 	return err
 }
 
@@ -192,11 +198,13 @@ func (s *Snapshot) Reread(ctx context.Context, keys ...changeset.Key) error {
 		return nil
 	}
 	at, _ := s.startRead()
+	start := time.Now()
 	var sets []changeset.RRSet
 	err := s.timed(ctx, func(ctx context.Context) (err error) {
 		sets, err = s.client.readNames(ctx, requests)
 		return err
 	})
+	s.avoidDeltasFor.Add(-int64(time.Since(start)))
 	if s.client.zoneMayDo(err) {
 		return s.Refresh(ctx)
 	}
@@ -212,7 +220,7 @@ func (s *Snapshot) deltaIsCheaper(requests int) bool {
 	const fewRequests = 8
 	s.updating.Lock()
 	defer s.updating.Unlock()
-	return requests > fewRequests && s.history.token != "" && !s.refreshFailed.Load() && len(s.refreshing) == 0
+	return requests > fewRequests && s.history.token != "" && s.avoidDeltasFor.Load() <= 0 && len(s.refreshing) == 0
 }
 
 func (s *Snapshot) takeNames(requests []ListRequest, keys []changeset.Key, sets []changeset.RRSet, at int64) {

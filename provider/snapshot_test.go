@@ -2,6 +2,7 @@ package provider_test
 
 import (
 	"context"
+	"io"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -102,4 +103,54 @@ func TestAZoneThatIsMerelySlowIsReadInTheEnd(t *testing.T) {
 		require.NoError(t, snapshot.Refresh(t.Context()))
 		require.NoError(t, snapshot.Refresh(t.Context()))
 	})
+}
+
+// queriesAndTransfers is a DNS server whose queries take a second each.
+type queriesAndTransfers struct {
+	byQuery
+	transferErr  error
+	transferTime time.Duration
+	queries      int
+}
+
+func (b *queriesAndTransfers) List(ctx context.Context, request provider.ListRequest) (provider.Page, error) {
+	if !request.Name.IsZero() {
+		b.queries++
+		<-time.After(time.Second)
+		return provider.Page{}, ctx.Err()
+	}
+	<-time.After(b.transferTime)
+	return provider.Page{Token: "1"}, b.transferErr
+}
+
+func TestATransferThatFailedIsAvoidedOnlyWhileThatPays(t *testing.T) {
+	var keys []changeset.Key
+	for _, set := range hosts(50, "192.0.2.1") {
+		keys = append(keys, set.Key())
+	}
+	for _, c := range []struct {
+		failure error
+		takes   time.Duration
+		queries int
+	}{
+		{fault(provider.ErrThrottled).Err, 0, 0},
+		{io.ErrUnexpectedEOF, 0, 50},
+		{io.ErrUnexpectedEOF, 25 * time.Second, 150}, // for each of five tries
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			backend := &queriesAndTransfers{byQuery: byQuery{providertest.NewMemory(zone, nil)}}
+			client, err := provider.NewClient(backend, &provider.Limiter{}, nil)
+			require.NoError(t, err)
+			snapshot := client.NewSnapshot(nil)
+			require.NoError(t, snapshot.Refresh(t.Context()))
+			backend.transferErr, backend.transferTime = c.failure, c.takes
+			require.Error(t, snapshot.Refresh(t.Context()))
+
+			backend.transferErr, backend.transferTime = nil, 0
+			for range 10 {
+				require.NoError(t, snapshot.Reread(t.Context(), keys...))
+			}
+			assert.Equal(t, c.queries, backend.queries, "%v", c)
+		})
+	}
 }
