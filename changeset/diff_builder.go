@@ -125,9 +125,9 @@ func (e *edit) check(live *RRSet) error {
 		return e.err
 	case e.expect != nil && live == nil && !e.deletes:
 		return holdf(ErrConflict, "the set to replace is gone")
-	case e.expect != nil && live != nil && !live.equal(e.expect):
+	case e.expect != nil && live != nil && !live.withOneTTL().equal(e.expect.withOneTTL()):
 		return holdf(ErrConflict, "the zone has another set than the one to remove: %s", live)
-	case e.adds && !e.removed && live != nil:
+	case e.adds && !e.removed && live != nil && !live.withOneTTL().equal(e.put):
 		return holdf(ErrConflict, "it already exists, with other contents")
 	}
 	return nil

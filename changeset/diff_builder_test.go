@@ -139,3 +139,21 @@ func TestTogether(t *testing.T) {
 	_, err = edits().Add(x).Together(x.Key(), y.Key()).Diff(zone, nil, changeset.Policy{})
 	require.ErrorContains(t, err, "y.example.com. A is to land together with others, but is not edited")
 }
+
+func TestASetWithMixedTTLsIsWrittenAgain(t *testing.T) {
+	want := set("h" + a1)
+	have := []changeset.RRSet{withMixedTTLs(want)}
+	for action, edits := range map[string]*changeset.Builder{
+		"and higher -> ": new(changeset.Builder).Add(want),
+		"~ h.":           new(changeset.Builder).Upsert(want),
+		"- h.":           new(changeset.Builder).Remove(want),
+	} {
+		cs, err := edits.Diff(zone, have, changeset.Policy{})
+		require.NoError(t, err)
+		assert.Contains(t, cs.String(), action)
+		assert.Empty(t, cs.Held())
+	}
+
+	copied := diff(t, nil, have, changeset.Policy{}).Changes()[0].New()
+	assert.True(t, want.Equal(copied), "a copy in another zone has one TTL")
+}

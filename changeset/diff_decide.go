@@ -172,7 +172,7 @@ func (pl *planner) checkAllowed(s *slot) error {
 // attributes that it inherits from live, which may be nil. On error it returns
 // want as it is.
 func (p *Policy) normalize(want, live *RRSet) (*RRSet, error) {
-	set := *want
+	set := *want.withOneTTL()
 	if p.KeepAttrs != nil && live != nil && live.extra != nil {
 		set = set.inherit(*live, p.KeepAttrs)
 	}

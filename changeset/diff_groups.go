@@ -42,7 +42,7 @@ func (pl *planner) group() Changeset {
 		}
 	}
 	g := &grouper{
-		plan:      Changeset{zone: pl.zone, zoneID: pl.policy.Rules.ZoneID},
+		plan:      Changeset{zone: pl.zone, zoneID: pl.policy.Rules.ZoneID, credential: pl.policy.Rules.Credential},
 		changes:   make([]Change, 0, changes),
 		checkSize: pl.policy.Rules.sizeChecker(),
 		before:    pl.newAliasChains((*slot).liveSet),

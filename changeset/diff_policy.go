@@ -56,6 +56,10 @@ type Rules struct {
 	// ZoneID tells this zone from others of its name. A plan records it, so
 	// that the plan cannot be applied to one of those.
 	ZoneID string
+	// Credential names what the backend signs in with, and is never a secret. Set it
+	// where that can decide which zone a server shows. A plan records it, so that a
+	// tool can warn if the plan is applied with another.
+	Credential string
 	// Normalize returns a desired set as the backend would list it, under the
 	// same key, or says why the backend cannot store it.
 	Normalize func(RRSet) (RRSet, error)

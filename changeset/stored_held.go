@@ -42,7 +42,9 @@ var reasons = []namedReason{
 }
 
 // MarshalJSON writes the key and its reason as a saved plan does.
-func (h Held) MarshalJSON() ([]byte, error) {
+func (h Held) MarshalJSON() ([]byte, error) { return json.Marshal(h.stored()) }
+
+func (h Held) stored() heldJSON {
 	out := heldJSON{Key: h.Key, Message: fmt.Sprint(h.Err)}
 	var named error
 	for _, r := range reasons {
@@ -59,7 +61,7 @@ func (h Held) MarshalJSON() ([]byte, error) {
 	if owned, ok := errors.AsType[*OwnerError](h.Err); ok {
 		out.Owner = owned.Owner
 	}
-	return json.Marshal(out)
+	return out
 }
 
 // UnmarshalJSON implements [json.Unmarshaler]. The error has the text that was

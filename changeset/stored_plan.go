@@ -11,7 +11,7 @@ import (
 	"slices"
 )
 
-const planVersion = 1
+const newestPlanVersion = 2
 
 type changeJSON struct {
 	Action      Action  `json:"action"`
@@ -28,11 +28,12 @@ type groupJSON struct {
 }
 
 type planJSON struct {
-	Version int         `json:"version"`
-	Zone    Name        `json:"zone"`
-	ZoneID  string      `json:"zoneId,omitempty"`
-	Groups  []groupJSON `json:"groups"`
-	Held    []Held      `json:"held"`
+	Version    int         `json:"version"`
+	Zone       Name        `json:"zone"`
+	ZoneID     string      `json:"zoneId,omitempty"`
+	Credential string      `json:"credential,omitempty"`
+	Groups     []groupJSON `json:"groups"`
+	Held       []Held      `json:"held"`
 }
 
 func decodeStrictly[T any](data []byte, into *T) error {
@@ -43,7 +44,10 @@ func decodeStrictly[T any](data []byte, into *T) error {
 
 // MarshalJSON implements [json.Marshaler].
 func (cs Changeset) MarshalJSON() ([]byte, error) {
-	out := planJSON{Version: planVersion, Zone: cs.zone, ZoneID: cs.zoneID, Groups: []groupJSON{}, Held: append([]Held{}, cs.held...)}
+	out := planJSON{
+		Version: cs.lowestVersion(), Zone: cs.zone, ZoneID: cs.zoneID, Credential: cs.credential,
+		Groups: []groupJSON{}, Held: append([]Held{}, cs.held...),
+	}
 	for _, g := range cs.groups {
 		group := groupJSON{After: g.After, Together: g.unbreakable}
 		for _, set := range g.Guards {
@@ -55,6 +59,20 @@ func (cs Changeset) MarshalJSON() ([]byte, error) {
 		out.Groups = append(out.Groups, group)
 	}
 	return json.Marshal(out)
+}
+
+// lowestVersion returns the oldest format that can carry cs, which the most releases read.
+func (cs Changeset) lowestVersion() int {
+	hasMixedTTLs := func(set RRSet) bool { return set.hasMixedTTLs() }
+	groupNeeds2 := func(g Group) bool {
+		return g.unbreakable || slices.ContainsFunc(g.Guards, hasMixedTTLs) ||
+			slices.ContainsFunc(g.Changes, func(c Change) bool { return c.old.hasMixedTTLs() })
+	}
+	heldNeeds2 := func(h Held) bool { return len(h.stored().Also) > 0 }
+	if cs.credential != "" || slices.ContainsFunc(cs.groups, groupNeeds2) || slices.ContainsFunc(cs.held, heldNeeds2) {
+		return 2
+	}
+	return 1
 }
 
 func (c Change) stored() changeJSON {
@@ -75,14 +93,14 @@ func (cs *Changeset) UnmarshalJSON(data []byte) error {
 	switch {
 	case head.Version < 1:
 		return errors.New("not a saved plan: it has no version")
-	case head.Version > planVersion:
-		return fmt.Errorf("the plan has version %d, and this release reads up to version %d", head.Version, planVersion)
+	case head.Version > newestPlanVersion:
+		return fmt.Errorf("the plan has version %d, and this release reads up to version %d", head.Version, newestPlanVersion)
 	}
 	var in planJSON
 	if err := decodeStrictly(data, &in); err != nil {
 		return err
 	}
-	out := Changeset{zone: in.Zone, zoneID: in.ZoneID, held: in.Held}
+	out := Changeset{zone: in.Zone, zoneID: in.ZoneID, credential: in.Credential, held: in.Held}
 	changed := map[Key]bool{}
 	for id, g := range in.Groups {
 		group, err := g.group(id, in.Zone, changed)

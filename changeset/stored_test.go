@@ -1,7 +1,7 @@
 package changeset_test
 
-// The files in testdata/v1 are what version 1 of each format wrote. Every later
-// release must open them, so never edit or regenerate them.
+// The files in testdata/v1 and v2 are what that version of each format wrote. Every
+// later release must open them, so never edit or regenerate them.
 
 import (
 	"encoding/json"
@@ -79,6 +79,48 @@ func TestPlanOfVersion1(t *testing.T) {
 	assert.JSONEq(t, stored, mustJSON(t, cs))
 }
 
+func withMixedTTLs(s changeset.RRSet) changeset.RRSet {
+	return s.WithObservation(changeset.Observation{MixedTTLs: true})
+}
+
+// plansThatNeedVersion2 has one for each field that version 1 lacks, and "all" with them all.
+func plansThatNeedVersion2(t *testing.T) map[string]changeset.Changeset {
+	t.Helper()
+	have := []changeset.RRSet{withMixedTTLs(set("mixed" + a1)), set("swap" + a1)}
+	together := func(b *changeset.Builder) *changeset.Builder {
+		return b.Add(set("a"+a1)).Add(set("b"+a1)).Together(set("a"+a1).Key(), set("b"+a1).Key())
+	}
+	mixed := func(b *changeset.Builder) *changeset.Builder { return b.Upsert(set("mixed" + a1)) }
+	plan := func(b *changeset.Builder, credential string) changeset.Changeset {
+		cs, err := b.Diff(zone, have, changeset.Policy{Rules: changeset.Rules{ZoneID: "test:1 view inside", Credential: credential}})
+		require.NoError(t, err)
+		return cs
+	}
+	return map[string]changeset.Changeset{
+		"credential": plan(new(changeset.Builder), "update-key."),
+		"together":   plan(together(new(changeset.Builder)), ""),
+		"mixedTTLs":  plan(mixed(new(changeset.Builder)), ""),
+		"also":       diff(t, have, sets("swap"+cname), changeset.Policy{Owner: "me", Adopt: true, Prune: forcePrune.Prune}),
+		"all":        plan(mixed(together(new(changeset.Builder))), "update-key."),
+	}
+}
+
+func TestPlanOfVersion2(t *testing.T) {
+	plans := plansThatNeedVersion2(t)
+	for field, file := range map[string]string{"all": "testdata/v2/plan.json", "also": "testdata/v2/held.json"} {
+		var cs changeset.Changeset
+		require.NoError(t, json.Unmarshal([]byte(readFile(t, file)), &cs))
+		assert.Equal(t, plans[field].Groups(), cs.Groups())
+		assert.Equal(t, plans[field].Credential(), cs.Credential())
+		assert.JSONEq(t, readFile(t, file), mustJSON(t, cs))
+	}
+	delete(plans, "all")
+	for field, cs := range plans {
+		assert.Contains(t, mustJSON(t, cs), `"`+field+`"`)
+		assert.Contains(t, mustJSON(t, cs), `"version": 2`, field)
+	}
+}
+
 func TestPlanText(t *testing.T) {
 	cs := everyKindOfChange(t)
 	assert.Equal(t, readFile(t, "testdata/plan.txt"), cs.String())
@@ -92,7 +134,7 @@ func TestBadPlansAreRefused(t *testing.T) {
 	upsert := func(set string) string { return `{"changes":[{"action":"upsert","new":` + set + `}]}` }
 	for want, in := range map[string]string{
 		"it has no version":        `{}`,
-		"reads up to version 1":    `{"version":2,"more":1}`,
+		"reads up to version 2":    `{"version":3,"more":1}`,
 		`unknown field "more"`:     `{"version":1,"more":1}`,
 		`unknown field "weight"`:   plan(upsert(`{"weight":1}`)),
 		"192.0.2.x":                plan(upsert(strings.Replace(h, ".1", ".x", 1))),

@@ -97,10 +97,11 @@ func (g Group) Keys() []Key {
 //
 // Its JSON form is the saved plan, which every later release can read.
 type Changeset struct {
-	zone   Name
-	zoneID string
-	groups []Group
-	held   []Held
+	zone       Name
+	zoneID     string
+	credential string
+	groups     []Group
+	held       []Held
 }
 
 // Zone returns the name of the zone that cs was planned for.
@@ -108,6 +109,9 @@ func (cs Changeset) Zone() Name { return cs.zone }
 
 // ZoneID returns the [Rules.ZoneID] that cs was planned under.
 func (cs Changeset) ZoneID() string { return cs.zoneID }
+
+// Credential returns the [Rules.Credential] that cs was planned under.
+func (cs Changeset) Credential() string { return cs.credential }
 
 // Len returns the number of changes, those to markers included.
 func (cs Changeset) Len() int {

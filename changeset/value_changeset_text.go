@@ -101,7 +101,9 @@ func (c Change) String() string {
 		return wholeSet("-", key, c.old)
 	}
 	text := "~ " + key
-	if c.old.ttl != c.new.ttl {
+	if c.old.hasMixedTTLs() {
+		text += fmt.Sprintf(" TTL %d and higher -> %d", c.old.ttl, c.new.ttl)
+	} else if c.old.ttl != c.new.ttl {
 		text += fmt.Sprintf(" TTL %d -> %d", c.old.ttl, c.new.ttl)
 	}
 	before, after := c.old.contents(), c.new.contents()

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// An Observation is what only a backend knows about a set. Equality ignores
-// it, and saved plans keep it.
+// An Observation is what only a backend knows about a set. Saved plans keep it.
+// Equality ignores all of it but MixedTTLs.
 type Observation struct {
 	// DependsOn lists the names and types that must exist for the set to be
 	// valid, such as an alias's target. Set identifiers in it are ignored.
@@ -18,10 +18,13 @@ type Observation struct {
 	// Origin is UTF-8 text from which the backend can repeat the server's own
 	// spelling of the set.
 	Origin string `json:"origin,omitempty"`
+	// MixedTTLs says that some values have a higher TTL than the set. No set that is
+	// written has that, so a plan updates it even if the rest is as desired.
+	MixedTTLs bool `json:"mixedTTLs,omitempty"`
 }
 
 func (o Observation) isZero() bool {
-	return len(o.DependsOn) == 0 && o.ReadOnly == "" && o.Origin == ""
+	return len(o.DependsOn) == 0 && o.ReadOnly == "" && o.Origin == "" && !o.MixedTTLs
 }
 
 // Observed makes a set that a backend read from its server. It cannot fail, so
@@ -103,3 +106,15 @@ func (s *RRSet) dependsOn() []Key {
 }
 
 func (s *RRSet) isReadOnly() bool { return s.extra != nil && s.extra.observed.ReadOnly != "" }
+
+func (s *RRSet) hasMixedTTLs() bool { return s.extra != nil && s.extra.observed.MixedTTLs }
+
+// withOneTTL returns s as it would be once it was written.
+func (s *RRSet) withOneTTL() *RRSet {
+	if !s.hasMixedTTLs() {
+		return s
+	}
+	o := s.Observation()
+	o.MixedTTLs = false
+	return new(s.WithObservation(o))
+}

@@ -102,7 +102,8 @@ func (s RRSet) Spec() Spec {
 	return Spec{Name: s.name.text, Type: s.typ, SetID: s.extras().setID, TTL: s.ttl, Values: s.Values(), Attrs: s.Attrs()}
 }
 
-// Equal reports whether the sets mean the same. It ignores their [Observation].
+// Equal reports whether the sets mean the same. It ignores their [Observation], but
+// for MixedTTLs.
 func (s RRSet) Equal(other RRSet) bool { return s.equal(&other) }
 
 func (s *RRSet) equal(other *RRSet) bool {
@@ -113,7 +114,8 @@ func (s *RRSet) equal(other *RRSet) bool {
 		return true
 	}
 	a, b := s.extras(), other.extras()
-	return a.setID == b.setID && maps.Equal(a.attrs, b.attrs) && slices.Equal(a.unparsed, b.unparsed)
+	return a.setID == b.setID && maps.Equal(a.attrs, b.attrs) && slices.Equal(a.unparsed, b.unparsed) &&
+		a.observed.MixedTTLs == b.observed.MixedTTLs
 }
 
 // isAlias reports whether the set answers with another's values.

@@ -49,13 +49,17 @@ func newModel(t *testing.T) *model {
 	}
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(strings.Join(m.events[max(len(m.events)-*eventsShown, 0):], "\n"))
+			t.Log(m.lastEvents())
 		}
 	})
 	return m
 }
 
 var eventsShown = flag.Int("events", 100, "how many of its last events a simulation that fails prints")
+
+func (m *model) lastEvents() string {
+	return strings.Join(m.events[max(len(m.events)-*eventsShown, 0):], "\n")
+}
 
 func (m *model) note(format string, args ...any) {
 	m.mu.Lock()
@@ -222,7 +226,7 @@ func (m *model) countPlanning(changeset.Key) bool {
 	}
 	m.planned++
 	if m.planned > 20_000 {
-		panic(m.t.Name() + ": passes repeat without input or a wait")
+		panic(m.t.Name() + ": passes repeat without input or a wait, after\n" + m.lastEvents())
 	}
 	return true
 }
