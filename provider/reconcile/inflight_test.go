@@ -87,6 +87,28 @@ func TestARetryThatFallsDueDuringAnotherWriteIsNotLost(t *testing.T) {
 	})
 }
 
+// If it did, the name would be planned again and the retry fall due again, without end.
+func TestARetryDoesNotWithdrawAnotherWriteAtItsName(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var delay atomic.Int64
+		var log logbook
+		z, refused := inMemory(t, nil), record("h", changeset.TXT, "x")
+		z.reject(refused.Key())
+		r := start(t, me, &reconcile.Options{Logger: log.logger()}, z.slowWrites(t, &delay))
+		r.Set("text", refused)
+		r.Ready()
+		require.Error(t, r.wait("text").Err())
+
+		delay.Store(int64(time.Minute))
+		z.rejectBad() // so that the next plan takes several writes
+		r.Set("addresses", a("bad", 1), a("h", 1))
+		elapse(10 * time.Minute)
+		r.requireSynced("text")
+		assert.Contains(t, log.String(), "status=failed")
+		assert.NotContains(t, log.String(), "status=skipped")
+	})
+}
+
 func TestAKeyIsNotSyncedWhileItsLastWriteMayHaveLanded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		z := inMemory(t, nil)

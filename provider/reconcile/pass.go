@@ -103,6 +103,9 @@ func (w *worker) begin(ctx context.Context, kind passKind, names []changeset.Nam
 		return false
 	}
 	p := &pass{kind: kind, names: nameSet{}}
+	if kind == freshPass {
+		w.withdrawBusy(names)
+	}
 	for i := 0; i < len(names); i++ {
 		if !p.names.has(names[i]) && w.admit(p, names[i]) && w.states[names[i]] != nil {
 			names = append(names, w.states[names[i]].partners...)
@@ -126,10 +129,20 @@ func (w *worker) admit(p *pass, name changeset.Name) bool {
 	}
 	// The other pass puts the name back in the schedule, if it is still failing.
 	w.deferred.add(name)
+	return false
+}
+
+// withdrawBusy takes back the writes that were planned before something changed at names.
+// Only a change may do that. A retry or a partner would be due again as soon as the name
+// was planned again, and take that write back too.
+func (w *worker) withdrawBusy(names []changeset.Name) {
 	w.zone.r.mu.Lock()
 	defer w.zone.r.unlock()
-	w.zone.withdrawLocked(name)
-	return false
+	for _, name := range names {
+		if w.busy.has(name) {
+			w.zone.withdrawLocked(name)
+		}
+	}
 }
 
 // staleKeys returns what to read before p is planned.
@@ -151,6 +164,10 @@ func (w *worker) staleKeys(p *pass) (keys []changeset.Key) {
 
 func (w *worker) rereadFirst(ctx context.Context, p *pass, stale []changeset.Key) {
 	w.passes[p.kind]++
+	if p.kind == retryPass {
+		// A name whose writes go unanswered costs more reads than writes.
+		w.retries.pace.charge(len(stale), time.Now())
+	}
 	maps.Copy(w.busy, p.names)
 	w.running.Go(func() {
 		err := w.cache.snapshot.Reread(ctx, stale...)

@@ -213,6 +213,9 @@ func (m *model) restoreIsUnseenLocked() bool {
 func (m *model) listed() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.restoreIsUnseenLocked() {
+		clear(m.gaveUp) // as checkSynced would have, had it run since the restore
+	}
 	m.listedAt = time.Now()
 }
 

@@ -82,8 +82,9 @@ func failure(kind error) []providertest.Fault {
 }
 
 var (
-	noReply = []providertest.Fault{{Err: io.ErrUnexpectedEOF}}
-	patchy  = []providertest.Fault{{}, {}, {LoseReply: true}, {Delay: 5 * time.Second}, {Delay: 10 * time.Minute}, {Err: io.ErrUnexpectedEOF}}
+	unproven = &provider.Error{UnprovenKind: provider.ErrRejected, Transient: true}
+	noReply  = []providertest.Fault{{Err: io.ErrUnexpectedEOF}}
+	patchy   = []providertest.Fault{{}, {}, {LoseReply: true}, {Delay: 5 * time.Second}, {Delay: 10 * time.Minute}, {Err: io.ErrUnexpectedEOF}}
 
 	weathers = []weather{
 		{"no connection", failure(provider.ErrUnavailable), failure(provider.ErrUnavailable)},
@@ -94,6 +95,7 @@ var (
 		{"a bad key", failure(provider.ErrUnusable), failure(provider.ErrUnusable)},
 		{"writes denied", nil, failure(provider.ErrDenied)},
 		{"passing refusals", nil, []providertest.Fault{{}, {Err: &provider.Error{Kind: provider.ErrRejected, Transient: true}}}},
+		{"a forwarder that loses replies", nil, []providertest.Fault{{}, {Err: unproven}, {Err: unproven, LoseReply: true}}},
 		{"lost replies", nil, []providertest.Fault{{LoseReply: true}}},
 		{"lost and late writes", nil, patchy},
 		{"a patchy network", patchy, patchy},
