@@ -27,8 +27,7 @@ func (r *Rules) sizeChecker() func(Group) error {
 // withLongestGeneration returns g as large as [SplitOptions.Generation] can make it.
 func withLongestGeneration(g Group) Group {
 	if slices.ContainsFunc(g.Changes, func(c Change) bool { return c.new.Key().IsMarker() }) {
-		g.Changes = slices.Clone(g.Changes)
-		setGeneration(g.Changes, math.MaxUint32)
+		return g.WithGeneration(math.MaxUint32)
 	}
 	return g
 }

@@ -52,6 +52,14 @@ func Split(cs Changeset, s Sizer, o *SplitOptions) ([]Batch, []Held) {
 	return batches, p.held
 }
 
+// WithGeneration returns g with another [SplitOptions.Generation]. Use it to send g again
+// while its first copy may yet land, so that the two do not write the same markers.
+func (g Group) WithGeneration(generation uint32) Group {
+	g.Changes = slices.Clone(g.Changes)
+	setGeneration(g.Changes, generation)
+	return g
+}
+
 // setGeneration rewrites the markers that changes write.
 func setGeneration(changes []Change, generation uint32) {
 	for i := range changes {

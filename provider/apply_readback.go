@@ -20,9 +20,9 @@ func (r *run) readTasks(ctx context.Context, tasks []*task) (liveSets, error) {
 	return r.read(ctx, keys)
 }
 
-// show reports whether the sets are those on one side of each of t's changes.
-func (live liveSets) show(t *task, side func(changeset.Change) changeset.RRSet) bool {
-	return !slices.ContainsFunc(t.Changes, func(c changeset.Change) bool { return !live[c.Key()].Equal(side(c)) })
+// show reports whether the sets are those on one side of each of g's changes.
+func (live liveSets) show(g *changeset.Group, side func(changeset.Change) changeset.RRSet) bool {
+	return !slices.ContainsFunc(g.Changes, func(c changeset.Change) bool { return !live[c.Key()].Equal(side(c)) })
 }
 
 var errOvertaken = errors.New("the zone now has neither the old sets nor the new")
@@ -43,14 +43,16 @@ func (r *run) readBack(ctx context.Context, tasks []*task) (anyLanded bool, err 
 		return false, err
 	}
 	for _, t := range tasks {
+		landed := slices.IndexFunc(t.copies, func(g *changeset.Group) bool { return live.show(g, changeset.Change.New) })
 		switch {
-		case live.show(t, changeset.Change.New):
+		case landed >= 0:
+			t.Group = t.copies[landed]
 			r.ledger.finish(t, Applied, nil)
 			if t.doubtfulWrite != nil && !slices.Contains(r.writes, t.doubtfulWrite) {
 				r.writes = append(r.writes, t.doubtfulWrite)
 			}
 			anyLanded = true
-		case t.conditional() && !live.show(t, changeset.Change.Old):
+		case t.conditional() && !live.show(t.Group, changeset.Change.Old):
 			r.ledger.finish(t, Unknown, errOvertaken)
 		}
 	}
@@ -71,7 +73,7 @@ func (r *run) confirm(ctx context.Context, tasks []*task) {
 			return
 		}
 		for _, t := range tasks {
-			if live.show(t, changeset.Change.New) {
+			if live.show(t.Group, changeset.Change.New) {
 				r.ledger.finish(t, Applied, nil)
 			}
 		}

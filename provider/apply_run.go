@@ -171,8 +171,9 @@ func (r *run) accept(ctx context.Context, tasks []*task, a answer) {
 // recoverLostReply learns what a read can of a write with an unknown outcome, and
 // leaves what is safe to send again.
 func (r *run) recoverLostReply(ctx context.Context, tasks []*task, a answer) {
+	generation := r.client.newGeneration()
 	for _, t := range tasks {
-		t.doubt, t.doubtfulWrite = a.err, a.write
+		t.putInDoubt(a, generation)
 	}
 	r.refusals.mayBeOwnCopy = true
 	if isTimeout(a.err) && !a.shared {

@@ -17,11 +17,21 @@ type task struct {
 	// doubt is the error of a write that may have carried the group, or may yet.
 	doubt         error
 	doubtfulWrite *write
+	// copies has the group as each of those writes carried it.
+	copies []*changeset.Group
 	// refusals counts the refused requests that it was in.
 	refusals int
 }
 
 func (t *task) done() bool { return t.status != "" }
+
+// putInDoubt gives any next copy markers of its own. If the two wrote the same, the late one
+// could put back what a stale deletion of those markers then matches, and leave a set unmarked.
+func (t *task) putInDoubt(a answer, generation uint32) {
+	t.doubt, t.doubtfulWrite = a.err, a.write
+	t.copies = append(t.copies, t.Group)
+	t.Group = new(t.WithGeneration(generation))
+}
 
 func (t *task) appendResults(results []Result) []Result {
 	for _, key := range t.keys {

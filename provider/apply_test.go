@@ -285,3 +285,23 @@ func TestResultsComeAsKeysGetThemAndKeysCanBeWithdrawn(t *testing.T) {
 	assert.Equal(t, []string{"2 applied after write 1", "1 skipped after write 1", "2 applied after write 2", "1 applied after write 3"}, heard)
 	assert.Equal(t, inOrder(sets[:5]), inOrder(r.memory.Sets()))
 }
+
+func TestALateCopyOfACreationEscapesAStaleDeletionOfItsMarker(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, release, set := newRig(t, nil, nil, nil), make(chan struct{}), a("h", "192.0.2.1")
+		me := changeset.Policy{Owner: "me", Prune: &changeset.Prune{Force: true}}
+		r.script(providertest.Fault{Release: release})
+		_, err := r.sync([]changeset.RRSet{set}, me)
+		require.NoError(t, err)
+
+		r.memory.Delete(set.Key())
+		pruneMarker := r.plan(nil, me)
+		_, err = r.Apply(t.Context(), pruneMarker, nil)
+		require.NoError(t, err)
+		close(release)
+		r.faulty.Wait()
+		_, err = r.Apply(t.Context(), pruneMarker, nil)
+		require.ErrorIs(t, err, provider.ErrConflict)
+		assert.Len(t, r.memory.Sets(), 2, "the set has its marker")
+	})
+}

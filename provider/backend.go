@@ -37,7 +37,8 @@ type Backend interface {
 	// After success the zone holds every new set and no deleted one. After an
 	// [*Error] with a Kind nothing was applied, nor ever will be. After any
 	// other error, cancellation included, the whole batch may have been applied
-	// or may yet be.
+	// or may yet be. With [Info.Confirms] the Receipt may then be filled in too, in
+	// case it was.
 	Submit(context.Context, SubmitRequest) (Receipt, error)
 }
 
@@ -55,6 +56,9 @@ type Info struct {
 	// Propagates says that writes take time to be served, and that receipts
 	// have a Poll.
 	Propagates bool
+	// Confirms says that reads may come from a copy that is behind, and that List
+	// takes [ListRequest.Expect].
+	Confirms bool
 }
 
 // A ListRequest asks for a page of the zone, of one name, or of recent changes.
@@ -74,6 +78,18 @@ type ListRequest struct {
 	Since string
 	// Cursor is the Next of the previous page. The other fields stay the same.
 	Cursor string
+	// Expect, which needs [Info.Confirms], asks for no sets. It asks whether the server
+	// that takes the writes has this state, and List fails with [ErrConflict] if not.
+	// Name and Type are those of one of its keys.
+	Expect *State
+}
+
+// A State is what some keys have, as far as the conditions of a write can tell.
+type State struct {
+	// Sets are there, with just these values.
+	Sets []changeset.RRSet
+	// Absent has the keys that have no set.
+	Absent []changeset.Key
 }
 
 // A Page is part of a listing. No set is spread over pages or appears twice.
@@ -101,9 +117,12 @@ type SubmitRequest struct {
 // A Receipt describes a write that was accepted. The zero Receipt is a write
 // that is already being served.
 type Receipt struct {
-	// Poll, if not nil, makes one request to learn whether every server of the
-	// zone has the write.
+	// Poll, if not nil, learns whether every server of the zone has the write. It
+	// makes one request or, where each server must be asked itself, a few to each.
 	Poll func(context.Context) (done bool, err error)
+	// Lagging, if not nil, describes the servers that Poll has yet to find the write
+	// on. It makes no request, and may be called while Poll runs.
+	Lagging func() []string
 	// Unconfirmed lists keys whose change the server may have ignored in spite
 	// of accepting it. The client reads them back before calling them applied.
 	Unconfirmed []changeset.Key

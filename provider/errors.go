@@ -65,6 +65,10 @@ type Error struct {
 	// that may pass, such as credentials that could not be fetched, and the client
 	// tries as often as after [ErrUnavailable] before it stops.
 	Transient bool
+	// UnprovenKind takes the place of Kind in a refusal that a write may have got
+	// although it landed. It needs [Info.Confirms]. The client asks for the zone's
+	// state, and takes it for the Kind if the write has changed nothing.
+	UnprovenKind error
 }
 
 // Error returns the kind and the cause.

@@ -119,10 +119,11 @@ func (c *Client) Estimate(plan changeset.Changeset) Estimate {
 }
 
 func (c *Client) split(plan changeset.Changeset) ([]changeset.Batch, []changeset.Held) {
-	// Always ten digits, so that every run packs alike.
-	generation := 1e9 + uint32(c.jitter()*3e9)
-	return changeset.Split(plan, c.info.Rules.Sizer, &changeset.SplitOptions{BreakGroups: c.options.BreakGroups, Generation: generation})
+	return changeset.Split(plan, c.info.Rules.Sizer, &changeset.SplitOptions{BreakGroups: c.options.BreakGroups, Generation: c.newGeneration()})
 }
+
+// newGeneration always has ten digits, so that every run packs alike.
+func (c *Client) newGeneration() uint32 { return 1e9 + uint32(c.jitter()*3e9) }
 
 // cost leaves out the backend's meter, which is as dear as encoding the batch.
 func (c *Client) cost(batch changeset.Batch) changeset.Cost {

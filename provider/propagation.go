@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,8 +16,9 @@ import (
 type write struct {
 	at   time.Time
 	keys []changeset.Key
-	// poll is nil if the reply was lost.
-	poll func(context.Context) (bool, error)
+	// These are the receipt's. Poll is nil if it was lost with the reply.
+	poll    func(context.Context) (bool, error)
+	lagging func() []string
 
 	served  bool
 	waiters map[*waiter]struct{}
@@ -73,14 +75,11 @@ func (l *writeLog) begin(batch changeset.Batch) (end func()) {
 
 // record notes a write that landed or may have. It returns nil if the write is
 // served at once.
-func (l *writeLog) record(batch changeset.Batch, poll func(context.Context) (bool, error), replyLost bool) *write {
-	if replyLost {
-		poll = nil
-	}
-	if poll == nil && (!replyLost || !l.client.info.Propagates) {
+func (l *writeLog) record(batch changeset.Batch, receipt Receipt, replyLost bool) *write {
+	if receipt.Poll == nil && (!replyLost || !l.client.info.Propagates) {
 		return nil
 	}
-	w := &write{at: time.Now(), poll: poll}
+	w := &write{at: time.Now(), poll: receipt.Poll, lagging: receipt.Lagging}
 	for _, g := range batch {
 		w.keys = append(w.keys, g.Keys()...)
 	}
@@ -156,10 +155,19 @@ func (l *writeLog) await(ctx context.Context, writes []*write, limit time.Durati
 	defer cancel()
 	for _, w := range writes {
 		if err := l.awaitOne(ctx, w); err != nil {
-			return fmt.Errorf("%w: %w", ErrNotPropagated, err)
+			return w.notPropagated(err)
 		}
 	}
 	return nil
+}
+
+func (w *write) notPropagated(cause error) error {
+	if w.lagging != nil {
+		if servers := w.lagging(); len(servers) > 0 {
+			return fmt.Errorf("%w: %w, while waiting for %s", ErrNotPropagated, cause, strings.Join(servers, ", "))
+		}
+	}
+	return fmt.Errorf("%w: %w", ErrNotPropagated, cause)
 }
 
 func (l *writeLog) awaitOne(ctx context.Context, w *write) error {

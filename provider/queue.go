@@ -15,6 +15,7 @@ package provider
 //   - If it lands, every offer in it goes back to its run.
 //   - If the zone is at fault, its health (queue_health.go) pauses the queue for
 //     everyone. The offers stay, unless the reply was lost and they must be read back.
+//   - If the refusal proves nothing, the zone's state decides first (queue_settle.go).
 //   - If it is refused, the offers that the error names go back, and the others stay.
 //   - If the error names none, a search (search.go) narrows the offers down until
 //     one is refused alone. That one goes back, and its run searches its own groups

@@ -120,9 +120,13 @@ func (q *queue) send(r *request, queued time.Time) {
 		took = time.Since(start)
 		return err
 	})
+	if err != nil && !c.info.Confirms {
+		receipt = Receipt{}
+	}
+	err = q.settle(r, batch, err)
 	a := answer{err: err, took: took, shared: len(r.offers) > 1, unconfirmed: receipt.Unconfirmed}
 	if classified(err) == nil {
-		a.write = c.writes.record(batch, receipt.Poll, err != nil)
+		a.write = c.writes.record(batch, receipt, err != nil)
 	}
 	replied()
 	q.conclude(r, a)

@@ -18,6 +18,9 @@ type ticket struct {
 	company int
 	// waitedOut counts the shared requests that were refused for a reason that may pass.
 	waitedOut int
+	// mayLandLate says that a write of the run got an unproven refusal. Only the queue's
+	// goroutine uses it.
+	mayLandLate bool
 	// callers has the contexts of the Updates that the run writes for, if they are several.
 	callers []context.Context
 	// exposed says that a write of the run is in flight, has landed or may have.

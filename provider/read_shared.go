@@ -25,9 +25,10 @@ const (
 
 // A lookup is one caller's wish to read some keys.
 type lookup struct {
-	ctx     context.Context
-	keys    []changeset.Key
-	purpose purpose
+	ctx             context.Context
+	keys            []changeset.Key
+	purpose         purpose
+	needsConfirming bool
 	// These are set once the lookup's wave has started.
 	party *party
 	wave  int64
@@ -40,6 +41,9 @@ type lookup struct {
 	// pointing has the sets that bear on the keys from afar, which only a listing shows.
 	pointing []changeset.RRSet
 	err      error
+	// neededZone says that it could not be read by name, nor the zone be listed.
+	neededZone bool
+	standing   standing
 }
 
 // A reader serves lookups in waves. A wave is all those that came while the last
@@ -56,7 +60,8 @@ type reader struct {
 
 // lookup returns at least the sets at the names of keys, of the keys' types.
 func (c *Client) lookup(ctx context.Context, keys []changeset.Key, p purpose) ([]changeset.RRSet, error) {
-	return c.await(&lookup{ctx: ctx, keys: keys, purpose: p})
+	sets, _, err := c.awaitConfirmed(ctx, keys, p)
+	return sets, err
 }
 
 func (c *Client) await(l *lookup) ([]changeset.RRSet, error) {
@@ -149,17 +154,62 @@ func (r *reader) serve(wave []*lookup) {
 	isListing := !c.namesWillDo(wave)
 	go func() {
 		defer close(done)
-		c.readWave(wave[0].party.ctx, wave, func(l *lookup) {
-			c.crowd.expect(len(wave), time.Now())
-			r.leave(l)
-			close(l.done)
-		})
+		r.readAndConfirm(wave)
 	}()
 	select {
 	case <-done:
 	case <-time.After(waveWait):
 		if isListing && r.waitingNeedListing() {
 			<-done
+		}
+	}
+}
+
+// readAndConfirm has the lookups confirmed together, once all have been read. One that is
+// slow is not waited for beyond waveWait.
+func (r *reader) readAndConfirm(wave []*lookup) {
+	c, ctx := r.client, wave[0].party.ctx
+	release := func(l *lookup) {
+		c.crowd.expect(len(wave), time.Now())
+		r.leave(l)
+		close(l.done)
+	}
+	if !slices.ContainsFunc(wave, func(l *lookup) bool { return l.needsConfirming }) {
+		c.readWave(ctx, wave, release)
+		return
+	}
+	read := make(chan *lookup, len(wave))
+	go func() {
+		defer close(read)
+		c.readWave(ctx, wave, func(l *lookup) {
+			if l.needsConfirming {
+				read <- l
+			} else {
+				release(l)
+			}
+		})
+	}()
+	for first := range read {
+		lookups := receiveFor(waveWait, read, first)
+		c.confirmLookups(ctx, lookups)
+		for _, l := range lookups {
+			release(l)
+		}
+	}
+}
+
+// receiveFor adds to lookups until the time is over or there are no more.
+func receiveFor(limit time.Duration, more <-chan *lookup, lookups ...*lookup) []*lookup {
+	timeout := time.After(limit)
+	for {
+		select {
+		case l, ok := <-more:
+			if !ok {
+				return lookups
+			}
+			lookups = append(lookups, l)
+		case <-timeout:
+			return lookups
 		}
 	}
 }

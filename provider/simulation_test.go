@@ -122,6 +122,8 @@ func randomFault(rng *rand.Rand) providertest.Fault {
 		return providertest.Fault{Err: io.ErrUnexpectedEOF}
 	case 3:
 		return providertest.Fault{LoseReply: true}
+	case 6:
+		return providertest.Fault{Err: &provider.Error{UnprovenKind: provider.ErrRejected, Transient: true}, LoseReply: rng.IntN(2) == 0}
 	case 4, 5:
 		return providertest.Fault{Delay: time.Duration(1 + rng.Int64N(int64(6*time.Second)))}
 	}

@@ -65,13 +65,13 @@ func (f *fold) readKey() *keyRead {
 		return nil // they have all left
 	}
 	// A removal needs all that an upsert does.
-	l := &lookup{ctx: ctx, keys: new(changeset.Builder).RemoveKey(f.line.key).Needs(c.Zone(), f.line.policy()), purpose: toPlan}
-	sets, err := c.await(l)
+	keys := new(changeset.Builder).RemoveKey(f.line.key).Needs(c.Zone(), f.line.policy())
+	sets, wave, err := c.awaitConfirmed(ctx, keys, toPlan)
 	if err != nil {
 		c.updates.finish(f.members, updateResult{err: err})
 		return nil
 	}
-	return &keyRead{sets, l.wave}
+	return &keyRead{sets, wave}
 }
 
 func (f *fold) takeTurn(u *update) {

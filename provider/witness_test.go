@@ -176,29 +176,17 @@ func (r *round) checkWrite(batch changeset.Batch, before, after state) {
 			}
 		}
 	}
-	r.checkForeignSets(changes, before, after)
+	r.checkForeignSets(before, after)
 	r.checkMarkers(changes, before, after)
 }
 
-func (r *round) checkForeignSets(changes []changeset.Change, before, after state) {
-	w := r.w
+func (r *round) checkForeignSets(before, after state) {
 	for key, old := range before {
 		subject := key
 		if m, ok := old.Marker(); ok {
 			subject = m.Key
 		}
-		if old.Equal(after[key]) || before.owner(subject) == r.owner {
-			continue
-		}
-		// The protocol's race: a swap to CNAME deletes the whole name.
-		cname := changeset.Key{Name: key.Name, Type: changeset.CNAME}
-		race := r.Info().ByType && before[cname].IsZero() && !after[cname].IsZero() &&
-			slices.ContainsFunc(changes, func(c changeset.Change) bool { return c.Key().Name == key.Name && c.Action() == changeset.Delete }) &&
-			!slices.ContainsFunc(changes, func(c changeset.Change) bool { return c.Key() == key })
-		assert.True(w.t, race, "%s touched the foreign %s", r.owner, old)
-		w.tally["lost to the CNAME race"]++
-		w.lastWriter[key] = nil
-		delete(w.outsiders, key)
+		assert.True(r.w.t, old.Equal(after[key]) || before.owner(subject) == r.owner, "%s touched the foreign %s", r.owner, old)
 	}
 }
 

@@ -10,9 +10,7 @@ package rfc2136
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"time"
@@ -29,72 +27,39 @@ func NewLimiter() *provider.Limiter {
 	return &provider.Limiter{Requests: rate.NewLimiter(1000, 1000)}
 }
 
-// Options adjusts [New]. Nil, and each zero field, means the default.
-type Options struct {
-	// Key signs every request. With the zero Key nothing is signed or verified.
-	Key Key
-	// Fallbacks are further servers, tried in order when one cannot be reached.
-	// A server that fails goes last for a minute.
-	Fallbacks []string
-	// Dial opens a connection, with the network "tcp". Use it for TLS or a proxy.
-	Dial func(ctx context.Context, network, address string) (net.Conn, error)
-	// Timeout bounds connecting, and the wait for each message of a read. The
-	// default is 30 seconds.
-	Timeout time.Duration
-	// UpdateTimeout bounds the wait for the answer to a write. The default is 3
-	// minutes, as PowerDNS can need 0.2 seconds for each deletion in a large zone.
-	UpdateTimeout time.Duration
-	// MaxMessageSize bounds an UPDATE in bytes. The default, and the most that
-	// TCP allows, is 65,535.
-	MaxMessageSize int
-	// MaxDeletions bounds the sets that one UPDATE deletes or replaces, unless a
-	// single group has more. The default is 500.
-	MaxDeletions int
-	// MaxTransferRecords and MaxTransferSize, in bytes, bound a transfer from an
-	// endless server. The defaults are 10 million and 1 GiB.
-	MaxTransferRecords, MaxTransferSize int
-}
-
-const maxMessageSize = 65535 // RFC 1035, 4.2.2
-
-func (o Options) withDefaults() Options {
-	if o.Dial == nil {
-		o.Dial = new(net.Dialer).DialContext
-	}
-	o.Timeout = cmp.Or(o.Timeout, 30*time.Second)
-	o.UpdateTimeout = cmp.Or(o.UpdateTimeout, 3*time.Minute)
-	o.MaxMessageSize = cmp.Or(o.MaxMessageSize, maxMessageSize)
-	o.MaxDeletions = cmp.Or(o.MaxDeletions, 500)
-	o.MaxTransferRecords = cmp.Or(o.MaxTransferRecords, 10_000_000)
-	o.MaxTransferSize = cmp.Or(o.MaxTransferSize, 1<<30)
-	return o
-}
-
-// A Backend is one zone on a primary server. Make one with [New].
+// A Backend is one zone on a primary server, or on a secondary that forwards updates.
+// Make one with [New].
 type Backend struct {
-	zone    changeset.Name
-	servers *serverList
-	options Options
+	zone        changeset.Name
+	servers     *serverList
+	secondaries []string
+	options     Options
 }
 
 // New returns a backend for zone on server, which is a host with or without a
 // port. The default port is 53. New makes no request.
 func New(server, zone string, o *Options) (*Backend, error) {
-	opt := cmp.Or(o, &Options{}).withDefaults()
-	name, err := changeset.ParseName(zone)
-	switch {
-	case err != nil:
+	b := &Backend{options: cmp.Or(o, &Options{}).withDefaults()}
+	var err error
+	if b.zone, err = changeset.ParseName(zone); err != nil {
 		return nil, fmt.Errorf("zone: %w", err)
-	case min(opt.Timeout, opt.UpdateTimeout) < 0 || min(opt.MaxDeletions, opt.MaxTransferRecords, opt.MaxTransferSize) < 0:
-		return nil, errors.New("limits and timeouts cannot be negative")
-	case opt.MaxMessageSize < 512 || opt.MaxMessageSize > maxMessageSize:
-		return nil, fmt.Errorf("the message size must be between 512 and %d", maxMessageSize)
 	}
-	servers, err := newServerList(append([]string{server}, opt.Fallbacks...))
+	if err = b.options.validate(); err != nil {
+		return nil, err
+	}
+	port := plainPort
+	if b.options.TLS != nil {
+		port = tlsPort
+	}
+	servers, err := withPorts(append([]string{server}, b.options.Fallbacks...), port)
 	if err != nil {
 		return nil, err
 	}
-	return &Backend{name, servers, opt}, nil
+	b.servers = &serverList{addresses: servers, failedAt: map[string]time.Time{}}
+	if b.secondaries, err = withPorts(b.options.Secondaries, plainPort); err != nil {
+		return nil, err
+	}
+	return b, nil
 }
 
 // Info implements [provider.Backend].
@@ -105,19 +70,33 @@ func (b *Backend) Info() provider.Info {
 	return provider.Info{
 		Zone: b.zone,
 		Rules: changeset.Rules{
-			// The servers tell an internal view of a zone from the external one.
-			ZoneID:    "rfc2136:" + strings.Join(slices.Sorted(slices.Values(b.servers.addresses)), ","),
-			Normalize: b.normalize,
-			Sizer:     changeset.Sizer{NewMeter: func() changeset.Meter { return b.newUpdate().add }},
+			ZoneID:     b.zoneID(),
+			Credential: b.options.credential(),
+			Normalize:  b.normalize,
+			Sizer:      changeset.Sizer{NewMeter: func() changeset.Meter { return b.newUpdate().add }},
 		},
-		ByType: true,
+		ByType:     true,
+		Propagates: b.hasSecondaries(),
+		Confirms:   true,
 	}
+}
+
+// zoneID is in saved plans, so it is a stored format.
+func (b *Backend) zoneID() string {
+	id := "rfc2136:" + strings.Join(slices.Sorted(slices.Values(b.servers.addresses)), ",")
+	if b.options.View != "" {
+		id += " view " + b.options.View
+	}
+	return id
 }
 
 // List implements [provider.Backend]. Reading one name takes a page for each
 // request: a query, and then what confirms its answer.
 func (b *Backend) List(ctx context.Context, request provider.ListRequest) (provider.Page, error) {
-	if request.Name.IsZero() {
+	switch {
+	case request.Expect != nil:
+		return b.expect(ctx, request)
+	case request.Name.IsZero():
 		return b.transfer(ctx, request)
 	}
 	return b.readName(ctx, request)
@@ -131,8 +110,15 @@ func (b *Backend) Submit(ctx context.Context, request provider.SubmitRequest) (p
 			return provider.Receipt{}, &provider.Error{Kind: changeset.ErrTooLarge, Err: err}
 		}
 	}
-	if _, err := b.ask(ctx, opUpdate, u.build()); err != nil {
+	b.servers.demoteDoubted()
+	_, err := b.ask(ctx, opUpdate, u.build())
+	if kindOf(err) != nil {
 		return provider.Receipt{}, err
 	}
-	return provider.Receipt{Unconfirmed: u.unconfirmed}, nil
+	receipt := provider.Receipt{Unconfirmed: u.unconfirmed}
+	if b.hasSecondaries() {
+		p := b.newPropagation(request.Batch)
+		receipt.Poll, receipt.Lagging = p.poll, p.lagging
+	}
+	return receipt, err
 }

@@ -53,15 +53,13 @@ func ExampleParseKey() {
 	// Output: update-key. (hmac-sha256) <nil>
 }
 
-// The dial hook carries DNS over TLS.
+// With TLS, the server must have a certificate for its host.
 func ExampleOptions_tls() {
 	ctx := context.Background()
 	address, key, roots, stop := startServerBehindTLS(ctx)
 	defer stop()
 
-	dialer := &tls.Dialer{Config: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS13, NextProtos: []string{"dot"}}}
-	backend, err := rfc2136.New(address, "example.com", &rfc2136.Options{Key: key, Dial: dialer.DialContext})
-
+	backend, err := rfc2136.New(address, "example.com", &rfc2136.Options{Key: key, TLS: &tls.Config{RootCAs: roots}})
 	if err != nil {
 		log.Panic(err)
 	}

@@ -1,7 +1,9 @@
 package rfc2136
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -24,36 +26,48 @@ const (
 	opTransfer
 )
 
+// An exchange is one request and its replies, on a connection of its own.
+type exchange struct {
+	backend *Backend
+	op      op
+	key     Key
+	conn    net.Conn
+	address string
+}
+
+// A receiver takes the good replies of an exchange until it is done. What they
+// contained can be trusted only if the exchange ends without an error.
+type receiver func(*reply) (done bool, err error)
+
+// keepIn is the receiver for a request that has one reply.
+func keepIn(only **reply) receiver {
+	return func(r *reply) (bool, error) {
+		*only = r
+		return true, nil
+	}
+}
+
 // ask makes a request that has one reply.
 func (b *Backend) ask(ctx context.Context, o op, request *dns.Msg) (only *reply, err error) {
-	err = b.exchange(ctx, o, request, func(r *reply) (bool, error) {
-		only = r
-		return true, nil
-	})
+	err = b.withServer(ctx, o, func(x *exchange) error { return x.run(ctx, request, keepIn(&only)) })
 	return only, err
 }
 
-// exchange sends request to one server, on a connection of its own, and passes
-// the good replies to receive until that is done. What they contained can be trusted
-// only if exchange returns nil.
-func (b *Backend) exchange(ctx context.Context, o op, request *dns.Msg, receive func(*reply) (done bool, err error)) error {
+// withServer gives use an exchange with the first server that can be reached.
+func (b *Backend) withServer(ctx context.Context, o op, use func(*exchange) error) error {
+	key, err := b.options.currentKey(ctx)
+	if err != nil {
+		return err
+	}
 	conn, address, err := b.connect(ctx)
 	if err != nil {
 		return &provider.Error{Kind: provider.ErrUnavailable, Err: err}
 	}
-	hangUp := func() { _ = conn.Close() } // nothing is buffered, so nothing can be lost
-	defer hangUp()
-	defer context.AfterFunc(ctx, hangUp)()
-
-	err = b.converse(conn, o, request, receive)
-	_, answered := errors.AsType[*provider.Error](err)
-	switch {
-	case err == nil:
+	if err = use(&exchange{b, o, key, conn, address}); err == nil {
 		return nil
-	case !answered && ctx.Err() != nil:
-		err = ctx.Err()
-	case !answered || errors.Is(err, provider.ErrUnavailable):
-		b.servers.demote(address)
+	}
+	if ctx.Err() == nil {
+		b.servers.noteFailure(address, o, err)
 	}
 	return fmt.Errorf("%s: %w", address, err)
 }
@@ -64,9 +78,7 @@ func (b *Backend) connect(ctx context.Context) (conn net.Conn, address string, f
 		if err := ctx.Err(); err != nil {
 			return nil, "", err
 		}
-		timed, cancel := context.WithTimeout(ctx, b.options.Timeout)
-		conn, err := b.options.Dial(timed, "tcp", address)
-		cancel()
+		conn, err := b.dial(ctx, address, b.options.TLS)
 		if err == nil {
 			return conn, address, nil
 		}
@@ -82,36 +94,68 @@ func (b *Backend) connect(ctx context.Context) (conn net.Conn, address string, f
 	return nil, "", failures
 }
 
-func (b *Backend) converse(conn net.Conn, o op, request *dns.Msg, receive func(*reply) (bool, error)) error {
-	timeout := b.options.Timeout
-	if o == opUpdate {
-		timeout = b.options.UpdateTimeout
+// dial includes the TLS handshake, if config is not nil.
+func (b *Backend) dial(ctx context.Context, address string, config *tls.Config) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, b.options.Timeout)
+	defer cancel()
+	conn, err := b.options.Dial(ctx, "tcp", address)
+	if err != nil || config == nil {
+		return conn, err
 	}
-	signed, verifier, err := b.options.Key.sign(request)
+	host, _, _ := net.SplitHostPort(address) // New has checked it
+	config = config.Clone()
+	config.ServerName = cmp.Or(config.ServerName, host)
+	config.NextProtos = []string{"dot"} // without which BIND fails transfers (RFC 9103, 7.1)
+	secured := tls.Client(conn, config)
+	if err = secured.HandshakeContext(ctx); err != nil {
+		_ = conn.Close() // nothing of ours was sent
+		return nil, fmt.Errorf("TLS: %w", err)
+	}
+	return secured, nil
+}
+
+// run sends request, and closes the connection at the end.
+func (x *exchange) run(ctx context.Context, request *dns.Msg, receive receiver) error {
+	hangUp := func() { _ = x.conn.Close() } // nothing is buffered, so nothing can be lost
+	defer hangUp()
+	defer context.AfterFunc(ctx, hangUp)()
+	err := x.converse(request, receive)
+	if _, answered := errors.AsType[*provider.Error](err); err != nil && !answered && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+func (x *exchange) converse(request *dns.Msg, receive receiver) error {
+	timeout := x.backend.options.Timeout
+	if x.op == opUpdate {
+		timeout = x.backend.options.UpdateTimeout
+	}
+	signed, verifier, err := x.key.sign(request)
 	if err != nil {
 		return failf(provider.ErrRejected, "packing the request: %w", err)
 	}
-	if err = conn.SetDeadline(time.Now().Add(timeout)); err != nil {
+	if err = x.conn.SetDeadline(time.Now().Add(timeout)); err != nil {
 		return err
 	}
-	if _, err = conn.Write(appendSized(nil, signed)); err != nil {
+	if _, err = x.conn.Write(appendSized(nil, signed)); err != nil {
 		return fmt.Errorf("sending: %w", err)
 	}
 	for done := false; !done; {
 		var r *reply
-		if r, err = readReply(conn, request); err != nil {
+		if r, err = readReply(x.conn, request); err != nil {
 			return err
 		}
-		if err = b.classifyReply(o, r, verifier.verify(r)); err != nil {
+		if err = x.classifyReply(r, verifier.verify(r)); err != nil {
 			return err
 		}
 		if done, err = receive(r); err != nil {
 			return err
 		}
 		// If this fails the connection is closed, which the next read reports.
-		_ = conn.SetDeadline(time.Now().Add(timeout))
+		_ = x.conn.SetDeadline(time.Now().Add(timeout))
 	}
-	return distrust(o, verifier.finish())
+	return distrust(x.op, verifier.finish())
 }
 
 func readReply(conn net.Conn, request *dns.Msg) (*reply, error) {

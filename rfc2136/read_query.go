@@ -111,9 +111,7 @@ func (b *Backend) probe(ctx context.Context, u *update) (met bool, err error) {
 }
 
 func (b *Backend) query(ctx context.Context, name changeset.Name, t changeset.Type, l lookup) (provider.Page, error) {
-	request := new(dns.Msg).SetQuestion(name.String(), uint16(t))
-	request.RecursionDesired = false
-	r, err := b.ask(ctx, opQuery, request)
+	r, err := b.ask(ctx, opQuery, newQuery(name, t))
 	switch {
 	case errors.Is(err, errReadFailed) && l.Queries == 0:
 		// PowerDNS stores names with unusual bytes, but fails queries for them.
@@ -149,6 +147,12 @@ func (b *Backend) query(ctx context.Context, name changeset.Name, t changeset.Ty
 		return l.next(stepConfirm)
 	}
 	return l.next(stepExists)
+}
+
+func newQuery(name changeset.Name, t changeset.Type) *dns.Msg {
+	query := new(dns.Msg).SetQuestion(name.String(), uint16(t))
+	query.RecursionDesired = false
+	return query
 }
 
 func recordsAt(records []record, name changeset.Name, types ...changeset.Type) []record {

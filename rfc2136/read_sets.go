@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/miekg/dns"
+
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
@@ -18,7 +20,7 @@ type setKey struct {
 }
 
 // setsOf groups records into sets, in order of first appearance. A set takes
-// its lowest TTL (RFC 2181, 5.2).
+// its lowest TTL (RFC 2181, 5.2). PowerDNS can store several.
 func setsOf(records []record) []changeset.RRSet {
 	// next links each record to the following one of its set.
 	next, last := make([]int, len(records)), make(map[setKey]int, len(records))
@@ -37,20 +39,23 @@ func setsOf(records []record) []changeset.RRSet {
 	for n, i := range firsts {
 		spec := changeset.Spec{Name: records[i].Name, Type: changeset.Type(records[i].Type), TTL: records[i].TTL}
 		values = append(values[:0], records[i].RData)
+		var o changeset.Observation
 		for i = next[i]; i != 0; i = next[i] {
+			// Each signature has the TTL of the set that it signs.
+			o.MixedTTLs = o.MixedTTLs || records[i].TTL != spec.TTL && records[i].Type != dns.TypeRRSIG
 			spec.TTL = min(spec.TTL, records[i].TTL)
 			values = append(values, records[i].RData)
 		}
 		spec.RData = values
-		sets[n] = observe(spec)
+		sets[n] = observe(spec, o)
 	}
 	return sets
 }
 
 // observe keeps the server's letter case where it is not ours. BIND compares
 // the names in some types, such as HTTPS, exactly.
-func observe(spec changeset.Spec) changeset.RRSet {
-	set := changeset.Observed(spec, changeset.Observation{})
+func observe(spec changeset.Spec, o changeset.Observation) changeset.RRSet {
+	set := changeset.Observed(spec, o)
 	// The commonest types contain no names.
 	if spec.Type == changeset.A || spec.Type == changeset.AAAA || spec.Type == changeset.TXT {
 		return set
@@ -67,7 +72,7 @@ func observe(spec changeset.Spec) changeset.RRSet {
 	for i, wire := range sent {
 		sent[i] = hex.EncodeToString([]byte(wire))
 	}
-	o := set.Observation()
+	o = set.Observation()
 	o.Origin = originPrefix + strings.Join(sent, " ")
 	return set.WithObservation(o)
 }

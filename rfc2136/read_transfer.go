@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"net"
 	"strconv"
+	"strings"
 
 	"github.com/miekg/dns"
 
@@ -23,14 +25,20 @@ var errNoDelta = errors.New("the server has no changes that start at our serial"
 
 // transfer reads the zone, or its changes since the serial in a token.
 func (b *Backend) transfer(ctx context.Context, request provider.ListRequest) (provider.Page, error) {
-	since, err := strconv.ParseUint(request.Since, 10, 32)
-	s := &stream{backend: b, since: uint32(since), wantsDelta: err == nil && request.Cursor == ""}
-	question := new(dns.Msg).SetAxfr(b.zone.String())
-	if s.wantsDelta {
-		// The serial travels in an SOA that is otherwise empty (RFC 1995, 3).
-		question.SetIxfr(b.zone.String(), s.since, ".", ".")
-	}
-	err = b.exchange(ctx, opTransfer, question, s.receive)
+	s := &stream{backend: b}
+	var issuer string
+	err := b.withServer(ctx, opTransfer, func(x *exchange) error {
+		issuer = x.tokenSuffix()
+		serial, isFromHere := strings.CutSuffix(request.Since, issuer)
+		since, err := strconv.ParseUint(serial, 10, 32)
+		s.since, s.wantsDelta = uint32(since), isFromHere && err == nil && request.Cursor == ""
+		question := new(dns.Msg).SetAxfr(b.zone.String())
+		if s.wantsDelta {
+			// The serial travels in an SOA that is otherwise empty (RFC 1995, 3).
+			question.SetIxfr(b.zone.String(), s.since, ".", ".")
+		}
+		return x.run(ctx, question, s.receive)
+	})
 	_, answered := errors.AsType[*provider.Error](err)
 	refused := answered && s.count == 0 && !errors.Is(err, provider.ErrUnavailable)
 	switch {
@@ -39,7 +47,7 @@ func (b *Backend) transfer(ctx context.Context, request provider.ListRequest) (p
 	case err != nil:
 		return provider.Page{}, err
 	}
-	page := provider.Page{Token: strconv.FormatUint(uint64(s.serial), 10), Delta: s.isDelta}
+	page := provider.Page{Token: strconv.FormatUint(uint64(s.serial), 10) + issuer, Delta: s.isDelta}
 	if s.isDelta {
 		added, removed := netChanges(s.records, s.removes)
 		page.Sets, page.Removed = setsOf(added), setsOf(removed)
@@ -47,6 +55,19 @@ func (b *Backend) transfer(ctx context.Context, request provider.ListRequest) (p
 		page.Sets = setsOf(s.records)
 	}
 	return page, nil
+}
+
+// tokenSuffix tells the server apart, since another may have the same serial for other
+// contents. A host name may stand for several. The first server needs no suffix.
+func (x *exchange) tokenSuffix() string {
+	var suffix string
+	if x.address != x.backend.servers.addresses[0] {
+		suffix = " from " + x.address
+	}
+	if remote, ok := x.conn.RemoteAddr().(*net.TCPAddr); ok && remote.String() != x.address {
+		suffix += " at " + remote.String()
+	}
+	return suffix
 }
 
 // A stream follows the records of a transfer to its end. A whole zone lies
@@ -69,6 +90,8 @@ func (s *stream) receive(r *reply) (done bool, err error) {
 	o := &s.backend.options
 	s.size += len(r.raw)
 	switch {
+	case len(r.answer) == 0 && s.count == 0:
+		return false, failf(provider.ErrDenied, "the transfer holds no records, which is how Samba refuses one")
 	case len(r.answer) == 0:
 		return false, errors.New("a message of the transfer holds no records")
 	case s.size > o.MaxTransferSize:
@@ -99,7 +122,7 @@ func (s *stream) next(rec record) error {
 		return errors.New("the transfer goes on after its last SOA")
 	}
 	s.count++
-	if serial, isSOA := s.serialOf(rec); isSOA {
+	if serial, isSOA := rec.serialOf(s.backend.zone); isSOA {
 		if err := s.nextSOA(serial); err != nil || s.done {
 			return err
 		}
@@ -135,8 +158,8 @@ func (s *stream) nextSOA(serial uint32) error {
 	return nil
 }
 
-func (s *stream) serialOf(rec record) (serial uint32, isSOA bool) {
-	if rec.Type != dns.TypeSOA || len(rec.RData) < soaNumbersSize || !rec.isAt(s.backend.zone) {
+func (rec record) serialOf(zone changeset.Name) (serial uint32, isSOA bool) {
+	if rec.Type != dns.TypeSOA || len(rec.RData) < soaNumbersSize || !rec.isAt(zone) {
 		return 0, false
 	}
 	return binary.BigEndian.Uint32(rec.RData[len(rec.RData)-soaNumbersSize:]), true

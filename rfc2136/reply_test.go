@@ -107,7 +107,7 @@ func FuzzReply(f *testing.F) {
 		if err != nil {
 			return
 		}
-		require.Error(t, b.classifyReply(opTransfer, r, verifier.verify(r)), "a forged reply passed")
+		require.Error(t, (&exchange{backend: b, op: opTransfer, key: key}).classifyReply(r, verifier.verify(r)), "a forged reply passed")
 		if done, _ := (&stream{backend: b}).receive(r); done {
 			assert.Equal(t, changeset.SOA, setsOf(r.answer)[0].Key().Type)
 		}

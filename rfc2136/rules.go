@@ -26,15 +26,20 @@ func (b *Backend) normalize(set changeset.RRSet) (changeset.RRSet, error) {
 	}
 	// Knot and PowerDNS accept a set that fits no message, and then cannot
 	// transfer the zone.
-	size := headerSize + len(b.zone.String()) + 1 + questionSize + len(key.Name.String()) + b.options.Key.signatureSize()
-	for wire := range set.RData() {
-		size += pointerSize + recordSize + len(wire)
-	}
-	if size > maxMessageSize {
+	if size := b.transferSize(set); size > maxMessageSize {
 		return set, fmt.Errorf("%w: a transfer would need %d bytes for it, and the limit for one message is %d",
 			changeset.ErrTooLarge, size, maxMessageSize)
 	}
 	return set.WithObservation(changeset.Observation{}), nil
+}
+
+// transferSize returns that of a message which has only set.
+func (b *Backend) transferSize(set changeset.RRSet) int {
+	size := headerSize + len(b.zone.String()) + 1 + questionSize + len(set.Key().Name.String()) + b.options.signatureSize()
+	for wire := range set.RData() {
+		size += pointerSize + recordSize + len(wire)
+	}
+	return size
 }
 
 // checkKept refuses what some server accepts and then does not keep, where no

@@ -1,6 +1,7 @@
 package rfc2136
 
 import (
+	"crypto/sha512"
 	"encoding/hex"
 	"errors"
 	"time"
@@ -10,13 +11,18 @@ import (
 
 const fudgeSeconds = 300 // RFC 8945, 10
 
+const (
+	tsigFixedFields = 16
+	// maxSignatureSize is for the longest name, and HMAC-SHA512.
+	maxSignatureSize = maxNameSize + recordSize + len(dns.HmacSHA512) + 1 + tsigFixedFields + sha512.Size
+)
+
 // signatureSize returns what signing adds to a message.
 func (k Key) signatureSize() int {
 	if k.isZero() {
 		return 0
 	}
-	const fixedFields = 16
-	return len(k.name.String()) + 1 + recordSize + len(k.algorithm.String()) + 1 + fixedFields + k.macSize
+	return len(k.name.String()) + 1 + recordSize + len(k.algorithm.String()) + 1 + tsigFixedFields + k.macSize
 }
 
 // sign packs a request, signed unless k is zero, and returns what verifies the replies.

@@ -26,7 +26,7 @@ type update struct {
 }
 
 func (b *Backend) newUpdate() *update {
-	return &update{message: newMessage(b.zone), backend: b, signature: b.options.Key.signatureSize()}
+	return &update{message: newMessage(b.zone), backend: b, signature: b.options.signatureSize()}
 }
 
 // add is a [changeset.Meter].
@@ -115,6 +115,9 @@ func (u *update) requireEffective(c changeset.Change, around surroundings) {
 		}
 		return
 	}
+	if t == changeset.CNAME && around.swapsToCNAME(name) {
+		u.requireNoOtherCommonType(name, around)
+	}
 	// Old values that match already prove on which side of the CNAME rule the name is.
 	if !u.requiresOldValues(c) {
 		if t == changeset.CNAME && !c.Old().IsZero() {
@@ -125,6 +128,16 @@ func (u *update) requireEffective(c changeset.Change, around surroundings) {
 	}
 	if t == changeset.DS && !around.does(changeset.Upsert, name, changeset.NS) {
 		u.requirePresent(name, changeset.NS)
+	}
+}
+
+// requireNoOtherCommonType is for a swap, which deletes the whole name. No prerequisite
+// can say that a name has only certain types, so it asks about the likeliest others.
+func (u *update) requireNoOtherCommonType(name changeset.Name, around surroundings) {
+	for _, t := range []changeset.Type{changeset.A, changeset.AAAA, changeset.TXT, changeset.MX} {
+		if !around.does(changeset.Delete, name, t) {
+			u.requireAbsent(name, t)
+		}
 	}
 }
 
@@ -147,7 +160,7 @@ func (u *update) addUpdates(c changeset.Change, around surroundings) {
 		u.editApexNS(before, after)
 	default:
 		had := slices.Collect(before.RData())
-		if c.Conditional() && before.TTL() == after.TTL() && len(without(had, slices.Collect(after.RData()))) == 0 {
+		if c.Conditional() && keepsTTL(before, after) && !isPowerDNSAlias(before) && len(without(had, slices.Collect(after.RData()))) == 0 {
 			u.addValues(after, had)
 			return
 		}
@@ -161,6 +174,10 @@ func (u *update) addUpdates(c changeset.Change, around surroundings) {
 	}
 }
 
+func keepsTTL(before, after changeset.RRSet) bool {
+	return before.TTL() == after.TTL() && !before.Observation().MixedTTLs
+}
+
 // ttlCarrier is an NS value that is added and deleted in one message, which
 // leaves its TTL on the set.
 const ttlCarrier = "\x03ttl\x08dnsbatch\x07invalid\x00"
@@ -171,7 +188,7 @@ func (u *update) editApexNS(before, after changeset.RRSet) {
 	name := u.backend.zone
 	had, has := slices.Collect(before.RData()), slices.Collect(after.RData())
 	u.addValues(after, had)
-	if before.TTL() != after.TTL() && len(without(has, had)) == 0 {
+	if !keepsTTL(before, after) && len(without(has, had)) == 0 {
 		u.addValue(name, changeset.NS, after.TTL(), ttlCarrier)
 		u.deleteValue(name, changeset.NS, ttlCarrier)
 	}
@@ -192,8 +209,28 @@ func without(values, others []string) []string {
 	})
 }
 
+// isPowerDNSAlias reports a set of PowerDNS's type ALIAS. That server stores the target
+// without its final dot and compares it with one, so no prerequisite matches the value.
+// The type's number is for private use, so the value must also be a name.
+func isPowerDNSAlias(set changeset.RRSet) bool {
+	const aliasType = 65401
+	if set.Key().Type != aliasType {
+		return false
+	}
+	for wire := range set.RData() {
+		if _, end, err := dns.UnpackDomainName([]byte(wire), 0); err != nil || end != len(wire) {
+			return false
+		}
+	}
+	return true
+}
+
 func (m *message) requireValues(set changeset.RRSet) {
 	key := set.Key()
+	if isPowerDNSAlias(set) {
+		m.requirePresent(key.Name, key.Type)
+		return
+	}
 	for _, wire := range asTransferred(set) {
 		m.requireValue(key.Name, key.Type, wire)
 	}

@@ -335,3 +335,17 @@ func TestASlowServerIsNoLoopOfTimeouts(t *testing.T) {
 		})
 	}
 }
+
+func TestASwapToCNAMESparesTheCommonTypesThatCameSince(t *testing.T) {
+	onEveryServer(t, true, rfc2136test.Options{}, func(t *testing.T, s *served) {
+		const have = "h SRV 1 1 1 s.example.net.\n"
+		for _, theirs := range []string{"h A 192.0.2.1", "h AAAA 2001:db8::1", "h TXT \"x\"", "h MX 1 mail.example.net."} {
+			s.converge(have, force)
+			plan := s.plan("h CNAME c.example.net.", overwrite)
+			require.NoError(t, s.server.Add(t.Context(), theirs))
+			_, err := s.apply(plan)
+			require.ErrorIs(t, err, provider.ErrConflict)
+			s.requireZone(have + theirs)
+		}
+	})
+}

@@ -34,14 +34,18 @@ func kindOf(err error) error {
 }
 
 // proxyPages are what a proxy may send in place of the reply to action.
-func proxyPages(action route53test.Action) []string {
-	return []string{
-		"", " \n", "OK", `{"ok":true}`, "<html><body>Sign in</body></html>", "<!DOCTYPE html><html><br></html>", `<?xml version="1.0"?>`,
-		"<ErrorResponse><Error><Code>Throttling</Code></Error></ErrorResponse>",
-		"<Other><ResourceRecordSets/><HostedZones/><ChangeInfo><Id>C1</Id><Status>INSYNC</Status></ChangeInfo></Other>",
-		fmt.Sprintf("<%sResponse/>", action),
-		fmt.Sprintf("<%sResponse><ResourceRecordSets/><HostedZones/><ChangeInfo><Id>C1</Id><Status>INSYNC</Status></ChangeInfo>", action),
+func proxyPages(action route53test.Action) []route53test.Fault {
+	const parts = "<ResourceRecordSets/><HostedZones/><ChangeInfo><Id>C1</Id><Status>INSYNC</Status></ChangeInfo>"
+	pages := []route53test.Fault{{Status: 200, Code: "Throttling"}}
+	for _, status := range []int{200, 204, 302, 400, 403, 404} {
+		for _, body := range []string{
+			"", " \n", "OK", `{"ok":true}`, "<html><body>Sign in</body></html>", "<!DOCTYPE html><html><br></html>", `<?xml version="1.0"?>`,
+			"<Other>" + parts + "</Other>", fmt.Sprintf("<%sResponse/>", action), fmt.Sprintf("<%sResponse>%s", action, parts),
+		} {
+			pages = append(pages, route53test.Fault{Status: status, Message: body})
+		}
 	}
+	return pages
 }
 
 func TestAProxysPageIsNoReply(t *testing.T) {
@@ -69,19 +73,11 @@ func TestAProxysPageIsNoReply(t *testing.T) {
 				return err
 			},
 		} {
-			for _, status := range []int{200, 204, 302, 400, 403, 404} {
-				for _, page := range proxyPages(action) {
-					if status >= 400 && page == proxyPages(action)[7] {
-						continue // that is a refusal
-					}
-					server.Intercept(func(context.Context, route53test.Request) *route53test.Fault {
-						return &route53test.Fault{Status: status, Message: page}
-					})
-					err := request()
-					if assert.Error(t, err, "%s %d %q", action, status, page) {
-						assert.NoError(t, kindOf(err), "%s %d %q", action, status, page)
-					}
-				}
+			for _, page := range proxyPages(action) {
+				server.Intercept(func(context.Context, route53test.Request) *route53test.Fault { return &page })
+				err := request()
+				require.Error(t, err, "%s %+v", action, page)
+				require.NoError(t, kindOf(err), "%s %+v", action, page)
 			}
 		}
 	})
@@ -182,7 +178,7 @@ func TestWhatNeverLeftTheHostIsNotUnknown(t *testing.T) {
 		api := server.Client(func(o *sdk.Options) { o.HTTPClient, o.BaseEndpoint = route, &endpoint.URL })
 		result := applyThrough(t, api, func() { route.Client = &http.Client{Transport: transport} }).Results[0]
 		assert.Equal(t, provider.Failed, result.Status, name)
-		assert.ErrorIs(t, result.Err, provider.ErrUnavailable, name)
+		require.ErrorIs(t, result.Err, provider.ErrUnavailable, name)
 	}
 
 	api := server.Client(func(o *sdk.Options) { o.HTTPClient, o.BaseEndpoint = endpoint.Client(), &endpoint.URL })

@@ -67,9 +67,11 @@ func (c *console) log(col colour, label, text string) {
 func (c *console) note(text string) { c.log(cyan, "note:", text) }
 func (c *console) hint(text string) { c.log(cyan, "hint:", text) }
 
+func (c *console) warning(text string) { c.log(yellow, "warning:", text) }
+
 func (c *console) warn(warnings []zonefile.Problem) {
 	for _, w := range warnings {
-		c.log(yellow, "warning:", w.String())
+		c.warning(w.String())
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -34,12 +35,14 @@ type options struct {
 	verb  string
 	files []string
 
-	zone               changeset.Name
-	provider           string
-	zoneID, visibility string
-	servers            []string
-	keyFile            string
-	rate               float64
+	zone                 changeset.Name
+	provider             string
+	zoneID, visibility   string
+	servers, secondaries []string
+	view                 string
+	keyFile, caFile      string
+	noTSIG, tls          bool
+	rate                 float64
 
 	scope                           changeset.Name
 	owner                           string
@@ -48,6 +51,7 @@ type options struct {
 
 	out, savedPlan                    string
 	json, detailedExitCode, wait, yes bool
+	waitTimeout                       time.Duration
 	help, version                     bool
 }
 
@@ -61,12 +65,14 @@ type rule struct {
 }
 
 func ruleFor(flag string) rule {
-	planning := []string{verbPlan, verbApply}
+	planning, writing := []string{verbPlan, verbApply}, []string{verbApply, verbPurge}
 	switch flag {
 	case "zone-id", "visibility":
 		return rule{provider: providerRoute53}
-	case "server", "tsig-key":
+	case "server", "tsig-key", "no-tsig", "tls", "view":
 		return rule{provider: providerRFC2136}
+	case "tls-ca":
+		return rule{provider: providerRFC2136, needs: "tls"}
 	case "prune", "overwrite", "scope", "apex-ns":
 		return rule{verbs: planning, planning: true}
 	case "force":
@@ -82,7 +88,11 @@ func ruleFor(flag string) rule {
 	case "plan":
 		return rule{verbs: []string{verbApply}}
 	case "wait":
-		return rule{verbs: []string{verbApply, verbPurge}, provider: providerRoute53}
+		return rule{verbs: writing}
+	case "wait-timeout":
+		return rule{verbs: writing, needs: "wait"}
+	case "secondary":
+		return rule{verbs: writing, provider: providerRFC2136, needs: "wait"}
 	case "yes":
 		return rule{verbs: []string{verbPurge}}
 	}
@@ -95,13 +105,13 @@ func (o *options) flagSet() *pflag.FlagSet {
 	fs.SetOutput(io.Discard)
 	for name, value := range map[string]*string{
 		"provider": &o.provider, "zone-id": &o.zoneID, "visibility": &o.visibility, "tsig-key": &o.keyFile,
-		"owner": &o.owner, "out": &o.out, "plan": &o.savedPlan,
+		"owner": &o.owner, "out": &o.out, "plan": &o.savedPlan, "view": &o.view, "tls-ca": &o.caFile,
 	} {
 		fs.StringVar(value, name, "", "")
 	}
 	for name, value := range map[string]*bool{
 		"prune": &o.prune, "force": &o.force, "overwrite": &o.overwrite, "apex-ns": &o.apexNS,
-		"adopt": &o.adopt, "adopt-replaced": &o.adoptReplaced,
+		"adopt": &o.adopt, "adopt-replaced": &o.adoptReplaced, "no-tsig": &o.noTSIG, "tls": &o.tls,
 		"json": &o.json, "detailed-exitcode": &o.detailedExitCode, "wait": &o.wait, "yes": &o.yes, "version": &o.version,
 	} {
 		fs.BoolVar(value, name, false, "")
@@ -109,6 +119,8 @@ func (o *options) flagSet() *pflag.FlagSet {
 	fs.TextVar(&o.zone, "zone", changeset.Name{}, "")
 	fs.TextVar(&o.scope, "scope", changeset.Name{}, "")
 	fs.StringArrayVar(&o.servers, "server", nil, "")
+	fs.StringArrayVar(&o.secondaries, "secondary", nil, "")
+	fs.DurationVar(&o.waitTimeout, "wait-timeout", defaultWaitTimeout, "")
 	fs.Float64Var(&o.rate, "rate", 0, "")
 	fs.BoolVarP(&o.help, "help", "h", false, "")
 	return fs
@@ -162,7 +174,7 @@ func setFlag(fs *pflag.FlagSet, flag *pflag.Flag, value string) error {
 	case value == "" || strings.HasPrefix(value, "--"):
 		return fmt.Errorf("--%s needs a value", flag.Name)
 	// Here "the last one wins" could be mistaken for "all of them".
-	case flag.Changed && (flag.Name == "scope" || flag.Name == "owner"):
+	case flag.Changed && (flag.Name == "scope" || flag.Name == "owner" || flag.Name == "view"):
 		return fmt.Errorf("--%s can be given only once", flag.Name)
 	}
 	err := fs.Set(flag.Name, value)
@@ -171,6 +183,8 @@ func setFlag(fs *pflag.FlagSet, flag *pflag.Flag, value string) error {
 		return nil
 	case flag.Name == "rate":
 		return errRate
+	case flag.Name == "wait-timeout":
+		return errWaitTimeout
 	case flag.Value.Type() == "bool":
 		return fmt.Errorf("--%s takes no value", flag.Name)
 	}
@@ -225,11 +239,20 @@ const minRate = 0.001
 
 var errRate = fmt.Errorf("--rate takes a number of requests a second, at least %v", minRate)
 
+// defaultWaitTimeout leaves ample room, as Route 53 usually needs under a minute.
+const defaultWaitTimeout = 10 * time.Minute
+
+var errWaitTimeout = errors.New("--wait-timeout takes a time above zero with its unit, such as 90s or 5m")
+
 func (o *options) checkValues(given []string) error {
 	visibility := route53.Visibility(o.visibility)
 	switch {
 	case slices.Contains(given, "rate") && (o.rate < minRate || math.IsNaN(o.rate) || math.IsInf(o.rate, 0)):
 		return errRate
+	case o.waitTimeout <= 0:
+		return errWaitTimeout
+	case o.noTSIG && o.keyFile != "":
+		return errors.New("give --tsig-key or --no-tsig, not both")
 	case visibility != "" && visibility != route53.Public && visibility != route53.Private:
 		return fmt.Errorf("--visibility is public or private, not %q", o.visibility)
 	case !o.scope.IsZero() && !o.scope.Within(o.zone):

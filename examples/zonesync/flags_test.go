@@ -83,7 +83,17 @@ func TestBadCommandLineSendsNothing(t *testing.T) {
 		{aws, "plan --out testdata FILE", "not a regular file"},
 		{aws, "plan --out FILE FILE", "also an input"},
 		{dns, "apply --zone-id Z1 FILE", "is for --provider route53"},
-		{dns, "apply --wait FILE", "is for --provider route53"},
+		{dns, "apply --secondary 127.0.0.1 FILE", "--secondary needs --wait"},
+		{dns, "apply --wait --secondary a/b FILE", `"a/b" is not HOST`},
+		{aws, "apply --wait --secondary 127.0.0.1 FILE", "is for --provider rfc2136"},
+		{aws, "apply --wait-timeout 1m FILE", "--wait-timeout needs --wait"},
+		{aws, "apply --wait --wait-timeout 5 FILE", "such as 90s"},
+		{aws, "apply --wait --wait-timeout 0s FILE", "above zero"},
+		{aws, "plan --view a FILE", "is for --provider rfc2136"},
+		{dns, "plan --view a --view b FILE", "only once"},
+		{dns, "plan --no-tsig FILE", "not both"},
+		{dns, "plan --tls-ca ca.pem FILE", "--tls-ca needs --tls"},
+		{dns, "plan --tls --tls-ca testdata/sample.zone FILE", "has no certificate"},
 		{dns, "apply --server 127.0.0.1:port FILE", "127.0.0.1:port"},
 	} {
 		t.Run(tt.line, func(t *testing.T) {

@@ -24,6 +24,10 @@ TARGET is one of:
   --zone NAME --provider rfc2136 --server HOST:PORT --tsig-key KEYFILE
       Repeat --server for fallbacks. KEYFILE is what tsig-keygen prints; without
       the flag, the key's text comes from ZONESYNC_TSIG_KEY.
+      --no-tsig         sign nothing, for a server that goes by address
+      --tls             use DNS over TLS, by default on port 853
+      --tls-ca CAFILE   with --tls, trust CAFILE in place of the system's CAs
+      --view NAME       label the zone, so that a saved plan reaches no other view
 
 Flags for planning (plan, and apply with FILE):
   --prune               delete the sets that FILE lacks
@@ -40,7 +44,10 @@ Other flags:
   --out PLAN            plan: save the plan
   --detailed-exitcode   plan: exit 2 if there are changes
   --plan PLAN           apply: take a saved plan in place of FILE
-  --wait                apply, purge: wait until all of Route 53 has the changes
+  --wait                apply, purge: wait until all the zone's servers have the
+                        changes; for rfc2136, those of the apex NS
+  --secondary HOST:PORT with --wait, wait for this server instead; repeatable
+  --wait-timeout TIME   with --wait, give up after TIME (default 10m)
   --yes                 purge: delete, and not just preview
   --rate N              make at most N requests a second
   --json                print JSON

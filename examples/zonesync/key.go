@@ -24,10 +24,10 @@ var errInlineSecret = errors.New("an argument holds a TSIG secret, which other u
 func loadKey(path string) (rfc2136.Key, error) {
 	source, text := keyVariable, os.Getenv(keyVariable)
 	if path == "" && text == "" {
-		return rfc2136.Key{}, usageError{errors.New("--provider rfc2136 needs a key: " + keyAdvice)}
+		return rfc2136.Key{}, usageError{errors.New("--provider rfc2136 needs a key: " + keyAdvice + "; for a server that goes by address, give --no-tsig")}
 	}
 	if path != "" {
-		data, err := readKeyFile(path)
+		data, err := readFileAtMost(path, maxKeySize)
 		switch {
 		case err != nil && mayBeSecret(path):
 			return rfc2136.Key{}, errors.New("--tsig-key names no file, and is not shown as it may be a secret: " + keyAdvice)
@@ -43,13 +43,13 @@ func loadKey(path string) (rfc2136.Key, error) {
 	return key, nil
 }
 
-func readKeyFile(path string) ([]byte, error) {
+func readFileAtMost(path string, limit int) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close() //nolint:errcheck // it was only read
-	return readAtMost(f, path, maxKeySize)
+	return readAtMost(f, path, limit)
 }
 
 func readAtMost(r io.Reader, name string, limit int) ([]byte, error) {

@@ -22,7 +22,7 @@ const (
 type meter struct {
 	ui          *console
 	long        bool // the plan takes several requests
-	propagation bool
+	propagation time.Duration
 	quit, ended chan struct{}
 
 	mu             sync.Mutex
@@ -32,7 +32,7 @@ type meter struct {
 	drawn          bool
 }
 
-func startMeter(ctx context.Context, ui *console, requests int, propagation bool) *meter {
+func startMeter(ctx context.Context, ui *console, requests int, propagation time.Duration) *meter {
 	m := &meter{
 		ui: ui, long: requests > 1, propagation: propagation,
 		quit: make(chan struct{}), ended: make(chan struct{}), started: time.Now(),
@@ -82,8 +82,8 @@ func (m *meter) update(p provider.Progress) {
 	if m.ui.errTerminal == nil && (m.long && newTenth || p.Wait >= time.Second) {
 		m.ui.log(plain, "progress:", m.status(m.since))
 	}
-	if m.propagation && advanced && p.Done == p.Total {
-		m.say(fmt.Sprintf("waiting up to %.0f minutes for the changes to propagate", propagation.Minutes()))
+	if m.propagation > 0 && advanced && p.Done == p.Total {
+		m.say(fmt.Sprintf("waiting up to %s for the changes to propagate", m.propagation))
 	}
 }
 

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/config"
@@ -26,15 +28,45 @@ func newTarget(o *options) (target, error) {
 		limiter := withRate(route53.NewLimiter(), o.rate)
 		return target{limiter, func(ctx context.Context) (provider.Backend, error) { return openRoute53(ctx, o, limiter) }}, nil
 	}
-	key, err := loadKey(o.keyFile)
-	if err != nil {
-		return target{}, err
-	}
-	backend, err := rfc2136.New(o.servers[0], o.zone.String(), &rfc2136.Options{Key: key, Fallbacks: o.servers[1:]})
+	backend, err := newRFC2136(o)
 	if err != nil {
 		return target{}, err
 	}
 	return target{withRate(rfc2136.NewLimiter(), o.rate), func(context.Context) (provider.Backend, error) { return backend, nil }}, nil
+}
+
+func newRFC2136(o *options) (backend *rfc2136.Backend, err error) {
+	settings := rfc2136.Options{
+		Fallbacks: o.servers[1:], View: o.view,
+		Secondaries: o.secondaries, FindSecondaries: o.wait && o.secondaries == nil,
+	}
+	if !o.noTSIG {
+		if settings.Key, err = loadKey(o.keyFile); err != nil {
+			return nil, err
+		}
+	}
+	if o.tls {
+		settings.TLS = &tls.Config{}
+	}
+	if o.caFile != "" {
+		if settings.TLS.RootCAs, err = loadAuthorities(o.caFile); err != nil {
+			return nil, fmt.Errorf("--tls-ca: %w", err)
+		}
+	}
+	return rfc2136.New(o.servers[0], o.zone.String(), &settings)
+}
+
+func loadAuthorities(path string) (*x509.CertPool, error) {
+	const maxBundleSize = 16 << 20
+	data, err := readFileAtMost(path, maxBundleSize)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(data) {
+		return nil, fmt.Errorf("%s has no certificate in PEM", path)
+	}
+	return pool, nil
 }
 
 // withRate allows no burst, so that the rate holds over any span of time.

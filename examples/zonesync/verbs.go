@@ -14,12 +14,8 @@ import (
 	"github.com/dnsbatch/dnsbatch/route53"
 )
 
-const (
-	// grace is how long a write in flight may take to finish after Ctrl-C.
-	grace = 5 * time.Second
-	// propagation bounds --wait. Route 53 usually needs under a minute.
-	propagation = 10 * time.Minute
-)
+// grace is how long a write in flight may take to finish after Ctrl-C.
+const grace = 5 * time.Second
 
 // A command is one run of a verb.
 type command struct {
@@ -29,7 +25,7 @@ type command struct {
 
 func (c command) plan(ctx context.Context, t target) error {
 	if c.out != "" {
-		if err := checkPlanPath(c.out, append([]string{c.keyFile}, c.files...)); err != nil {
+		if err := checkPlanPath(c.out, append([]string{c.keyFile, c.caFile}, c.files...)); err != nil {
 			return fmt.Errorf("--out %s: %w", c.out, err)
 		}
 	}
@@ -123,6 +119,11 @@ func (c command) resumePlan(ctx context.Context, t target) (*provider.Client, ch
 	if err := client.Check(plan); err != nil {
 		return nil, plan, fmt.Errorf("%s: %w", c.savedPlan, err)
 	}
+	// People do plan with a key that can only read, so this is no fault by itself.
+	if then, now := plan.Credential(), client.Rules().Credential; then != "" && then != now && c.view == "" {
+		c.ui.warning(fmt.Sprintf("the key differs: the plan was made with %q, and is applied with %q. If the server chooses a view by key, "+
+			"it reaches another view; --view, for both plan and apply, would refuse that", then, now))
+	}
 	return client, plan, nil
 }
 
@@ -159,11 +160,12 @@ func (c command) execute(ctx context.Context, client *provider.Client, plan chan
 		return err
 	}
 
-	meter := startMeter(ctx, c.ui, estimate.Requests, c.wait)
-	options := provider.ApplyOptions{Progress: meter.update, Grace: grace}
+	options := provider.ApplyOptions{Grace: grace}
 	if c.wait {
-		options.Propagation = propagation
+		options.Propagation = c.waitTimeout
 	}
+	meter := startMeter(ctx, c.ui, estimate.Requests, options.Propagation)
+	options.Progress = meter.update
 	report, err := client.Apply(ctx, plan, &options)
 	meter.stop()
 

@@ -319,6 +319,7 @@ var mutations = []struct {
 	})},
 	{"hides a CNAME from a read by type", "List/CNAME", onlyTheType},
 	{"hides a delegation from a read by type", "List/Delegation", onlyTheType},
+	{"confirms any state", "List/Expect", claims(func(i *provider.Info) { i.Confirms = true })},
 	{"leaves removals out of deltas", "List/Delta", deltas(func(p *provider.Page) { p.Removed = nil })},
 	{"gives a delta no token", "List/Delta", deltas(func(p *provider.Page) { p.Token = "" })},
 

@@ -16,16 +16,16 @@ func checkInfoStable(s *sandbox) {
 	// Functions cannot be compared, so only their presence is.
 	type summary struct {
 		Zone                                     changeset.Name
-		ZoneID                                   string
+		ZoneID, Credential                       string
 		Limits                                   changeset.Cost
 		ListRequests                             int
-		ByType, Propagates                       bool
+		ByType, Propagates, Confirms             bool
 		Normalize, CheckSiblings, Cost, NewMeter bool
 	}
 	summarize := func(i provider.Info) summary {
 		r := i.Rules
 		return summary{
-			i.Zone, r.ZoneID, r.Sizer.Limits, i.ListRequests, i.ByType, i.Propagates,
+			i.Zone, r.ZoneID, r.Credential, r.Sizer.Limits, i.ListRequests, i.ByType, i.Propagates, i.Confirms,
 			r.Normalize != nil, r.CheckSiblings != nil, r.Sizer.Cost != nil, r.Sizer.NewMeter != nil,
 		}
 	}

@@ -18,6 +18,7 @@ func readCases() []testCase {
 		{"List/CNAME", checkCNAME},
 		{"List/Delegation", checkDelegation},
 		{"List/Delta", checkDelta},
+		{"List/Expect", checkExpect},
 	}
 }
 
@@ -166,4 +167,29 @@ func (s *sandbox) merge(known state, page provider.Page) state {
 		store(key, spec)
 	}
 	return known
+}
+
+// checkExpect matters because a client calls a write applied, or failed, on this answer alone.
+func checkExpect(s *sandbox) {
+	if !s.info.Confirms {
+		s.Skipf("the backend confirms nothing")
+	}
+	set, absent := s.a("key", 1, 2), s.a("absent", 1)
+	now := s.write(nil, set, s.a("*", 1))
+	for what, c := range map[string]struct {
+		state provider.State
+		holds bool
+	}{
+		"the state as it is":        {provider.State{Sets: []changeset.RRSet{now[set.Key()]}, Absent: []changeset.Key{absent.Key()}}, true},
+		"fewer values":              {provider.State{Sets: []changeset.RRSet{s.a("key", 1)}}, false},
+		"more values":               {provider.State{Sets: []changeset.RRSet{s.a("key", 1, 2, 3)}}, false},
+		"a set from a wildcard":     {provider.State{Sets: []changeset.RRSet{now[set.Key()], absent}}, false},
+		"the absence of a live set": {provider.State{Absent: []changeset.Key{absent.Key(), set.Key()}}, false},
+	} {
+		_, err := s.list(provider.ListRequest{Name: set.Key().Name, Type: set.Key().Type, Expect: &c.state})
+		if c.holds && err != nil || !c.holds && !errors.Is(kindOf(err), provider.ErrConflict) {
+			s.Errorf("expecting %s gave the error %v", what, err)
+		}
+	}
+	s.expect("after those questions", now)
 }

@@ -27,7 +27,8 @@ type Request struct {
 // A Fault says how to mishandle a request. The zero Fault forwards it.
 type Fault struct {
 	// Err is returned to the caller. By itself it means that the request is not
-	// forwarded. With the fields below it replaces their default error.
+	// forwarded. With the fields below it replaces their default error. One with an
+	// UnprovenKind, and LoseReply, is a forwarder that has lost the reply.
 	Err error
 	// LoseReply forwards the request and discards the answer. The default error
 	// matches [io.ErrUnexpectedEOF].

@@ -24,6 +24,7 @@ const bindConfig = `options {
 	dnssec-validation no;
 	notify no;
 	max-ixfr-ratio unlimited;
+	%s
 };
 controls {};
 dnssec-policy "any-ttl" {
@@ -31,11 +32,6 @@ dnssec-policy "any-ttl" {
 	max-zone-ttl 2147483647; // the default policy allows a day at most
 };
 %s
-zone %q {
-	type primary;
-	file %q;
-	%s
-};
 `
 
 func bindDaemon() daemon {
@@ -48,32 +44,81 @@ func bindDaemon() daemon {
 	}
 }
 
+// writeBINDConfig takes further options, and the statements that follow the keys.
+func writeBINDConfig(s *site, options, statements string) (args []string, err error) {
+	text := fmt.Sprintf(bindConfig, s.dir, s.port, loopback, options, s.admin.clause()+s.client.clause()+statements)
+	return []string{"-g", "-4", "-n", "2", "-c", s.path("named.conf")}, s.write("named.conf", text)
+}
+
 func configureBIND(ctx context.Context, s *site) ([]string, error) {
-	var grants, readers strings.Builder
-	for _, k := range s.keysFor(s.denyUpdate) {
-		fmt.Fprintf(&grants, "grant %q zonesub ANY; ", k.name)
+	signing, err := bindSigning(ctx, s)
+	if err != nil {
+		return nil, err
 	}
-	for _, k := range s.keysFor(s.denyTransfer) {
-		fmt.Fprintf(&readers, "key %q; ", k.name)
-	}
-	settings := []string{"update-policy { " + grants.String() + "};", "allow-transfer { " + readers.String() + "};"}
-	if s.largeSets {
-		settings = append(settings, "max-records-per-type 0;")
-	}
-	if s.signed {
-		version, err := s.run(ctx, "", "named", "-v")
-		if err != nil {
+	statements := bindZone(s.config, "type primary;", fmt.Sprintf("file %q;", zoneFileName), bindUpdaters(s.config), signing)
+	if other := s.otherView; other != nil {
+		const otherFile = "other.db"
+		if err = s.write(otherFile, s.zoneFile); err != nil {
 			return nil, err
 		}
-		// Inline signing would serve each update only after a delay.
-		settings = append(settings, `dnssec-policy "any-ttl";`, "inline-signing no;", "sig-signing-nodes 10000;", "sig-signing-signatures 10000;")
-		if !strings.Contains(version, "BIND 9.18.") {
-			settings = append(settings, "checkds no;") // later versions ask the parent zone unbidden
-		}
+		otherZone := bindZone(other, "type primary;", fmt.Sprintf("file %q;", otherFile), bindUpdaters(other), signing)
+		statements = other.admin.clause() + other.client.clause() +
+			fmt.Sprintf("view other { match-clients { key %q; key %q; };\n%s};\n", other.admin.name, other.client.name, otherZone) +
+			fmt.Sprintf("view main {\n%s};\n", statements)
 	}
-	text := fmt.Sprintf(bindConfig, s.dir, s.port, loopback, s.admin.clause()+s.client.clause(),
-		s.zone, zoneFileName, strings.Join(settings, "\n\t"))
-	return []string{"-g", "-4", "-n", "2", "-c", s.path("named.conf")}, s.write("named.conf", text)
+	var options string
+	if s.tlsPort != 0 {
+		if err = errors.Join(s.write("cert.pem", s.certificate.public), s.write("key.pem", s.certificate.private)); err != nil {
+			return nil, err
+		}
+		options = fmt.Sprintf("listen-on port %d tls ours { %s; };", s.tlsPort, loopback)
+		statements += fmt.Sprintf("tls ours { cert-file %q; key-file %q; };\n", s.path("cert.pem"), s.path("key.pem"))
+	}
+	return writeBINDConfig(s, options, statements)
+}
+
+// bindZone adds to settings those that a primary and a secondary have in common.
+func bindZone(c *config, settings ...string) string {
+	settings = append(settings, "allow-transfer { "+bindMatchList(c, c.denyTransfer)+"};")
+	if c.largeSets {
+		settings = append(settings, "max-records-per-type 0;")
+	}
+	return fmt.Sprintf("zone %q {\n\t%s\n};\n", c.zone, strings.Join(settings, "\n\t"))
+}
+
+func bindMatchList(c *config, clientDenied bool) string {
+	var list strings.Builder
+	for _, k := range c.keysFor(clientDenied) {
+		fmt.Fprintf(&list, "key %q; ", k.name)
+	}
+	if c.allowUnsigned && !clientDenied {
+		list.WriteString(loopback + "; ")
+	}
+	return list.String()
+}
+
+func bindUpdaters(c *config) string {
+	if c.allowUnsigned {
+		return "allow-update { " + bindMatchList(c, c.denyUpdate) + "};"
+	}
+	var grants strings.Builder
+	for _, k := range c.keysFor(c.denyUpdate) {
+		fmt.Fprintf(&grants, "grant %q zonesub ANY; ", k.name)
+	}
+	return "update-policy { " + grants.String() + "};"
+}
+
+func bindSigning(ctx context.Context, s *site) (settings string, err error) {
+	if !s.signed {
+		return "", nil
+	}
+	version, err := s.run(ctx, "", "named", "-v")
+	// Inline signing would serve each update only after a delay.
+	settings = `dnssec-policy "any-ttl"; inline-signing no; sig-signing-nodes 10000; sig-signing-signatures 10000;`
+	if !strings.Contains(version, "BIND 9.18.") {
+		settings += " checkds no;" // later versions ask the parent zone unbidden
+	}
+	return settings, err
 }
 
 // checkBINDSigned reads the private records in which BIND tracks its signing:

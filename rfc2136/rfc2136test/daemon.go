@@ -38,9 +38,10 @@ type daemon struct {
 // site is the place of one attempt to run a daemon.
 type site struct {
 	*config
-	dir   string
-	port  int
-	paths map[string]string // of the daemon's programs
+	dir     string
+	port    int
+	tlsPort int               // zero without TLS
+	paths   map[string]string // of the daemon's programs
 }
 
 func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
@@ -85,6 +86,12 @@ func (s *Server) launch(ctx context.Context, d daemon, at *site) (err error) {
 		return err
 	}
 	s.addr = net.JoinHostPort(loopback, strconv.Itoa(at.port))
+	if at.certificate != (certificate{}) {
+		if at.tlsPort, err = freePort(); err != nil {
+			return err
+		}
+		s.tlsAddr = net.JoinHostPort(loopback, strconv.Itoa(at.tlsPort))
+	}
 	if err = at.write(zoneFileName, at.zoneFile); err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 type embedded struct {
 	cfg   *config
 	hooks *hooks
+	link  *link // nil for a primary
 
 	zoneMu sync.RWMutex // never held across I/O or a hook, which would stall synctest
 	zone   *zone
@@ -34,7 +35,7 @@ func (s *Server) startEmbedded() error {
 	if err != nil {
 		return err
 	}
-	e := &embedded{cfg: s.cfg, hooks: &s.hooks, zone: z}
+	e := &embedded{cfg: s.cfg, hooks: &s.hooks, link: s.link, zone: z}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	s.embedded, s.stop, s.addr = e, e.close, "in-process.invalid:53"
 	if s.kind == InProcess {

@@ -30,6 +30,12 @@ func (e *embedded) handle(ctx context.Context, out io.Writer, wire []byte) error
 	if req.msg.Response {
 		return nil
 	}
+	if e.link != nil {
+		e.catchUp()
+		if reply, ok := e.link.forward(ctx, req, wire); ok {
+			return writeMessage(out, reply)
+		}
+	}
 	x := exchange{request: req, out: out, hooks: e.hooks}
 	x.signer = verify(wire, req.msg.IsTsig(), e.cfg.client, e.cfg.admin)
 	if x.signer.key == e.cfg.admin {
@@ -45,6 +51,9 @@ func (e *embedded) handle(ctx context.Context, out io.Writer, wire []byte) error
 		res.rcode = dns.RcodeNotAuth
 	case isTSIGError(fault.Rcode):
 		res.rcode, x.signer.failure = dns.RcodeNotAuth, fault.Rcode
+	case fault.Rcode != 0 && fault.AfterApply:
+		e.execute(x)
+		res.rcode = fault.Rcode
 	case fault.Rcode != 0 || fault.Ignore:
 		res.rcode = fault.Rcode
 	default:
@@ -65,6 +74,10 @@ func (e *embedded) execute(x exchange) response {
 		return response{rcode: dns.RcodeFormatError}
 	case x.op != Query && (x.name != e.cfg.zone || q.Qclass != dns.ClassINET):
 		return response{rcode: dns.RcodeNotAuth}
+	case x.isUpdate() && e.link != nil && e.link.forwards:
+		return response{rcode: dns.RcodeServerFailure} // the primary's reply did not come
+	case x.isUpdate() && e.link != nil:
+		return response{rcode: dns.RcodeRefused}
 	case x.isUpdate():
 		return response{rcode: e.update(x)}
 	case x.isTransfer():
@@ -78,7 +91,8 @@ func (e *embedded) execute(x exchange) response {
 }
 
 func (e *embedded) permits(x exchange, clientDenied bool) bool {
-	return x.signer.key == e.cfg.admin || (x.signer.key == e.cfg.client && !clientDenied)
+	isClient := x.signer.key == e.cfg.client || e.cfg.allowUnsigned && x.signer.request == nil
+	return x.signer.key == e.cfg.admin || isClient && !clientDenied
 }
 
 func (e *embedded) update(x exchange) int {

@@ -56,6 +56,9 @@ type Fault struct {
 	// Rcode, if not zero, is the answer, and the request is not carried out.
 	// BADSIG, BADKEY and BADTIME (16 to 18) go as NOTAUTH with that TSIG error.
 	Rcode int
+	// AfterApply carries the request out in spite of Rcode, as if a secondary had
+	// forwarded it and lost the primary's reply.
+	AfterApply bool
 	// Ignore answers NOERROR without carrying the request out.
 	Ignore bool
 	// Drop closes the connection without carrying the request out.
@@ -148,7 +151,7 @@ func (h *hooks) received(ctx context.Context, req *request) Fault {
 	if intercept == nil {
 		return Fault{}
 	}
-	return intercept(ctx, Request{Op: req.op, Size: req.size, Names: req.names()})
+	return intercept(ctx, req.describe())
 }
 
 func (h *hooks) transferred(records int) {

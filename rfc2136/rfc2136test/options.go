@@ -37,6 +37,15 @@ type Options struct {
 	// LargeSets lifts BIND's limit of 100 records in a set. The other servers
 	// have none.
 	LargeSets bool
+	// AllowUnsigned gives the key's rights to unsigned requests too, as a server that
+	// goes by address does. Knot and PowerDNS fail to start with [errors.ErrUnsupported].
+	AllowUnsigned bool
+	// TLS has BIND take DNS over TLS as well; see [Server.TLS]. The others fail to
+	// start with [errors.ErrUnsupported].
+	TLS bool
+	// OtherView has BIND serve a second copy of the zone to a second key; see
+	// [Server.OtherView]. The others fail to start with [errors.ErrUnsupported].
+	OtherView bool
 }
 
 const (
@@ -53,7 +62,10 @@ type config struct {
 	client   key
 	admin    key // for Records, Add and Delete
 
-	signed, denyTransfer, denyUpdate, largeSets bool
+	certificate certificate // zero without TLS
+	otherView   *config
+
+	signed, denyTransfer, denyUpdate, largeSets, allowUnsigned bool
 }
 
 func newConfig(opts *Options) (*config, error) {
@@ -76,18 +88,39 @@ func newConfig(opts *Options) (*config, error) {
 		return nil, fmt.Errorf("unknown key algorithm %q", opts.Algorithm)
 	}
 	c := &config{
-		zone:         zone,
-		client:       newKey(keyName, algorithm),
-		admin:        newKey(adminKeyName, dns.HmacSHA256),
-		signed:       opts.Signed,
-		denyTransfer: opts.DenyTransfer,
-		denyUpdate:   opts.DenyUpdate,
-		largeSets:    opts.LargeSets,
+		zone:          zone,
+		client:        newKey(keyName, algorithm),
+		admin:         newKey(adminKeyName, dns.HmacSHA256),
+		signed:        opts.Signed,
+		denyTransfer:  opts.DenyTransfer,
+		denyUpdate:    opts.DenyUpdate,
+		largeSets:     opts.LargeSets,
+		allowUnsigned: opts.AllowUnsigned,
 	}
-	if err := c.setRecords(opts.Records); err != nil {
+	if err = c.setRecords(opts.Records); err != nil {
 		return nil, fmt.Errorf("initial records: %w", err)
 	}
+	if opts.TLS {
+		if c.certificate, err = newCertificate(); err != nil {
+			return nil, err
+		}
+	}
+	if opts.OtherView {
+		other := *c
+		other.client, other.admin = newKey("other-"+keyName, algorithm), newKey("other-"+adminKeyName, dns.HmacSHA256)
+		c.otherView = &other
+	}
 	return c, nil
+}
+
+func (c *config) checkSupported(kind Kind) error {
+	switch {
+	case kind != BIND && (c.certificate != certificate{} || c.otherView != nil):
+		return fmt.Errorf("TLS and views need BIND: %w", errors.ErrUnsupported)
+	case c.allowUnsigned && (kind == Knot || kind == PowerDNS):
+		return fmt.Errorf("unsigned requests need BIND or the embedded server: %w", errors.ErrUnsupported)
+	}
+	return nil
 }
 
 func (c *config) setRecords(text string) error {
@@ -136,6 +169,9 @@ func (c *config) keysFor(denied bool) []key {
 
 // redact hides the secrets, as a server may quote its configuration.
 func (c *config) redact(text string) string {
+	if c.otherView != nil {
+		text = c.otherView.redact(text)
+	}
 	return strings.NewReplacer(c.client.secret, "[secret]", c.admin.secret, "[secret]").Replace(text)
 }
 

@@ -75,6 +75,10 @@ func classify(m *dns.Msg) Op {
 func (req *request) isUpdate() bool   { return req.op == Update || req.op == Probe }
 func (req *request) isTransfer() bool { return req.op == AXFR || req.op == IXFR }
 
+func (req *request) describe() Request {
+	return Request{Op: req.op, Size: req.size, Names: req.names()}
+}
+
 func (req *request) names() []string {
 	if !req.isUpdate() {
 		return []string{req.name}

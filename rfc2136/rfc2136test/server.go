@@ -1,6 +1,7 @@
 // Package rfc2136test provides primary DNS servers to test RFC 2136 clients
 // against: a small embedded one, and BIND, Knot and PowerDNS run as child
-// processes on loopback. Each serves one zone and accepts one TSIG key.
+// processes on loopback. Each serves one zone and accepts one TSIG key, and
+// can be given secondaries with [Server.StartSecondary].
 //
 // The embedded server follows the RFC to the letter, so it answers NOERROR to
 // the updates that the RFC says to ignore. It speaks TCP only. It can also
@@ -63,6 +64,8 @@ type Server struct {
 	cfg      *config
 	addr     string
 	embedded *embedded // nil for a real server
+	link     *link     // nil for a primary
+	tlsAddr  string
 	hooks    hooks
 	stop     func() error
 }
@@ -85,6 +88,9 @@ func (s *Server) start(ctx context.Context, opts *Options) (err error) {
 	if s.cfg, err = newConfig(opts); err != nil {
 		return err
 	}
+	if err = s.cfg.checkSupported(s.kind); err != nil {
+		return err
+	}
 	switch s.kind {
 	case Embedded, InProcess:
 		return s.startEmbedded()
@@ -101,6 +107,18 @@ func (s *Server) start(ctx context.Context, opts *Options) (err error) {
 // Addr returns the server's host:port. For [InProcess] it is a placeholder
 // that cannot be resolved.
 func (s *Server) Addr() string { return s.addr }
+
+// TLS returns the host:port of [Options.TLS], and in PEM the certificate to trust for it.
+func (s *Server) TLS() (addr, certificate string) { return s.tlsAddr, s.cfg.certificate.public }
+
+// OtherView returns the view of [Options.OtherView], or nil. It has this server's
+// address and keys of its own, and closing either closes both.
+func (s *Server) OtherView() *Server {
+	if s.cfg.otherView == nil {
+		return nil
+	}
+	return &Server{kind: s.kind, cfg: s.cfg.otherView, addr: s.addr, tlsAddr: s.tlsAddr, stop: s.stop}
+}
 
 // Zone returns the zone's name, in lower case with a final dot.
 func (s *Server) Zone() string { return s.cfg.zone }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -195,4 +196,13 @@ func (z *zone) ixfr(serial uint32) []record {
 		}
 	}
 	return z.axfr()
+}
+
+// clone shares the sets and the journal's entries, which are never modified.
+func (z *zone) clone() *zone {
+	nodes := make(map[string][]rrset, len(z.nodes))
+	for name, sets := range z.nodes {
+		nodes[name] = slices.Clone(sets)
+	}
+	return &zone{apex: z.apex, nodes: nodes, below: maps.Clone(z.below), journal: slices.Clone(z.journal)}
 }

@@ -1,0 +1,158 @@
+package provider
+
+// A DNS secondary takes writes by forwarding them, and answers reads from its own copy,
+// which may be behind. An edit that is planned on that copy can seem to need no write, or
+// take another's write for its own. So where the backend can, the primary confirms what
+// was read, and a lookup that it contradicts is made again until the copy has caught up.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
+)
+
+// maxCatchUp is how long a lookup waits for a copy. BIND takes 5 seconds when it is busy.
+const maxCatchUp = 30 * time.Second
+
+var errBehind = errors.New("the server is behind its primary, which has other sets than it answers with")
+
+// A standing is what the primary has made of a lookup's answer.
+type standing int
+
+const (
+	// trusted means that it was confirmed, or that there is no way to.
+	trusted standing = iota
+	// behind means that it was contradicted, and that the copy is not the latest.
+	behind
+	// caughtUp means that it was contradicted, but that the copy is the latest by now. The next
+	// answer needs no confirming, and may never get it: PowerDNS cannot match some sets.
+	caughtUp
+)
+
+func (s *State) add(key changeset.Key, set changeset.RRSet) {
+	if set.IsZero() {
+		s.Absent = append(s.Absent, key)
+	} else {
+		s.Sets = append(s.Sets, set)
+	}
+}
+
+// hasState asks the server that takes the writes.
+func (c *Client) hasState(ctx context.Context, s State) (bool, error) {
+	var some changeset.Key
+	switch {
+	case len(s.Sets) > 0:
+		some = s.Sets[0].Key()
+	case len(s.Absent) > 0:
+		some = s.Absent[0]
+	default:
+		return true, nil
+	}
+	_, err := c.list(ctx, ListRequest{Name: some.Name, Type: some.Type, Expect: &s})
+	if isKind(err, ErrConflict) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// awaitConfirmed is await, repeated while the answer is from a copy that is behind.
+func (c *Client) awaitConfirmed(ctx context.Context, keys []changeset.Key, p purpose) (sets []changeset.RRSet, wave int64, err error) {
+	start := time.Now()
+	for attempt := 1; ; attempt++ {
+		l := &lookup{ctx: ctx, keys: keys, purpose: p, needsConfirming: c.info.Confirms && p != toGet}
+		sets, err = c.await(l)
+		switch {
+		case ctx.Err() != nil && err != nil:
+			return nil, 0, err // the wave may still be at work on l
+		case l.standing == trusted:
+			return sets, l.wave, err
+		case l.standing == caughtUp:
+			// It is good only for callers who asked before the copy was found to be the latest.
+			sets, err = c.await(&lookup{ctx: ctx, keys: keys, purpose: p})
+			return sets, l.wave, err
+		case attempt >= c.options.MaxBusyAttempts || time.Since(start) > maxCatchUp:
+			return nil, 0, errors.Join(fmt.Errorf("reading %s: %w", keys[0].Name, errBehind), err)
+		}
+		if ended := backoff.Sleep(ctx, c.delay(attempt, nil)); ended != nil {
+			return nil, 0, interrupted(ended, errBehind)
+		}
+	}
+}
+
+// confirmLookups gives their standing to lookups that have been read.
+func (c *Client) confirmLookups(ctx context.Context, lookups []*lookup) {
+	var answered, suspect []*lookup
+	for _, l := range lookups {
+		if l.err == nil {
+			answered = append(answered, l)
+		} else if l.neededZone {
+			suspect = append(suspect, l) // queries that are behind look like ones that hide a set
+		}
+	}
+	suspect = append(suspect, c.contradicted(ctx, answered)...)
+	if len(suspect) == 0 {
+		return
+	}
+	isLatest, err := c.copyIsLatest(ctx)
+	for _, l := range suspect {
+		switch {
+		case isLatest:
+			l.standing = caughtUp
+		case err == nil || l.err == nil:
+			l.standing = behind
+		}
+	}
+}
+
+// contradicted asks about all the lookups at once, and then about halves.
+func (c *Client) contradicted(ctx context.Context, lookups []*lookup) []*lookup {
+	confirmed, err := c.hasState(ctx, c.stateFoundBy(lookups))
+	switch {
+	case confirmed || isKind(err, ErrDenied) || isKind(err, ErrUnusable):
+		return nil // a caller who may not write may still plan
+	case err != nil && !isKind(err, ErrRejected):
+		for _, l := range lookups {
+			l.err = err
+		}
+		return nil
+	case len(lookups) > 1:
+		half := len(lookups) / 2
+		return slices.Concat(c.contradicted(ctx, lookups[:half]), c.contradicted(ctx, lookups[half:]))
+	case err != nil:
+		return nil // the server takes no question about such a key, and so no write either
+	}
+	return lookups
+}
+
+// stateFoundBy has what the lookups found at their keys.
+func (c *Client) stateFoundBy(lookups []*lookup) State {
+	var s State
+	seen := map[changeset.Key]bool{}
+	for _, l := range lookups {
+		live := byKey(l.found.around(l.keys))
+		for _, key := range l.keys {
+			if key.Type != 0 && key.Name.Within(c.Zone()) && !seen[key] {
+				seen[key] = true
+				s.add(key, live[key])
+			}
+		}
+	}
+	return s
+}
+
+// copyIsLatest reports whether the primary has the SOA that reads are answered with.
+func (c *Client) copyIsLatest(ctx context.Context) (bool, error) {
+	key := changeset.Key{Name: c.Zone(), Type: changeset.SOA}
+	sets, err := c.readAgain(ctx, []changeset.Key{key})
+	if err != nil {
+		return false, err
+	}
+	var s State
+	s.add(key, byKey(sets)[key])
+	return c.hasState(ctx, s)
+}
