@@ -77,6 +77,9 @@ func (b *Builder) Together(keys ...Key) *Builder {
 	return b
 }
 
+// Len returns the number of keys that are edited.
+func (b *Builder) Len() int { return len(b.edits) }
+
 func (b *Builder) put(set RRSet) *edit {
 	e := b.at(set.Key())
 	e.assign(&e.put, set)

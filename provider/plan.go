@@ -75,7 +75,13 @@ func (c *Client) PlanEdits(ctx context.Context, edits *changeset.Builder, p chan
 	if err := c.checkPolicy(p); err != nil {
 		return changeset.Changeset{}, err
 	}
-	current, err := c.lookup(ctx, edits.Needs(c.Zone(), p), toPlan)
+	// The conditions of a write catch a stale read. Nothing does for an edit that seems done.
+	leavesNoneOut := func(current []changeset.RRSet) bool {
+		plan, err := edits.Diff(c.Zone(), current, c.withRules(p))
+		s := plan.Summary()
+		return err != nil || s.Create+s.Update+s.Delete+s.Held >= edits.Len()
+	}
+	current, _, err := c.awaitConfirmed(ctx, edits.Needs(c.Zone(), p), toPlan, leavesNoneOut)
 	if err != nil {
 		return changeset.Changeset{}, err
 	}

@@ -6,6 +6,7 @@ package provider
 // server that takes the writes whether it has the old state or the new.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,21 +23,47 @@ func (q *queue) settle(r *request, batch changeset.Batch, err error) error {
 	case !ok || !c.info.Confirms:
 		return err
 	case e.Kind == nil && e.UnprovenKind != nil:
-		for _, o := range r.offers {
-			o.ticket.mayLandLate = true
-		}
+		r.noteMayLandLate()
 		return c.settleUnproven(ctx, batch.Changes(), e)
-	case isKind(err, ErrConflict) && !slices.ContainsFunc(r.offers, func(o *offer) bool { return !o.ticket.mayLandLate }):
-		// It may have met its own earlier copy, which came after we had seen the old state.
-		landed, askErr := c.hasState(ctx, stateOf(batch.Changes(), changeset.Change.New))
-		if askErr != nil {
-			return unsettled(err, askErr)
-		}
-		if landed {
-			return nil
+	case isKind(err, ErrConflict):
+		// It may have met an earlier copy of itself, which came after we had seen the old state.
+		isOld, askErr := c.hasState(ctx, stateOf(witnessesAmong(r.sentBefore()), changeset.Change.Old))
+		if !isOld {
+			return unsettled(err, cmp.Or(askErr, errors.New("an earlier copy of it may have landed")))
 		}
 	}
 	return err
+}
+
+func (r *request) noteMayLandLate() {
+	for _, o := range r.offers {
+		if o.ticket.mayLandLate == nil {
+			o.ticket.mayLandLate = map[changeset.Key]bool{}
+		}
+		for _, c := range o.batch.Changes() {
+			o.ticket.mayLandLate[c.Key()] = true
+		}
+	}
+}
+
+// sentBefore returns the changes that have had an unproven refusal.
+func (r *request) sentBefore() []changeset.Change {
+	var changes []changeset.Change
+	for _, o := range r.offers {
+		for _, c := range o.batch.Changes() {
+			if o.ticket.mayLandLate[c.Key()] {
+				changes = append(changes, c)
+			}
+		}
+	}
+	return changes
+}
+
+// witnessesAmong returns the changes whose old values prove that they have not landed.
+func witnessesAmong(changes []changeset.Change) []changeset.Change {
+	return slices.DeleteFunc(slices.Clone(changes), func(c changeset.Change) bool {
+		return !c.Conditional() || slices.Equal(c.Old().Values(), c.New().Values())
+	})
 }
 
 func (c *Client) settleUnproven(ctx context.Context, changes []changeset.Change, unproven *Error) error {
@@ -48,7 +75,7 @@ func (c *Client) settleUnproven(ctx context.Context, changes []changeset.Change,
 		return nil
 	case err == nil:
 		return &refusal
-	case isKind(err, refusal.Kind) && !refusal.Transient:
+	case isKind(err, refusal.Kind) && !mayPass(&refusal):
 		// The question was turned away just as the write was, as under a wrong key.
 		return &refusal
 	}
@@ -57,15 +84,12 @@ func (c *Client) settleUnproven(ctx context.Context, changes []changeset.Change,
 
 // unsettled keeps both kinds out of reach of errors.Is, as neither is a promise.
 func unsettled(reply, why error) error {
-	return fmt.Errorf("%s; and the zone's state does not tell whether it landed: %s", reply.Error(), why.Error())
+	return fmt.Errorf("%s; and whether the write landed is not known: %s", reply.Error(), why.Error())
 }
 
 // hasLanded learns what became of a batch that the server is done with.
 func (c *Client) hasLanded(ctx context.Context, changes []changeset.Change) (bool, error) {
-	// A batch lands whole, so it has not if any of these still has its old values.
-	witnesses := slices.DeleteFunc(slices.Clone(changes), func(change changeset.Change) bool {
-		return !change.Conditional() || slices.Equal(change.Old().Values(), change.New().Values())
-	})
+	witnesses := witnessesAmong(changes)
 	if len(witnesses) > 0 {
 		if isOld, err := c.hasState(ctx, stateOf(witnesses, changeset.Change.Old)); isOld || err != nil {
 			return false, err
@@ -80,7 +104,15 @@ func (c *Client) hasLanded(ctx context.Context, changes []changeset.Change) (boo
 	case len(witnesses) > 0 || !isNew:
 		return isNew, nil
 	}
-	// The values may have been there before, so only a read of the TTLs can tell.
+	return c.hasNewTTLs(ctx, changes)
+}
+
+// hasNewTTLs is for a batch whose values may have been there before. Only a read shows
+// the TTLs, and only that of a copy which is the latest.
+func (c *Client) hasNewTTLs(ctx context.Context, changes []changeset.Change) (bool, error) {
+	if isLatest, err := c.copyIsLatest(ctx); !isLatest {
+		return false, cmp.Or(err, errBehind)
+	}
 	var keys []changeset.Key
 	for _, change := range changes {
 		keys = append(keys, change.Key())

@@ -3,6 +3,8 @@ package provider
 import (
 	"context"
 	"slices"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
 // A ticket is what the queue remembers of one run from offer to offer.
@@ -18,9 +20,9 @@ type ticket struct {
 	company int
 	// waitedOut counts the shared requests that were refused for a reason that may pass.
 	waitedOut int
-	// mayLandLate says that a write of the run got an unproven refusal. Only the queue's
+	// mayLandLate has the keys whose write got an unproven refusal. Only the queue's
 	// goroutine uses it.
-	mayLandLate bool
+	mayLandLate map[changeset.Key]bool
 	// callers has the contexts of the Updates that the run writes for, if they are several.
 	callers []context.Context
 	// exposed says that a write of the run is in flight, has landed or may have.

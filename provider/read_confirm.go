@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 // maxCatchUp is how long a lookup waits for a copy. BIND takes 5 seconds when it is busy.
 const maxCatchUp = 30 * time.Second
 
-var errBehind = errors.New("the server is behind its primary, which has other sets than it answers with")
+var errBehind = errors.New("the server is behind its primary, or the sets change faster than they can be read")
 
 // A standing is what the primary has made of a lookup's answer.
 type standing int
@@ -61,8 +62,14 @@ func (c *Client) hasState(ctx context.Context, s State) (bool, error) {
 }
 
 // awaitConfirmed is await, repeated while the answer is from a copy that is behind.
-func (c *Client) awaitConfirmed(ctx context.Context, keys []changeset.Key, p purpose) (sets []changeset.RRSet, wave int64, err error) {
+//
+// A key that others keep changing is never confirmed, even on the primary. So an answer
+// that has changed since the last is taken as it is, if willDo says so.
+func (c *Client) awaitConfirmed(
+	ctx context.Context, keys []changeset.Key, p purpose, willDo func([]changeset.RRSet) bool,
+) (sets []changeset.RRSet, wave int64, err error) {
 	start := time.Now()
+	var previous liveSets
 	for attempt := 1; ; attempt++ {
 		l := &lookup{ctx: ctx, keys: keys, purpose: p, needsConfirming: c.info.Confirms && p != toGet}
 		sets, err = c.await(l)
@@ -75,9 +82,12 @@ func (c *Client) awaitConfirmed(ctx context.Context, keys []changeset.Key, p pur
 			// It is good only for callers who asked before the copy was found to be the latest.
 			sets, err = c.await(&lookup{ctx: ctx, keys: keys, purpose: p})
 			return sets, l.wave, err
+		case err == nil && previous != nil && !maps.EqualFunc(previous, byKey(sets), changeset.RRSet.Equal) && willDo(sets):
+			return sets, l.wave, nil
 		case attempt >= c.options.MaxBusyAttempts || time.Since(start) > maxCatchUp:
 			return nil, 0, errors.Join(fmt.Errorf("reading %s: %w", keys[0].Name, errBehind), err)
 		}
+		previous = byKey(sets)
 		if ended := backoff.Sleep(ctx, c.delay(attempt, nil)); ended != nil {
 			return nil, 0, interrupted(ended, errBehind)
 		}
@@ -90,8 +100,8 @@ func (c *Client) confirmLookups(ctx context.Context, lookups []*lookup) {
 	for _, l := range lookups {
 		if l.err == nil {
 			answered = append(answered, l)
-		} else if l.neededZone {
-			suspect = append(suspect, l) // queries that are behind look like ones that hide a set
+		} else if l.wasContradicted {
+			suspect = append(suspect, l)
 		}
 	}
 	suspect = append(suspect, c.contradicted(ctx, answered)...)

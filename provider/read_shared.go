@@ -41,9 +41,10 @@ type lookup struct {
 	// pointing has the sets that bear on the keys from afar, which only a listing shows.
 	pointing []changeset.RRSet
 	err      error
-	// neededZone says that it could not be read by name, nor the zone be listed.
-	neededZone bool
-	standing   standing
+	// wasContradicted says that the backend found its own answers wrong, and that the
+	// zone could not be listed instead.
+	wasContradicted bool
+	standing        standing
 }
 
 // A reader serves lookups in waves. A wave is all those that came while the last
@@ -60,7 +61,7 @@ type reader struct {
 
 // lookup returns at least the sets at the names of keys, of the keys' types.
 func (c *Client) lookup(ctx context.Context, keys []changeset.Key, p purpose) ([]changeset.RRSet, error) {
-	sets, _, err := c.awaitConfirmed(ctx, keys, p)
+	sets, _, err := c.awaitConfirmed(ctx, keys, p, func([]changeset.RRSet) bool { return true })
 	return sets, err
 }
 

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -67,7 +68,7 @@ func (c *Client) doWithoutZone(ctx context.Context, lookups []*lookup, listErr e
 		wholeName := slices.IndexFunc(l.keys, func(key changeset.Key) bool { return key.Type == 0 })
 		switch {
 		case l.err != nil:
-			l.neededZone = isKind(l.err, ErrNeedsZone)
+			l.wasContradicted = isKind(l.err, ErrNeedsZone) && errors.Is(l.err, ErrConflict)
 			l.err = fmt.Errorf("%s: %w", l.err.Error(), listErr)
 		case !c.info.ByType || ctx.Err() != nil:
 			l.err = listErr

@@ -66,7 +66,7 @@ func (f *fold) readKey() *keyRead {
 	}
 	// A removal needs all that an upsert does.
 	keys := new(changeset.Builder).RemoveKey(f.line.key).Needs(c.Zone(), f.line.policy())
-	sets, wave, err := c.awaitConfirmed(ctx, keys, toPlan)
+	sets, wave, err := c.awaitConfirmed(ctx, keys, toPlan, func([]changeset.RRSet) bool { return false })
 	if err != nil {
 		c.updates.finish(f.members, updateResult{err: err})
 		return nil

@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/time/rate"
 
@@ -55,7 +54,7 @@ func New(server, zone string, o *Options) (*Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.servers = &serverList{addresses: servers, failedAt: map[string]time.Time{}}
+	b.servers = newServerList(servers)
 	if b.secondaries, err = withPorts(b.options.Secondaries, plainPort); err != nil {
 		return nil, err
 	}
@@ -110,11 +109,8 @@ func (b *Backend) Submit(ctx context.Context, request provider.SubmitRequest) (p
 			return provider.Receipt{}, &provider.Error{Kind: changeset.ErrTooLarge, Err: err}
 		}
 	}
-	b.servers.demoteDoubted()
 	_, err := b.ask(ctx, opUpdate, u.build())
-	if kindOf(err) != nil {
-		return provider.Receipt{}, err
-	}
+	// The client may find that the write has landed in spite of err, or an earlier copy of it.
 	receipt := provider.Receipt{Unconfirmed: u.unconfirmed}
 	if b.hasSecondaries() {
 		p := b.newPropagation(request.Batch)

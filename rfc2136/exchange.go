@@ -59,7 +59,7 @@ func (b *Backend) withServer(ctx context.Context, o op, use func(*exchange) erro
 	if err != nil {
 		return err
 	}
-	conn, address, err := b.connect(ctx)
+	conn, address, err := b.connect(ctx, o)
 	if err != nil {
 		return &provider.Error{Kind: provider.ErrUnavailable, Err: err}
 	}
@@ -73,8 +73,8 @@ func (b *Backend) withServer(ctx context.Context, o op, use func(*exchange) erro
 }
 
 // connect moves on to the next server only while nothing has been sent.
-func (b *Backend) connect(ctx context.Context) (conn net.Conn, address string, failures error) {
-	for _, address := range b.servers.inOrder() {
+func (b *Backend) connect(ctx context.Context, o op) (conn net.Conn, address string, failures error) {
+	for _, address := range b.servers.inOrder(o) {
 		if err := ctx.Err(); err != nil {
 			return nil, "", err
 		}

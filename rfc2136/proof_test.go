@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
@@ -70,22 +71,56 @@ func TestASERVFAILThatNobodySettlesIsUnknown(t *testing.T) {
 	})
 }
 
+// landLate answers the first write with SERVFAIL, and adds records just before the second.
+func (s *served) landLate(records string) {
+	var writes atomic.Int32
+	s.server.Intercept(func(ctx context.Context, r rfc2136test.Request) (f rfc2136test.Fault) {
+		if r.Op != rfc2136test.Update {
+			return f
+		}
+		switch writes.Add(1) {
+		case 1:
+			f.Rcode = dns.RcodeServerFailure
+		case 2:
+			assert.NoError(s.t, s.server.Add(ctx, records))
+		}
+		return f
+	})
+}
+
+// servfailFor answers SERVFAIL to each write at a name.
+func (s *served) servfailFor(label string) {
+	s.server.Intercept(func(_ context.Context, r rfc2136test.Request) (f rfc2136test.Fault) {
+		if r.Op == rfc2136test.Update && slices.Contains(r.Names, label+".example.com.") {
+			f.Rcode = dns.RcodeServerFailure
+		}
+		return f
+	})
+}
+
 func TestAWriteThatLandsAfterItsDoubtWasSettledIsNotMadeTwice(t *testing.T) {
+	// The second count has another writer's increment on top.
+	for _, count := range []int{1, 2} {
+		synctest.Test(t, func(t *testing.T) {
+			s := serve(t, rfc2136test.InProcess, nil)
+			s.landLate(fmt.Sprint("counter 60 TXT ", count))
+			err := s.increment()
+			assert.True(t, count == 1 && err == nil || count == 2 && isUnknown(err), err)
+			assert.Equal(t, count, s.count())
+		})
+	}
+}
+
+func TestADoubtConcernsOnlyTheKeysOfItsWrite(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := serve(t, rfc2136test.InProcess, nil)
-		var writes atomic.Int32
-		s.server.Intercept(func(ctx context.Context, r rfc2136test.Request) (f rfc2136test.Fault) {
-			if r.Op != rfc2136test.Update {
-				return f
-			}
-			if writes.Add(1) == 1 {
-				return rfc2136test.Fault{Rcode: dns.RcodeServerFailure}
-			}
-			assert.NoError(t, s.server.Add(ctx, "counter 60 TXT 1")) // the first, which a forwarder had given up on
-			return f
-		})
-		require.NoError(t, s.increment())
-		s.requireZone("counter 60 TXT 1")
+		s.servfailFor("bad")
+		s = s.with("example.com", s.server.Key(), rfc2136.Options{MaxMessageSize: 512})
+		plan := s.plan("bad A 192.0.2.1\n"+lines(50, "h%d A 192.0.2.1")+"z 60 A 192.0.2.1", force)
+		require.NoError(t, s.server.Add(t.Context(), "z 900 A 192.0.2.1"))
+		report, _ := s.apply(plan)
+		assert.Equal(t, 2, report.Count(provider.Failed))
+		require.ErrorIs(t, report.Results[51].Err, provider.ErrConflict)
 	})
 }
 
@@ -127,19 +162,31 @@ func TestTheNextServerIsTriedOnceTheDoubtIsSettled(t *testing.T) {
 }
 
 func TestAFallbackThatTakesNoUpdatesFailsNoGoodRecord(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		both, first, second := twoServers(t, &rfc2136test.Options{AllowUnsigned: true})
-		second.on(rfc2136test.Update, rfc2136test.Fault{Rcode: dns.RcodeRefused})
-		first.server.Intercept(func(_ context.Context, r rfc2136test.Request) (f rfc2136test.Fault) {
-			if r.Op == rfc2136test.Update && slices.Contains(r.Names, "bad.example.com.") {
-				f.Rcode = dns.RcodeServerFailure
-			}
-			return f
-		})
-		_, err := both.apply(both.plan("bad A 192.0.2.1\n"+lines(9, "h%d A 192.0.2.1"), force))
-		require.ErrorContains(t, err, "1 of 10 keys not applied, such as bad.")
-		first.requireZone(lines(9, "h%d A 192.0.2.1"))
-	})
+	for _, fault := range []rfc2136test.Fault{
+		{Rcode: dns.RcodeRefused}, {Rcode: dns.RcodeRefused, Unsigned: true}, {Rcode: dns.RcodeNotAuth}, {Rcode: dns.RcodeNotImplemented},
+	} {
+		for bad := range 10 {
+			synctest.Test(t, func(t *testing.T) {
+				first := serve(t, rfc2136test.InProcess, nil)
+				second, err := first.server.StartSecondary(t.Context(), nil)
+				require.NoError(t, err)
+				t.Cleanup(func() { assert.NoError(t, second.Close()) })
+				(&served{t: t, server: second.Server}).on(rfc2136test.Update, fault)
+				first.servfailFor(fmt.Sprint("h", bad))
+				s := first.with("example.com", first.server.Key(), rfc2136.Options{
+					Fallbacks: []string{"second.invalid"},
+					Dial:      routes(map[string]*rfc2136test.Server{first.server.Addr(): first.server, "second.invalid:53": second.Server}),
+				})
+				report, err := s.apply(s.plan(lines(10, "h%d A 192.0.2.1"), force))
+				require.ErrorContains(t, err, "SERVFAIL", "%+v", fault)
+				assert.Equal(t, 9, report.Count(provider.Applied), "%+v", fault)
+
+				second.ResetCounts()
+				assert.Equal(t, 9, s.plan("", force).Len())
+				assert.Zero(t, second.Counts(), "reads stay with the primary")
+			})
+		}
+	}
 }
 
 func TestATypeThatTheServerLacksFailsAlone(t *testing.T) {
@@ -222,4 +269,42 @@ func TestAnAliasOnPowerDNSIsChangedAndPruned(t *testing.T) {
 func TestASetThatPowerDNSCannotMatchIsNotTakenForAnOldCopy(t *testing.T) {
 	s := serve(t, rfc2136test.PowerDNS, &rfc2136test.Options{Records: "h AAAA 2001:0DB8:0:0::1"})
 	require.NoError(t, s.AddValues(t.Context(), parse(t, "h AAAA 2001:db8::1")[0], changeset.Policy{}, nil))
+}
+
+func TestAKeyThatKeepsChangingCanStillBePlanned(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := serve(t, rfc2136test.InProcess, nil)
+		var changes atomic.Int32
+		s.server.Intercept(func(ctx context.Context, r rfc2136test.Request) (f rfc2136test.Fault) {
+			if r.Op == rfc2136test.Probe {
+				assert.NoError(t, s.server.Add(ctx, fmt.Sprint("hot TXT ", changes.Add(1))))
+			}
+			return f
+		})
+		start := time.Now()
+		plan, err := s.PlanEdits(t.Context(), new(changeset.Builder).Upsert(parse(t, "hot TXT ours")[0]), overwrite)
+		require.NoError(t, err)
+		assert.Equal(t, 1, plan.Len())
+		assert.Less(t, time.Since(start), time.Second)
+	})
+}
+
+// withOwnSerial has the primary match no SOA, as it does when it signs inline.
+func (s *served) withOwnSerial() {
+	s.server.Intercept(func(_ context.Context, r rfc2136test.Request) (f rfc2136test.Fault) {
+		if r.Op == rfc2136test.Probe && slices.Equal(r.Names, []string{"example.com."}) {
+			f.Rcode = dns.RcodeNXRrset
+		}
+		return f
+	})
+}
+
+func TestGlueIsNotTakenForAnOldCopy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := serve(t, rfc2136test.InProcess, &rfc2136test.Options{Records: tricky, DenyTransfer: true})
+		s.withOwnSerial()
+		_, err := s.PlanEdits(t.Context(), new(changeset.Builder).Upsert(parse(t, "ns.sub A 192.0.2.9")[0]), changeset.Policy{})
+		require.ErrorContains(t, err, "such as glue")
+		assert.NotContains(t, err.Error(), "behind")
+	})
 }

@@ -5,22 +5,22 @@ package rfc2136
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
-	"github.com/dnsbatch/dnsbatch/provider"
 )
 
-// A propagation follows one write to the secondaries. Its polls come one at a time.
+// A propagation follows one write to the secondaries.
 type propagation struct {
 	backend *Backend
-	// witness is a change of the write, by which a server can show that it has it.
-	witness changeset.Change
-	// serial is the one to reach, once secondaries is not nil.
+	// witnesses are a few of the write's changes, by which a server can show that it has it.
+	witnesses []changeset.Change
+
+	// polling is held for a whole poll. Serial is the one to reach, once secondaries is not nil.
+	polling     sync.Mutex
 	serial      uint32
 	secondaries []secondary
 
@@ -32,18 +32,13 @@ type propagation struct {
 func (b *Backend) hasSecondaries() bool { return len(b.secondaries) > 0 || b.options.FindSecondaries }
 
 func (b *Backend) newPropagation(batch changeset.Batch) *propagation {
-	p := &propagation{backend: b}
-	// A group ends with its upserts, and a copy that is far behind could show a deletion too.
-	for _, g := range batch {
-		if last := len(g.Changes) - 1; last >= 0 && p.witness.New().IsZero() {
-			p.witness = g.Changes[last]
-		}
-	}
-	return p
+	return &propagation{backend: b, witnesses: chooseWitnesses(batch)}
 }
 
 // poll is [provider.Receipt.Poll].
 func (p *propagation) poll(ctx context.Context) (done bool, err error) {
+	p.polling.Lock()
+	defer p.polling.Unlock()
 	if p.secondaries == nil {
 		if started, err := p.start(ctx); !started {
 			return false, err
@@ -60,12 +55,12 @@ func (p *propagation) poll(ctx context.Context) (done bool, err error) {
 // start reports false if the server does not serve the write itself yet.
 func (p *propagation) start(ctx context.Context) (started bool, err error) {
 	b := p.backend
-	serial, includesWrite, err := p.readSerial(ctx)
+	serial, includesWrite, err := b.serialAfter(ctx, p.witnesses)
 	if err != nil {
 		return false, err
 	}
 	if !includesWrite {
-		p.setBehind(map[string]string{b.servers.inOrder()[0]: "has accepted the write, but does not serve it yet"})
+		p.setBehind(map[string]string{b.servers.inOrder(opQuery)[0]: "has accepted the write, but its answers do not show it"})
 		return false, nil
 	}
 	secondaries, err := b.allSecondaries(ctx)
@@ -79,47 +74,6 @@ func (p *propagation) start(ctx context.Context) (started bool, err error) {
 	p.serial, p.secondaries = serial, secondaries
 	p.setBehind(behind)
 	return true, nil
-}
-
-// readSerial does not take for granted that the server has the write which it accepted. It
-// may be a secondary that forwarded it, or still be signing it. A serial includes the write
-// if it is the primary's or, as a busy zone moves on too fast for that, if it is read after the witness.
-func (p *propagation) readSerial(ctx context.Context) (serial uint32, includesWrite bool, err error) {
-	b, key := p.backend, p.witness.Key()
-	shown, err := b.ask(ctx, opQuery, newQuery(key.Name, key.Type))
-	if err != nil && !errors.Is(err, errReadFailed) { // as PowerDNS does for names with unusual bytes
-		return 0, false, err
-	}
-	r, err := b.ask(ctx, opQuery, newQuery(b.zone, changeset.SOA))
-	if err != nil {
-		return 0, false, err
-	}
-	soa, serial, err := b.soaIn(r)
-	if err != nil || shown != nil && p.showsWitness(shown) {
-		return serial, err == nil, err
-	}
-	probe := b.newUpdate()
-	probe.requireValue(b.zone, changeset.SOA, string(soa.RData))
-	includesWrite, err = b.probe(ctx, probe)
-	return serial, includesWrite, err
-}
-
-func (p *propagation) showsWitness(r *reply) bool {
-	key := p.witness.Key()
-	sets := setsOf(recordsAt(r.answer, key.Name, key.Type))
-	if len(sets) == 0 {
-		return r.authoritative && p.witness.New().IsZero()
-	}
-	return r.authoritative && sets[0].Equal(p.witness.New())
-}
-
-func (b *Backend) soaIn(r *reply) (soa record, serial uint32, err error) {
-	for _, rec := range r.answer {
-		if serial, isSOA := rec.serialOf(b.zone); isSOA && r.authoritative {
-			return rec, serial, nil
-		}
-	}
-	return record{}, 0, failf(provider.ErrUnusable, "the server is not authoritative for %s", b.zone)
 }
 
 // check asks s, unless it is known to have the write.

@@ -142,11 +142,19 @@ func (b *Backend) query(ctx context.Context, name changeset.Name, t changeset.Ty
 		// The zone itself denies the set, or no other can have made it up.
 		return provider.Page{Sets: setsOf(l.Answer)}, nil
 	case sameAgain || l.Queries > maxLookupQueries:
-		return provider.Page{}, failf(provider.ErrNeedsZone, "the zone has a %s set there that queries do not show, such as glue", t)
+		return provider.Page{}, notShown(r, t)
 	case len(l.Answer) > 0:
 		return l.next(stepConfirm)
 	}
 	return l.next(stepExists)
+}
+
+// notShown is the error for a set that the zone has, and that r does not show.
+func notShown(r *reply, t changeset.Type) error {
+	if r.authoritative {
+		return failf(provider.ErrNeedsZone, "%w: the zone has another %s set there than queries show", provider.ErrConflict, t)
+	}
+	return failf(provider.ErrNeedsZone, "the zone has a %s set there that queries do not show, such as glue", t)
 }
 
 func newQuery(name changeset.Name, t changeset.Type) *dns.Msg {

@@ -18,14 +18,6 @@ var (
 	errNotImplemented = errors.New("NOTIMP: the server lacks a record's type, or takes no updates")
 )
 
-// kindOf returns nil for an error that promises nothing.
-func kindOf(err error) error {
-	if e, ok := errors.AsType[*provider.Error](err); ok {
-		return e.Kind
-	}
-	return nil
-}
-
 func failf(kind error, format string, args ...any) *provider.Error {
 	return &provider.Error{Kind: kind, Err: fmt.Errorf(format, args...)}
 }

@@ -242,7 +242,7 @@ func TestIncrementsThroughALossyForwarder(t *testing.T) {
 	})
 }
 
-func isUnknown(err error) bool { return strings.Contains(err.Error(), counter.String()+" unknown") }
+func isUnknown(err error) bool { return strings.Contains(fmt.Sprint(err), counter.String()+" unknown") }
 
 func TestAnEditIsNotPlannedOnAnOldCopy(t *testing.T) {
 	token := parse(t, "_acme-challenge TXT token")[0]
@@ -302,5 +302,55 @@ func TestAForwarderThatHearsNothingIsPassedOver(t *testing.T) {
 		require.NoError(t, s.applyAndWait("h A 192.0.2.1", 0))
 		require.NoError(t, s.increment())
 		assert.Equal(t, 1, primary.count())
+	})
+}
+
+func TestAnOldCopyThatShowsPartOfAWriteIsNotTakenToHaveIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		primary := serve(t, rfc2136test.InProcess, &rfc2136test.Options{Records: "a A 192.0.2.1\n*.w A 192.0.2.9"})
+		forwarder, other := primary.replicate(), primary.replicate()
+		s := forwarder.waitingFor(map[string]*rfc2136test.Server{"other.invalid:53": other.server})
+		forwarder.secondary.Hold()
+		other.secondary.Hold()
+		plan, err := s.Diff(nil, parse(t, "a A 192.0.2.1\nb A 192.0.2.2"), overwrite)
+		require.NoError(t, err)
+		_, err = s.Apply(t.Context(), plan, &provider.ApplyOptions{Propagation: time.Minute})
+		require.ErrorIs(t, err, provider.ErrNotPropagated)
+		require.ErrorIs(t, s.applyAndWait("x.w A 192.0.2.1", time.Minute), provider.ErrNotPropagated)
+	})
+}
+
+func TestPropagationFromAPrimaryWithASerialOfItsOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		primary := serve(t, rfc2136test.InProcess, nil)
+		primary.withOwnSerial()
+		s := primary.waitingFor(map[string]*rfc2136test.Server{"other.invalid:53": primary.replicate().server})
+		for _, p := range []changeset.Policy{force, overwrite} {
+			for _, text := range []string{"h A 192.0.2.1", "h 5 A 192.0.2.1", "h CNAME c.example.net.", "", "sub NS ns.example.net.", ""} {
+				_, err := s.Apply(t.Context(), s.plan(text, p), &provider.ApplyOptions{Propagation: time.Minute})
+				require.NoError(t, err, text)
+			}
+		}
+	})
+}
+
+func TestAWriteThatLandedLateIsWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		primary := serve(t, rfc2136test.InProcess, nil)
+		late := primary.replicate()
+		late.secondary.Hold()
+		primary.landLate("a A 192.0.2.1")
+		s := primary.waitingFor(map[string]*rfc2136test.Server{"late.invalid:53": late.server})
+		require.ErrorContains(t, s.applyAndWait("a A 192.0.2.1", time.Minute), "late.invalid:53 (has serial")
+	})
+}
+
+func TestANewTTLThatAnOldCopyHidesIsNotCalledFailed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := serve(t, rfc2136test.InProcess, &rfc2136test.Options{Records: "h A 192.0.2.1"}).replicate()
+		r.secondary.Hold()
+		r.secondary.LoseReplies(func(r rfc2136test.Request) bool { return r.Op == rfc2136test.Update })
+		report, _ := r.apply(r.plan("h 60 A 192.0.2.1", force))
+		assert.Equal(t, provider.Unknown, report.Results[0].Status)
 	})
 }

@@ -1,8 +1,10 @@
 package rfc2136
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -20,11 +22,12 @@ const demotion = time.Minute
 type serverList struct {
 	addresses []string
 
-	mu       sync.Mutex
-	failedAt map[string]time.Time
-	// doubted has answered the last write with SERVFAIL. It keeps its place until the
-	// next, as it is the one to ask whether that write landed.
-	doubted string
+	mu                        sync.Mutex
+	failedAt, failedToWriteAt map[string]time.Time
+}
+
+func newServerList(addresses []string) *serverList {
+	return &serverList{addresses: addresses, failedAt: map[string]time.Time{}, failedToWriteAt: map[string]time.Time{}}
 }
 
 const plainPort, tlsPort = "53", "853"
@@ -54,40 +57,38 @@ func withPort(server, defaultPort string) (address string, ok bool) {
 
 // inOrder returns the addresses to try: those that failed lately come last,
 // the latest at the very end.
-func (l *serverList) inOrder() []string {
+func (l *serverList) inOrder(o op) []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for address, at := range l.failedAt {
-		if time.Since(at) > demotion {
-			delete(l.failedAt, address)
-		}
+	failedAt := l.failedAt
+	if o == opUpdate {
+		failedAt = l.failedToWriteAt
 	}
-	return slices.SortedStableFunc(slices.Values(l.addresses), func(a, b string) int { return l.failedAt[a].Compare(l.failedAt[b]) })
+	maps.DeleteFunc(failedAt, func(_ string, at time.Time) bool { return time.Since(at) > demotion })
+	return slices.SortedStableFunc(slices.Values(l.addresses), func(a, b string) int { return failedAt[a].Compare(failedAt[b]) })
 }
 
 func (l *serverList) demote(address string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.failedAt[address] = time.Now()
+	l.failedAt[address], l.failedToWriteAt[address] = time.Now(), time.Now()
 }
 
-func (l *serverList) doubt(address string) {
+// demoteForWrites leaves the server its reads. A bad record may be the cause, and
+// it is the one to ask whether its write landed.
+func (l *serverList) demoteForWrites(address string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.doubted = address
+	l.failedToWriteAt[address] = time.Now()
 }
 
-func (l *serverList) demoteDoubted() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.doubted != "" {
-		l.failedAt[l.doubted] = time.Now()
-		l.doubted = ""
-	}
+// isStandingIn reports whether address gets the writes although the first server answers.
+func (l *serverList) isStandingIn(address string) bool {
+	return address != l.addresses[0] && l.inOrder(opQuery)[0] == l.addresses[0]
 }
 
-// noteFailure moves a server back if the next may do better. Where one is tried in place
-// of another, a refusal is made transient, so that a record is not failed for it at once.
+// noteFailure moves a server back if the next may do better (RFC 2136, 4.6), and has
+// err say that the request is worth sending again.
 func (l *serverList) noteFailure(address string, o op, err error) {
 	e, answered := errors.AsType[*provider.Error](err)
 	switch {
@@ -95,10 +96,22 @@ func (l *serverList) noteFailure(address string, o op, err error) {
 		l.demote(address)
 	case o != opUpdate || len(l.addresses) == 1:
 		return
-	case errors.Is(err, errUpdateFailed):
-		l.doubt(address)
-	case errors.Is(err, errNotImplemented), address != l.addresses[0] && errors.Is(err, provider.ErrDenied):
-		l.demote(address) // the second is a secondary that does not forward, perhaps
+	case l.isStandingIn(address) && mayTakeNoUpdates(e):
+		// That says nothing of the records, which go back to the first server.
+		l.demoteForWrites(address)
+		if e.Kind != nil {
+			e.Kind = provider.ErrUnavailable
+		} else {
+			e.UnprovenKind = provider.ErrUnavailable
+		}
+	case errors.Is(err, errUpdateFailed) || errors.Is(err, errNotImplemented):
+		l.demoteForWrites(address)
 		e.Transient = true
 	}
+}
+
+// mayTakeNoUpdates reports a refusal such as a secondary gives that does not forward.
+func mayTakeNoUpdates(e *provider.Error) bool {
+	kind := cmp.Or(e.Kind, e.UnprovenKind)
+	return errors.Is(kind, provider.ErrDenied) || errors.Is(kind, provider.ErrUnusable) || errors.Is(e, errNotImplemented)
 }

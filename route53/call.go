@@ -35,12 +35,14 @@ func call[In, Out any](ctx context.Context, b *Backend, op operation[In, Out], i
 		})
 	})
 	switch {
+	case err == nil && !j.answeredByRoute53:
+		return nil, errForeignReply
 	case err == nil && !isComplete(out):
 		return nil, errIncomplete
 	case err == nil:
 		return out, nil
 	case j.mayHaveLeft(err):
-		return nil, classify(err, j.signedAt, batch)
+		return nil, j.classify(err, batch)
 	case j.reachedHTTP || timed.Err() != nil:
 		return nil, &provider.Error{Kind: provider.ErrUnavailable, Err: err}
 	}
@@ -54,8 +56,8 @@ func isCredentialsError(err error) bool { return strings.Contains(err.Error(), "
 
 // A journey is how far one request got. It is the SDK's last step before the HTTP client.
 type journey struct {
-	reachedHTTP bool
-	signedAt    time.Time
+	reachedHTTP, answeredByRoute53 bool
+	signedAt                       time.Time
 	// The transport sets these, unless it is one that reports nothing.
 	connecting, connected atomic.Bool
 }
@@ -77,7 +79,7 @@ func (j *journey) HandleDeserialize(
 	})
 	out, metadata, err := next.HandleDeserialize(traced, in)
 	if reply, ok := out.RawResponse.(*smithyhttp.Response); ok && err == nil {
-		err = checkDocument(reply, middleware.GetOperationName(ctx))
+		j.answeredByRoute53, err = isRoute53s(reply, middleware.GetOperationName(ctx))
 	}
 	return out, metadata, err
 }

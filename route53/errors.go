@@ -19,17 +19,20 @@ import (
 
 // classify handles the error of a request that may have left this host. It gives the
 // error no kind where a write may have been applied.
-func classify(err error, signedAt time.Time, batch changeset.Batch) error {
+func (j *journey) classify(err error, batch changeset.Batch) error {
 	reply, ok := errors.AsType[*smithyhttp.ResponseError](err)
 	if !ok || reply.Response == nil || reply.Response.Response == nil {
 		return err
 	}
 	status, header := reply.HTTPStatusCode(), reply.Response.Header
+	if status < http.StatusBadRequest && !j.answeredByRoute53 {
+		return fmt.Errorf("%w: %w", errForeignReply, err)
+	}
 	if status < http.StatusBadRequest || status >= http.StatusInternalServerError || status == http.StatusRequestTimeout {
 		return err
 	}
 	api, ok := errors.AsType[smithy.APIError](err)
-	if !ok || api.ErrorCode() == codeOfNoDocument {
+	if !ok || !j.answeredByRoute53 {
 		return foreignRefusal(status, header, err)
 	}
 	code, problems := api.ErrorCode(), splitProblems(api.ErrorMessage())
@@ -38,7 +41,7 @@ func classify(err error, signedAt time.Time, batch changeset.Batch) error {
 		problems = invalid.Messages
 		said.text = code + ": " + strings.Join(problems, "; ")
 	}
-	if skew := clockSkew(signedAt, header); skew > maxClockSkew && mayBeTheClock(code) {
+	if skew := clockSkew(j.signedAt, header); skew > maxClockSkew && mayBeTheClock(code) {
 		// The SDK has taken the time from this reply, and signs the next request by it.
 		said.text += fmt.Sprintf(" (this clock and AWS's differ by %s)", skew)
 		return &provider.Error{Kind: provider.ErrUnusable, Err: said, Transient: true}
@@ -49,9 +52,6 @@ func classify(err error, signedAt time.Time, batch changeset.Batch) error {
 	}
 	return e
 }
-
-// codeOfNoDocument is what the SDK reports for a body that is no AWS error.
-const codeOfNoDocument = "UnknownError"
 
 // foreignRefusal is for a 4xx that does not come from Route 53. A few statuses say
 // that the request itself was turned away. Any other may have replaced the true reply.

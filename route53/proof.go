@@ -21,21 +21,20 @@ var (
 	errIncomplete   = errors.New("the reply lacks what was asked for")
 )
 
-// checkDocument refuses a success that is not the XML document of the action.
-func checkDocument(reply *smithyhttp.Response, action string) error {
-	if reply.StatusCode >= http.StatusMultipleChoices {
-		return nil
-	}
+// isRoute53s reports whether a reply is the XML document of the action, or of an error.
+// It leaves the body to be read again.
+func isRoute53s(reply *smithyhttp.Response, action string) (bool, error) {
 	body, err := io.ReadAll(reply.Body)
 	_ = reply.Body.Close() // it was only read
 	reply.Body = io.NopCloser(bytes.NewReader(body))
 	if err != nil {
-		return fmt.Errorf("reading the reply: %w", err)
+		return false, fmt.Errorf("reading the reply: %w", err)
 	}
-	if rootElement(body) != action+"Response" {
-		return errForeignReply
+	root := rootElement(body)
+	if reply.StatusCode >= http.StatusMultipleChoices {
+		return root == "ErrorResponse" || root == "InvalidChangeBatch", nil
 	}
-	return nil
+	return root == action+"Response", nil
 }
 
 // rootElement returns "" if the document is no XML.

@@ -40,7 +40,7 @@ func proxyPages(action route53test.Action) []route53test.Fault {
 	for _, status := range []int{200, 204, 302, 400, 403, 404} {
 		for _, body := range []string{
 			"", " \n", "OK", `{"ok":true}`, "<html><body>Sign in</body></html>", "<!DOCTYPE html><html><br></html>", `<?xml version="1.0"?>`,
-			"<Other>" + parts + "</Other>", fmt.Sprintf("<%sResponse/>", action), fmt.Sprintf("<%sResponse>%s", action, parts),
+			"<html><Error><Code>Blocked</Code></Error></html>", "<Other>" + parts + "</Other>", fmt.Sprintf("<%sResponse/>", action), fmt.Sprintf("<%sResponse>%s", action, parts),
 		} {
 			pages = append(pages, route53test.Fault{Status: status, Message: body})
 		}
