@@ -303,6 +303,9 @@ func TestACopyInTheParentIsTakenUpAgain(t *testing.T) {
 		r.Set("app")
 		require.ErrorIs(t, r.wait("app").Err(), changeset.ErrGuarded)
 		r.Set("app", a("app.sub", 2))
+		for _, key := range r.Status("app").Keys {
+			require.NoError(t, key.Err, "its deletion is no longer held")
+		}
 		r.requireSynced("app")
 		assert.Equal(t, []string{"app.sub A 10.0.0.2"}, parent.records())
 	})

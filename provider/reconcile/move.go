@@ -86,7 +86,7 @@ func (r *Reconciler) addCopiesLocked(wanted map[*entry][]changeset.RRSet) {
 			case z.copies.has(name):
 				copies[z.entryLocked(original.key)] = sets
 			case len(z.byName[name])+z.keeps.spared[name] > 0:
-				z.markDirtyLocked(name) // what nobody claimed there may have moved
+				z.reconsiderLocked(original.key)
 			}
 		}
 	}
@@ -104,5 +104,14 @@ func (z *zone) noteLandedInChildLocked(name changeset.Name) {
 		if parent.copies.has(name) && parent.childFor(name) == z {
 			parent.markDirtyLocked(name)
 		}
+	}
+}
+
+// reconsiderLocked is for a key that is wanted in a child zone. What nobody claims at its
+// name here may have moved, so a deletion that has failed or is held is open again.
+func (z *zone) reconsiderLocked(key changeset.Key) {
+	z.markDirtyLocked(key.Name)
+	if e := z.entries[key]; e != nil && e.state == Failed && z.isLeftBehindLocked(key) {
+		e.changed()
 	}
 }
