@@ -63,12 +63,12 @@ func (s *Snapshot) refresh(ctx context.Context, byDelta bool) error {
 		if !byDelta {
 			token = ""
 		}
-		listing, err := s.client.list(ctx, ListRequest{Since: token})
+		listing, err := s.list(ctx, token)
 		if err != nil || s.takeListing(listing, at) {
 			return err
 		}
 		at, _ = s.startRead()
-		if listing, err = s.client.list(ctx, ListRequest{}); err == nil {
+		if listing, err = s.list(ctx, ""); err == nil {
 			s.takeListing(listing, at)
 		}
 		return err
@@ -80,6 +80,33 @@ func (s *Snapshot) refresh(ctx context.Context, byDelta bool) error {
 		s.avoidDeltasFor.Store(int64(time.Since(start)))
 	}
 	return err
+}
+
+func (s *Snapshot) list(ctx context.Context, since string) (Page, error) {
+	listing, err := s.client.list(ctx, ListRequest{Since: since})
+	if err == nil && !listing.Delta && s.client.listRequests.Load() > 1 {
+		listing.Sets, err = s.withSetsOfNewMarkers(ctx, listing.Sets)
+	}
+	return listing, err
+}
+
+// withSetsOfNewMarkers follows several reads, between which a set may have come with its
+// marker (see read_markers.go). It reads again the sets that new markers were found without.
+func (s *Snapshot) withSetsOfNewMarkers(ctx context.Context, sets []changeset.RRSet) ([]changeset.RRSet, error) {
+	found := byKey(sets)
+	var absent []changeset.Key
+	for _, set := range sets {
+		marker, isMarker := set.Marker()
+		isLone := isMarker && marker.Key.Name.Within(s.client.Zone()) && found[marker.Key].IsZero()
+		if isLone && !s.get(set.Key()).Equal(set) {
+			absent = append(absent, marker.Key)
+		}
+	}
+	if len(absent) == 0 {
+		return sets, nil
+	}
+	again, err := s.client.readAgain(ctx, absent)
+	return append(sets, byKey(again).at(absent)...), err
 }
 
 // takeListing reports false, and changes nothing, for a delta that cannot be trusted.
@@ -201,7 +228,9 @@ func (s *Snapshot) Reread(ctx context.Context, keys ...changeset.Key) error {
 	start := time.Now()
 	var sets []changeset.RRSet
 	err := s.timed(ctx, func(ctx context.Context) (err error) {
-		sets, err = s.client.readNames(ctx, requests)
+		if sets, err = s.client.readNames(ctx, requests); err == nil {
+			sets, err = s.withSetsOfNewMarkers(ctx, sets)
+		}
 		return err
 	})
 	s.avoidDeltasFor.Add(-int64(time.Since(start)))

@@ -154,3 +154,28 @@ func TestATransferThatFailedIsAvoidedOnlyWhileThatPays(t *testing.T) {
 		})
 	}
 }
+
+// An owner would prune such a marker, and leave the set without one.
+func TestAMarkerIsNotSeenWithoutTheSetThatCameWithIt(t *testing.T) {
+	set, me := a("0", "192.0.2.1"), changeset.Policy{Owner: "me"} // its name is listed before the markers
+	markerKey := me.MarkerKey(zone, set.Key())
+	for name, read := range map[string]func(*provider.Snapshot) error{
+		"Refresh": func(s *provider.Snapshot) error { return s.Refresh(t.Context()) },
+		"Reread":  func(s *provider.Snapshot) error { return s.Reread(t.Context(), set.Key(), markerKey) },
+	} {
+		r := newRig(t, &providertest.MemoryOptions{PageSize: 1}, nil, nil)
+		r.memory.Put(a("1", "192.0.2.1"), a("2", "192.0.2.1"), a("z", "192.0.2.1"))
+		snapshot, late := r.NewSnapshot(nil), r.plan([]changeset.RRSet{set}, me)
+		require.NoError(t, snapshot.Refresh(t.Context()))
+		second := r.reads + 2
+		r.onRead = func(n int, _ provider.ListRequest) providertest.Fault {
+			if n == second {
+				r.memory.Put(late.Changes()[0].New(), late.Changes()[1].New())
+			}
+			return providertest.Fault{}
+		}
+		require.NoError(t, read(snapshot))
+		assert.Len(t, snapshot.At(markerKey.Name), 1, name)
+		assert.Len(t, snapshot.At(set.Key().Name), 1, name)
+	}
+}
