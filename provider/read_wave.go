@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
@@ -17,12 +18,18 @@ func (c *Client) readWave(ctx context.Context, wave []*lookup, answer func(*look
 		c.readZone(ctx, wave, answer)
 		return
 	}
+	var mu sync.Mutex
+	var needZone []*lookup
 	c.readByName(ctx, wave, func(l *lookup) {
 		if !c.zoneMayDo(l.err) {
-			answer(l)
+			answer(l) // after which it is no longer ours to look at
+			return
 		}
+		mu.Lock()
+		defer mu.Unlock()
+		needZone = append(needZone, l)
 	})
-	if needZone := slices.DeleteFunc(slices.Clone(wave), func(l *lookup) bool { return !c.zoneMayDo(l.err) }); len(needZone) > 0 {
+	if len(needZone) > 0 {
 		c.readZone(ctx, needZone, answer)
 	}
 }
