@@ -29,8 +29,8 @@ type ApplyOptions struct {
 	// its last call. Each key of the report comes once, as soon as it has its result.
 	OnResults func([]Result)
 	// Withdraw is called, from Apply's goroutine, before each write. It returns keys
-	// that are no longer wanted. Their groups are skipped with [ErrWithdrawn], unless
-	// they have a result or may have landed.
+	// that are no longer wanted. Their groups are not sent any more. Those without a
+	// result are skipped with [ErrWithdrawn], or are Unknown if they may have landed.
 	Withdraw func() []changeset.Key
 	// Retry says that the changes have failed before, and that the caller has a schedule
 	// for trying them. They then share no request with other callers' changes, and take

@@ -117,7 +117,9 @@ func (l *ledger) withdraw(keys []changeset.Key) {
 		}
 	}
 	for _, key := range keys {
-		if t := l.byKey[key]; t != nil && t.doubt == nil {
+		if t := l.byKey[key]; t != nil && t.doubt != nil {
+			l.finish(t, Unknown, nil)
+		} else if t != nil {
 			l.finish(t, Skipped, ErrWithdrawn)
 		}
 	}

@@ -305,3 +305,19 @@ func TestALateCopyOfACreationEscapesAStaleDeletionOfItsMarker(t *testing.T) {
 		assert.Len(t, r.memory.Sets(), 2, "the set has its marker")
 	})
 }
+
+func TestAWithdrawnKeyIsNotSentAgainAfterALostReply(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, sets := newRig(t, nil, nil, nil), hosts(2, "192.0.2.1")
+		r.script(providertest.Fault{Err: io.ErrUnexpectedEOF})
+		report, err := r.Apply(t.Context(), r.plan(sets, changeset.Policy{}), &provider.ApplyOptions{Withdraw: func() []changeset.Key {
+			if r.writes == 0 {
+				return nil
+			}
+			return []changeset.Key{sets[0].Key()}
+		}})
+		require.NotErrorIs(t, err, provider.ErrWithdrawn, "which would say that it has not landed")
+		assert.Equal(t, "1 applied, 1 unknown, in 2 requests", report.String())
+		assert.Len(t, r.memory.Sets(), 1)
+	})
+}
