@@ -5,6 +5,7 @@ package reconcile_test
 import (
 	"context"
 	"io"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -66,6 +67,34 @@ func TestDriftShowsWhileItsNameIsBeingWritten(t *testing.T) {
 		z.Put(a("h", 9))
 		elapse(2 * period)
 		assert.Equal(t, reconcile.Pending, r.Status("address").State)
+	})
+}
+
+func TestDriftShowsWhileItsNameIsBeingReadAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z, text := inMemory(t, nil), record("h", changeset.TXT, "x")
+		slow := providertest.NewFaulty(z.backend, func(_ context.Context, r providertest.Request) (f providertest.Fault) {
+			if r.List != nil {
+				<-time.After(time.Minute)
+			} else if slices.Contains(keysOf(r), text.Key()) {
+				f.Err = &provider.Error{Kind: provider.ErrConflict}
+			}
+			return f
+		})
+		r := start(t, me, &reconcile.Options{DriftPeriod: day, MinBackoff: day}, clientOf(t, slow, &provider.Limiter{}))
+		r.Set("address", a("h", 1))
+		r.Ready()
+		r.requireSynced("address")
+		r.Set("text", text)
+		require.Error(t, r.wait("text").Err())
+
+		// The conflict at the other name causes a listing, which shows the drift.
+		z.Put(a("h", 9), a("other", 9))
+		r.Set("other", a("other", 1))
+		elapse(90 * time.Second)
+		assert.Equal(t, reconcile.Pending, r.Status("address").State)
+		elapse(time.Hour)
+		r.requireSynced("address")
 	})
 }
 

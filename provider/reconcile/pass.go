@@ -169,6 +169,7 @@ func (w *worker) rereadFirst(ctx context.Context, p *pass, stale []changeset.Key
 		w.retries.pace.charge(len(stale), time.Now())
 	}
 	maps.Copy(w.busy, p.names)
+	w.unsyncDrifted(p.names)
 	w.running.Go(func() {
 		err := w.cache.snapshot.Reread(ctx, stale...)
 		w.inbox.post(func() {

@@ -199,8 +199,16 @@ func (w *worker) collectDriftLocked() {
 	}
 }
 
-// unsyncDriftedLocked is for a name whose next plan has to wait for a write, which may
-// take minutes. Its keys must not be called synced meanwhile if they are known not to be.
+func (w *worker) unsyncDrifted(names nameSet) {
+	w.zone.r.mu.Lock()
+	defer w.zone.r.unlock()
+	for name := range names {
+		w.unsyncDriftedLocked(name)
+	}
+}
+
+// unsyncDriftedLocked is for a name whose next plan has to wait for a write or a read, which
+// may take minutes. Its keys must not be called synced meanwhile if they are known not to be.
 func (w *worker) unsyncDriftedLocked(name changeset.Name) {
 	for _, e := range w.zone.byName[name] {
 		if e.state == Synced && !slices.ContainsFunc(e.wanted(), w.cache.get(e.key).Equal) {
