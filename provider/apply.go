@@ -28,8 +28,8 @@ type ApplyOptions struct {
 	// OnResults is called, from Apply's goroutine, with the results that are new since
 	// its last call. Each key of the report comes once, as soon as it has its result.
 	OnResults func([]Result)
-	// Withdraw is called, from Apply's goroutine, before each write. It returns keys
-	// that are no longer wanted. Their groups are not sent any more. Those without a
+	// Withdraw is called, from Apply's goroutine, before each write and each wait. It returns
+	// keys that are no longer wanted. Their groups are not sent any more. Those without a
 	// result are skipped with [ErrWithdrawn], or are Unknown if they may have landed.
 	Withdraw func() []changeset.Key
 	// Retry says that the changes have failed before, and that the caller has a schedule

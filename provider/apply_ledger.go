@@ -107,17 +107,27 @@ func (l *ledger) ready() []*task {
 	return ready
 }
 
-func (l *ledger) withdraw(keys []changeset.Key) {
-	if l.byKey == nil && len(keys) > 0 {
+// taskOf returns nil if the plan does not change key.
+func (l *ledger) taskOf(key changeset.Key) *task {
+	if l.byKey == nil {
 		l.byKey = make(map[changeset.Key]*task, l.totalKeys)
 		for i := range l.tasks {
-			for _, key := range l.tasks[i].keys {
-				l.byKey[key] = &l.tasks[i]
+			for _, k := range l.tasks[i].keys {
+				l.byKey[k] = &l.tasks[i]
 			}
 		}
 	}
+	return l.byKey[key]
+}
+
+// isAnyOf reports whether one of keys belongs to one of tasks.
+func (l *ledger) isAnyOf(keys []changeset.Key, tasks []*task) bool {
+	return slices.ContainsFunc(keys, func(key changeset.Key) bool { return slices.Contains(tasks, l.taskOf(key)) })
+}
+
+func (l *ledger) withdraw(keys []changeset.Key) {
 	for _, key := range keys {
-		if t := l.byKey[key]; t != nil && t.doubt != nil {
+		if t := l.taskOf(key); t != nil && t.doubt != nil {
 			l.finish(t, Unknown, nil)
 		} else if t != nil {
 			l.finish(t, Skipped, ErrWithdrawn)

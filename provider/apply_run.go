@@ -28,6 +28,8 @@ type run struct {
 	refusals refusalCounts
 	// writes has the writes that carried the run's changes, to wait for.
 	writes []*write
+	// withdrawn has the keys that the caller has taken back since the last offer was made.
+	withdrawn []changeset.Key
 	// stopped, once set, is why nothing more is sent.
 	stopped error
 }
@@ -108,7 +110,8 @@ func (r *run) next() []*task {
 		return nil
 	}
 	if r.options.Withdraw != nil {
-		r.ledger.withdraw(r.options.Withdraw())
+		r.ledger.withdraw(append(r.withdrawn, r.options.Withdraw()...))
+		r.withdrawn = nil
 		r.tellDone()
 	}
 	return r.search.next()
@@ -130,9 +133,14 @@ func (r *run) send(ctx, inFlight context.Context, tasks []*task) {
 		ctx: ctx, inFlight: inFlight, ticket: r.ticket, batch: batch, cost: r.client.cost(batch),
 		searching: r.search.isSearching() || r.options.Retry, inDoubt: r.refusals.mayBeOwnCopy,
 	}
+	wasTakenBack := false
 	a := r.client.queue.submit(o, func(p pause) {
 		r.progress.requests = p.requests
 		r.progress.announce(p.length)
+		if r.hasWithdrawn(tasks) {
+			wasTakenBack = true
+			r.client.queue.withdraw(o)
+		}
 	})
 	r.progress.requests = a.requests
 	switch a.kind {
@@ -146,8 +154,19 @@ func (r *run) send(ctx, inFlight context.Context, tasks []*task) {
 		r.ledger.finishAll(tasks, Failed, a.err)
 		r.stopped = a.err
 	case notSent:
-		r.stopped = a.err
+		if !wasTakenBack || !errors.Is(a.err, errRecalled) {
+			r.stopped = a.err
+		}
 	}
+}
+
+// hasWithdrawn asks the caller during a pause, as the queue may go on sending an offer for minutes.
+func (r *run) hasWithdrawn(tasks []*task) bool {
+	if r.options.Withdraw == nil {
+		return false
+	}
+	r.withdrawn = append(r.withdrawn, r.options.Withdraw()...)
+	return r.ledger.isAnyOf(r.withdrawn, tasks)
 }
 
 func (r *run) accept(ctx context.Context, tasks []*task, a answer) {

@@ -321,3 +321,20 @@ func TestAWithdrawnKeyIsNotSentAgainAfterALostReply(t *testing.T) {
 		assert.Len(t, r.memory.Sets(), 1)
 	})
 }
+
+func TestAKeyCanBeWithdrawnWhileItsWriteIsThrottled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, sets := newRig(t, nil, nil, nil), hosts(2, "192.0.2.1")
+		r.script(fault(provider.ErrThrottled), fault(provider.ErrThrottled))
+		calls := 0
+		report, err := r.Apply(t.Context(), r.plan(sets, changeset.Policy{}), &provider.ApplyOptions{Withdraw: func() []changeset.Key {
+			if calls++; calls != 2 {
+				return nil
+			}
+			return []changeset.Key{sets[0].Key()}
+		}})
+		require.ErrorIs(t, err, provider.ErrWithdrawn)
+		assert.Equal(t, "1 applied, 1 skipped, in 3 requests", report.String())
+		assert.Len(t, r.memory.Sets(), 1)
+	})
+}
