@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider/internal/readcount"
 )
 
 // maxQueries is the most single reads that are preferred to a zone transfer.
@@ -36,6 +37,12 @@ func (c *Client) Get(ctx context.Context, key changeset.Key) (changeset.RRSet, e
 
 // list joins all the pages of a listing into one.
 func (c *Client) list(ctx context.Context, request ListRequest) (Page, error) {
+	return c.listFrom(ctx, request, func() {})
+}
+
+// listFrom calls onStart before each try of the first page. The listing shows all
+// that had landed by the last such call.
+func (c *Client) listFrom(ctx context.Context, request ListRequest, onStart func()) (Page, error) {
 	if c.backend == nil {
 		return Page{}, errZeroClient
 	}
@@ -44,6 +51,10 @@ func (c *Client) list(ctx context.Context, request ListRequest) (Page, error) {
 	for {
 		var page Page
 		err := c.retryRead(ctx, ReadRequest, func(ctx context.Context) (err error) {
+			if len(cursors) == 0 {
+				onStart()
+			}
+			readcount.Note(ctx)
 			page, err = c.backend.List(ctx, request)
 			return err
 		})

@@ -42,12 +42,18 @@ func (s *Snapshot) timed(ctx context.Context, read func(context.Context) error) 
 	return err
 }
 
-// startRead returns the time of a read that starts now, and the token so far.
-func (s *Snapshot) startRead() (at int64, token string) {
+// startRead returns the time of a read that starts now.
+func (s *Snapshot) startRead() (at int64) {
 	s.updating.Lock()
 	defer s.updating.Unlock()
 	s.history.now++
-	return s.history.now, s.history.token
+	return s.history.now
+}
+
+func (s *Snapshot) token() string {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	return s.history.token
 }
 
 func (s *Snapshot) refresh(ctx context.Context, byDelta bool) error {
@@ -59,16 +65,16 @@ func (s *Snapshot) refresh(ctx context.Context, byDelta bool) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		at, token := s.startRead()
-		if !byDelta {
-			token = ""
+		since := ""
+		if byDelta {
+			since = s.token()
 		}
-		listing, err := s.list(ctx, token)
+		listing, at, err := s.list(ctx, since)
 		if err != nil || s.takeListing(listing, at) {
 			return err
 		}
-		at, _ = s.startRead()
-		if listing, err = s.list(ctx, ""); err == nil {
+		listing, at, err = s.list(ctx, "")
+		if err == nil {
 			s.takeListing(listing, at)
 		}
 		return err
@@ -82,12 +88,13 @@ func (s *Snapshot) refresh(ctx context.Context, byDelta bool) error {
 	return err
 }
 
-func (s *Snapshot) list(ctx context.Context, since string) (Page, error) {
-	listing, err := s.client.list(ctx, ListRequest{Since: since})
+// list also returns when the try that succeeded began, which may be minutes after the first.
+func (s *Snapshot) list(ctx context.Context, since string) (listing Page, at int64, err error) {
+	listing, err = s.client.listFrom(ctx, ListRequest{Since: since}, func() { at = s.startRead() })
 	if err == nil && !listing.Delta && s.client.listRequests.Load() > 1 {
 		listing.Sets, err = s.withSetsOfNewMarkers(ctx, listing.Sets)
 	}
-	return listing, err
+	return listing, at, err
 }
 
 // withSetsOfNewMarkers follows several reads, between which a set may have come with its
@@ -224,7 +231,7 @@ func (s *Snapshot) Reread(ctx context.Context, keys ...changeset.Key) error {
 	if s.deltaIsCheaper(len(requests)) && s.Refresh(ctx) == nil {
 		return nil
 	}
-	at, _ := s.startRead()
+	at := s.startRead()
 	start := time.Now()
 	var sets []changeset.RRSet
 	err := s.timed(ctx, func(ctx context.Context) (err error) {
@@ -247,9 +254,7 @@ func (s *Snapshot) Reread(ctx context.Context, keys ...changeset.Key) error {
 // reads. It is not while transfers fail, or one is in progress.
 func (s *Snapshot) deltaIsCheaper(requests int) bool {
 	const fewRequests = 8
-	s.updating.Lock()
-	defer s.updating.Unlock()
-	return requests > fewRequests && s.history.token != "" && s.avoidDeltasFor.Load() <= 0 && len(s.refreshing) == 0
+	return requests > fewRequests && s.token() != "" && s.avoidDeltasFor.Load() <= 0 && len(s.refreshing) == 0
 }
 
 func (s *Snapshot) takeNames(requests []ListRequest, keys []changeset.Key, sets []changeset.RRSet, at int64) {

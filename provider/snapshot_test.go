@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -178,4 +179,26 @@ func TestAMarkerIsNotSeenWithoutTheSetThatCameWithIt(t *testing.T) {
 		assert.Len(t, snapshot.At(markerKey.Name), 1, name)
 		assert.Len(t, snapshot.At(set.Key().Name), 1, name)
 	}
+}
+
+func TestAListingThatWasRetriedIsAsNewAsItsLastTry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		memory, ours := providertest.NewMemory(zone, nil), a("ours", "192.0.2.1")
+		var listings atomic.Int64
+		client, err := provider.NewClient(providertest.NewFaulty(memory, func(_ context.Context, r providertest.Request) (f providertest.Fault) {
+			if r.Submit == nil && listings.Add(1) == 1 {
+				f.Err = io.ErrUnexpectedEOF
+			}
+			return f
+		}), &provider.Limiter{}, nil)
+		require.NoError(t, err)
+		snapshot := client.NewSnapshot(nil)
+		refresh := begin(func() (provider.Report, error) { return provider.Report{}, snapshot.Refresh(t.Context()) })
+
+		_, err = snapshot.Apply(t.Context(), creating(t, ours), nil)
+		require.NoError(t, err)
+		memory.Delete(ours.Key())
+		require.NoError(t, refresh.wait().err)
+		assert.Empty(t, snapshot.At(ours.Key().Name))
+	})
 }

@@ -13,7 +13,8 @@ import (
 // in full batches.
 //
 // A single record can look the same, by breaking every request that it is in. So a
-// backlog that fails again after the zone has answered goes on in halves.
+// backlog that fails again after the zone has answered goes on in halves. A part that is
+// answered doubles them again, as a patchy network would otherwise leave one name in each.
 type outage struct {
 	// err is not nil while writes are paused.
 	err      error
@@ -58,6 +59,13 @@ func (o *outage) noteAnswer() {
 	o.end()
 	o.answers++
 	o.isRelapse = len(o.backlog) > 0 || o.isRelapse
+}
+
+// notePartAnswered follows a pass of the backlog that wrote that many names, and met no fault.
+func (o *outage) notePartAnswered(names int) {
+	if o.partSize > 0 {
+		o.partSize = max(o.partSize, 2*names)
+	}
 }
 
 func (o *outage) add(name changeset.Name, wasTried bool) {

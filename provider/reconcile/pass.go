@@ -4,9 +4,11 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider/internal/readcount"
 )
 
 // A passKind says where a pass's names come from. See worker.
@@ -29,6 +31,8 @@ type pass struct {
 	names nameSet
 	// readErr is why keys that are out of date could not be read first.
 	readErr error
+	// reads counts the requests that it has spent on reading, and not charged to the pace.
+	reads atomic.Int64
 
 	// These are taken under the lock, as of version. An entry of a later version has
 	// been changed since, and the pass leaves its state alone.
@@ -164,17 +168,14 @@ func (w *worker) staleKeys(p *pass) (keys []changeset.Key) {
 
 func (w *worker) rereadFirst(ctx context.Context, p *pass, stale []changeset.Key) {
 	w.passes[p.kind]++
-	if p.kind == retryPass {
-		// A name whose writes go unanswered costs more reads than writes.
-		w.retries.pace.charge(len(stale), time.Now())
-	}
 	maps.Copy(w.busy, p.names)
 	w.unsyncDrifted(p.names)
 	w.running.Go(func() {
-		err := w.cache.snapshot.Reread(ctx, stale...)
+		err := w.cache.snapshot.Reread(readcount.Into(ctx, &p.reads), stale...)
 		w.inbox.post(func() {
 			w.passes[p.kind]--
 			p.readErr = err
+			w.chargeReads(p)
 			for name := range p.names {
 				delete(w.busy, name)
 				// The plan that follows sees all that has changed at the name.
@@ -189,4 +190,16 @@ func (w *worker) rereadFirst(ctx context.Context, p *pass, stale []changeset.Key
 			}
 		})
 	})
+}
+
+// chargeReads is for a name that has failed before. If its writes go unanswered, it
+// costs more reads than writes.
+func (w *worker) chargeReads(p *pass) {
+	reads := int(p.reads.Swap(0))
+	if p.kind == retryPass {
+		w.retries.pace.charge(reads, time.Now())
+	}
+	if p.kind == singlePass {
+		w.suspicion.pace.charge(reads, time.Now())
+	}
 }

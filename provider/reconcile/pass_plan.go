@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
@@ -21,11 +20,6 @@ func (w *worker) planAndWrite(ctx context.Context, p *pass) {
 	plan, err := w.plan(p, current)
 	w.noteChanges(p, plan)
 	w.publishPlan(p, plan.Held(), err)
-	if p.readErr != nil {
-		// A read has been tried several times before it fails.
-		const tries = 5
-		w.retries.pace.charge(tries, time.Now())
-	}
 	switch {
 	case len(p.changes) == 0:
 		w.endWithoutWrite(p)

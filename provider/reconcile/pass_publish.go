@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
-	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
@@ -25,6 +24,9 @@ func (w *worker) publishPlan(p *pass, held []changeset.Held, planErr error) {
 			w.held.add(name, w.options)
 		} else {
 			delete(w.held.names, name)
+		}
+		if s := w.states[name]; s == nil || len(s.stale) == 0 {
+			delete(w.unread.names, name)
 		}
 		if len(p.keysAt[name]) == 0 {
 			w.releaseName(name)
@@ -65,17 +67,16 @@ func (w *worker) publishPlannedLocked(p *pass, e *entry, err error) {
 	}
 }
 
+var errUnread = errors.New("its last write may have landed, and it has not been read since")
+
 // failUnreadLocked is for a key that seems right, but whose last write may have landed.
 func (w *worker) failUnreadLocked(p *pass, e *entry) {
-	if p.readErr == nil {
-		// No read was tried, as the zone is paused.
-		e.setState(Failed, w.outage.err)
-		w.outage.add(e.key.Name, true)
-		return
+	w.unread.add(e.key.Name, w.options)
+	if p.readErr != nil {
+		w.failLocked(e, p.readErr)
+	} else {
+		e.setState(Failed, cmp.Or(w.outage.err, errUnread)) // no read is tried while the zone is paused
 	}
-	w.failLocked(e, p.readErr)
-	w.stateOf(e.key.Name).fail(e.key, p.version)
-	w.retries.add(e.key.Name, true, time.Now())
 }
 
 // failLocked logs an error that is new to the key. The guard logs its own.

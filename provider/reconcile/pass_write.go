@@ -7,6 +7,7 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/internal/readcount"
 )
 
 func (w *worker) endWithoutWrite(p *pass) {
@@ -85,7 +86,7 @@ func (w *worker) write(ctx context.Context, p *pass, plan changeset.Changeset) {
 		},
 	}
 	w.running.Go(func() {
-		report, _ := w.cache.snapshot.Apply(ctx, plan, o) // the error only sums up the results
+		report, _ := w.cache.snapshot.Apply(readcount.Into(ctx, &p.reads), plan, o) // the error only sums up the results
 		w.inbox.post(func() {
 			for _, c := range changes {
 				delete(w.cache.expected, c.Key())
@@ -118,7 +119,10 @@ func (w *worker) endPass(ctx context.Context, p *pass, report provider.Report) {
 	}
 	if p.tally.fault != nil {
 		w.handleFault(p)
+	} else if p.kind == backlogPass {
+		w.outage.notePartAnswered(len(p.order))
 	}
+	w.chargeReads(p)
 	if p.tally.refused || p.tally.fault != nil && p.kind.retries() {
 		w.retries.pace.charge(report.Requests, time.Now())
 		if p.kind == singlePass {

@@ -61,6 +61,7 @@ func (w *worker) readEnded(start time.Time, isFull bool, err error) {
 			s.stale = nil
 		}
 	}
+	w.unread.due = time.Time{}
 	for _, name := range w.repairs.check(start, w.cache.get) {
 		w.again.add(name)
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -230,5 +231,60 @@ func TestARecordThatBreaksEveryRequestStarvesNoRefusedKey(t *testing.T) {
 		r.Set("bad", a("bad", 1))
 		elapse(2 * time.Hour)
 		assert.Equal(t, []string{"denied A 10.0.0.1"}, z.records())
+	})
+}
+
+func (w *watched) takeReads() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	reads := len(w.reads)
+	w.reads = nil
+	return reads
+}
+
+func TestKeysThatOnlyNeedAReadShareIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := inMemory(t, nil)
+		r := start(t, me, nil, z.client)
+		r.Ready()
+		elapse(time.Second)
+		z.refuse(func(providertest.Request) error { return io.ErrUnexpectedEOF })
+		r.setHosts(0, 300, 1)
+		elapse(time.Minute)
+		for n := range 300 {
+			r.Remove(host(n))
+		}
+		z.takeReads()
+		elapse(time.Hour)
+		assert.LessOrEqual(t, z.takeReads(), 300)
+		assert.Equal(t, reconcile.Failed, r.Status(host(0)).State, "its creation may have landed")
+
+		z.refuse(nil)
+		elapse(5 * time.Minute)
+		assert.Equal(t, reconcile.Status{State: reconcile.Synced}, r.Status(host(0)))
+	})
+}
+
+func TestABacklogGoesInBatchesAgainAfterAPatchyNetwork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z, isPatchy := inMemory(t, nil), true
+		var writesSinceRecovery atomic.Int64
+		z.refuse(func(r providertest.Request) error {
+			if isPatchy && len(keysOf(r)) > 1 {
+				return io.ErrUnexpectedEOF
+			}
+			// The network recovers once the backlog is down to one name at a time.
+			isPatchy = isPatchy && len(z.Sets()) < 2*30
+			if !isPatchy && r.Submit != nil {
+				writesSinceRecovery.Add(1)
+			}
+			return nil
+		})
+		r := start(t, me, nil, z.client)
+		r.setHosts(0, 500, 1)
+		r.Ready()
+		elapse(time.Hour)
+		assert.Equal(t, 500, r.Stats()[0].Synced)
+		assert.LessOrEqual(t, writesSinceRecovery.Load(), int64(20))
 	})
 }

@@ -37,8 +37,12 @@ type worker struct {
 	outage    outage
 	suspicion suspicion
 	retries   retrySchedule
-	held      heldNames
 	repairs   repairs
+	// held has the names at which the planner held a key. What would lift the hold may be
+	// at any name, and planning them takes no request.
+	held replanned
+	// unread has the names that need a read and no write. They share that read.
+	unread replanned
 	// states has the names at which something has failed.
 	states map[changeset.Name]*nameState
 
@@ -56,7 +60,8 @@ func newWorker(z *zone) *worker {
 		zone: z, options: o, log: o.Logger.With("zone", z.name().String()), inbox: &inbox{wake: z.wake},
 		suspicion: suspicion{pace: newPace(o)},
 		retries:   retrySchedule{pace: newPace(o), backoff: o.backoff},
-		held:      heldNames{names: nameSet{}},
+		held:      replanned{names: nameSet{}},
+		unread:    replanned{names: nameSet{}},
 		repairs:   repairs{},
 		states:    map[changeset.Name]*nameState{},
 		again:     nameSet{}, busy: nameSet{}, deferred: nameSet{},
@@ -117,6 +122,7 @@ func (w *worker) step(ctx context.Context, next *alarm) (worked bool) {
 	if w.outage.isOn() {
 		return worked
 	}
+	worked = w.begin(ctx, freshPass, slices.DeleteFunc(w.unread.take(next, w.options), w.busy.has)) || worked
 	if w.passes[singlePass] == 0 {
 		worked = w.begin(ctx, singlePass, w.suspicion.take(next)) || worked
 	}
@@ -222,7 +228,7 @@ func (w *worker) resync(ctx context.Context) {
 	w.log.Info("reading and retrying now, as asked")
 	w.reads.askForFull()
 	w.outage.end()
-	w.held.due = time.Time{}
+	w.held.due, w.unread.due = time.Time{}, time.Time{}
 	for _, name := range slices.Concat(w.suspicion.lift(), w.repairs.forgive()) {
 		w.again.add(name)
 	}

@@ -8,15 +8,14 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
-// heldNames are those at which the planner held a key. What would lift the hold may be
-// at any name, so they are all planned again now and then, which takes no request.
-type heldNames struct {
+// replanned names are all planned again together now and then, less and less often.
+type replanned struct {
 	names  nameSet
 	due    time.Time
 	rounds int
 }
 
-func (h *heldNames) add(name changeset.Name, o *Options) {
+func (h *replanned) add(name changeset.Name, o *Options) {
 	if h.names.has(name) {
 		return
 	}
@@ -27,7 +26,7 @@ func (h *heldNames) add(name changeset.Name, o *Options) {
 	h.rounds = 1
 }
 
-func (h *heldNames) take(next *alarm, o *Options) []changeset.Name {
+func (h *replanned) take(next *alarm, o *Options) []changeset.Name {
 	if len(h.names) == 0 || !next.isDue(h.due) {
 		return nil
 	}
