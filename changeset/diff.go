@@ -20,7 +20,8 @@ package changeset
 //     deletions that adopting allows (owner_adopt.go). Sort the steps by key
 //     (diff_sort.go).
 //  3. Hold the steps whose results would make the zone invalid
-//     (diff_conflicts.go).
+//     (diff_conflicts.go). Add the deletions of another tool's registry records, for
+//     the keys that are taken from it (owner_registry.go).
 //  4. Hold a mass deletion (diff_guard.go), and then repeat the third pass.
 //  5. Link the steps that must land in order (diff_order.go), and those that
 //     must land together (diff_links.go).
@@ -60,7 +61,8 @@ type planner struct {
 	policy Policy
 	// fromBuilder says that the input is single edits, not a desired state.
 	fromBuilder bool
-	// together has the keys of each call of [Builder.Together].
+	// together has the keys of each call of [Builder.Together], and each adopted key
+	// with its registry record.
 	together [][]Key
 
 	slots   slotTable
@@ -96,6 +98,9 @@ func (pl *planner) plan() (Changeset, error) {
 		pl.sortSteps()
 	}
 	pl.holdConflicts()
+	if pl.dropClaims() {
+		pl.sortSteps()
+	}
 	if pl.applyDeleteGuard() {
 		pl.holdConflicts() // the sets that stay after all may be in the way
 	}

@@ -10,11 +10,15 @@ import (
 // a type stands for every set at its name.
 func (x *ZoneIndex) Recheck(key Key) []Key {
 	keys := neighbourhoodOf(x.zone, key, new(placeholder(key)), true).checked
-	keys = append(keys, x.policy.MarkerKey(x.zone, key))
-	if e := x.entries[hashKey(key)]; e != nil {
-		for m := e.marks; m != nil; m = m.next {
-			keys = append(keys, m.set.Key())
+	e := cmp.Or(x.entries[hashKey(key)], &indexEntry{})
+	for _, name := range x.registryNames(e, cmp.Or(e.live, new(placeholder(key)))) {
+		for _, other := range x.names[name] {
+			keys = append(keys, other.key)
 		}
+	}
+	keys = append(keys, x.policy.MarkerKey(x.zone, key))
+	for m := e.marks; m != nil; m = m.next {
+		keys = append(keys, m.set.Key())
 	}
 	return keys
 }
@@ -32,6 +36,7 @@ func (x *ZoneIndex) Around(names []Name, desired []RRSet) []RRSet {
 		for _, e := range x.names[name] {
 			c.take(e)
 			if !isDesired[e.key] {
+				c.takeForRegistry(e, e.live)
 				c.takeNeighbourhood(neighbourhoodOf(x.zone, e.key, nil, true))
 			}
 		}
@@ -66,11 +71,18 @@ func (c *collector) takeForDesired(want *RRSet) {
 	hash, _ := hashOfSubject(want.Key())
 	e := cmp.Or(x.entries[hash], &indexEntry{})
 	c.take(e)
+	c.takeForRegistry(e, cmp.Or(e.live, want))
 	// Only the backend's own form of an alias says what it depends on.
 	if e.live == nil || !e.live.equal(want) {
 		want, _ = x.policy.normalize(want, e.live) // the diff reports an error
 	}
 	c.takeNeighbourhood(neighbourhoodOf(x.zone, want.Key(), want, false))
+}
+
+func (c *collector) takeForRegistry(e *indexEntry, set *RRSet) {
+	for _, name := range c.index.registryNames(e, set) {
+		c.takeFamily(Key{Name: name})
+	}
 }
 
 func (c *collector) takeNeighbourhood(n *neighbourhood) {

@@ -149,6 +149,9 @@ func (b *Builder) Diff(zone Name, current []RRSet, p Policy) (Changeset, error) 
 	if b.err != nil {
 		return Changeset{}, b.err
 	}
+	if p.AdoptRegistry != nil {
+		return Changeset{}, errRegistryWithEdits
+	}
 	p.Prune = nil
 	pl, err := newPlanner(zone, current, len(b.edits), p)
 	if err != nil {

@@ -43,7 +43,7 @@ func (pl *planner) groupAsAsked() {
 				st.unbreakable = true
 				steps = append(steps, st)
 			}
-			if isNew && pl.policy.keeps(reached[0]) {
+			if isNew && pl.fromBuilder && pl.policy.keeps(reached[0]) {
 				kept = reached[0]
 			}
 			delete(partners, reached[0])
@@ -51,16 +51,15 @@ func (pl *planner) groupAsAsked() {
 		}
 		slices.SortFunc(steps, compareSteps)
 		sameGroup(steps)
-		holdWithKept(steps, kept)
+		if !kept.Name.IsZero() {
+			holdWithKept(steps, kept)
+		}
 	}
 }
 
-// holdWithKept does nothing if kept is the zero Key.
 func holdWithKept(steps []*step, kept Key) {
 	for _, st := range steps {
-		if !kept.Name.IsZero() {
-			st.hold(holdf(ErrProtected, "it is to land together with %s, which the policy keeps as it is", kept))
-		}
+		st.hold(holdf(ErrProtected, "it is to land together with %s, which the policy keeps as it is", kept))
 	}
 }
 

@@ -7,8 +7,8 @@ import (
 
 // A Policy says what a plan may touch. The zero Policy creates and updates the
 // desired keys, conditionally, and deletes nothing. Under every policy, keys
-// that carry someone else's marker and the sets that [Policy.CheckManaged]
-// refuses are left alone.
+// that carry someone else's marker, unless AdoptFrom names them, and the sets that
+// [Policy.CheckManaged] refuses are left alone.
 type Policy struct {
 	// Scope selects the keys that may be touched. Nil is the whole zone.
 	Scope func(Key) bool
@@ -27,6 +27,16 @@ type Policy struct {
 	// become a CNAME, say, or a plain set that is to be weighted. The deletion
 	// goes in one request with the new set. Other unmarked types are never deleted.
 	AdoptReplaced bool
+	// AdoptFrom lists other owners whose keys Owner takes over, if they are desired.
+	// One conditional change of the marker does it, so the set is never absent. Their
+	// other keys are neither taken nor pruned.
+	AdoptFrom []string
+	// AdoptRegistry lets Owner take over the desired keys that another tool's registry
+	// gives it, and holds those that it gives to someone else, even with Adopt. The
+	// registry's records go in the request that brings the marker, unless other sets
+	// still rely on them. Package txtregistry has that of external-dns. A [Builder]
+	// cannot use it.
+	AdoptRegistry Registry
 	// MarkerParent is the name under which the _dnsbatch label goes. The zero
 	// Name is the zone's apex. All owners in a zone should use the same one.
 	MarkerParent Name
@@ -112,7 +122,7 @@ func (p Policy) Validate(zone Name) error {
 	switch {
 	case zone.IsZero():
 		return errors.New("no zone name")
-	case p.Owner == "" && (p.Adopt || p.AdoptReplaced):
+	case p.Owner == "" && (p.Adopt || p.AdoptReplaced || len(p.AdoptFrom) > 0 || p.AdoptRegistry != nil):
 		return errors.New("adopting needs an owner")
 	case !p.MarkerParent.IsZero() && !p.MarkerParent.Within(zone):
 		return fmt.Errorf("marker parent %s is outside the zone %s", p.MarkerParent, zone)
@@ -120,8 +130,11 @@ func (p Policy) Validate(zone Name) error {
 		return fmt.Errorf("the delete guard's share is %v, but must be a fraction of at most 1", p.Prune.AllowedShare)
 	case p.Owner == "":
 		return nil
-	case !validOwner(p.Owner):
-		return fmt.Errorf("owner %q must be 1 to %d printable ASCII characters, without spaces", p.Owner, maxOwnerLength)
+	}
+	for _, owner := range append([]string{p.Owner}, p.AdoptFrom...) {
+		if !validOwner(owner) {
+			return fmt.Errorf("owner %q must be 1 to %d printable ASCII characters, without spaces", owner, maxOwnerLength)
+		}
 	}
 	if _, err := ParseName(p.MarkerKey(zone, Key{}).Name.text); err != nil {
 		return fmt.Errorf("no room for markers: %w", err)

@@ -29,7 +29,7 @@ type indexEntry struct {
 }
 
 // NewZoneIndex returns an empty index for plans of zone under p. Of p it uses the
-// owner, the scope, and what shapes a desired set: KeepAttrs and Rules.
+// owner, the scope, the registry, and what shapes a desired set: KeepAttrs and Rules.
 func NewZoneIndex(zone Name, p Policy) *ZoneIndex {
 	return &ZoneIndex{
 		zone: zone, policy: p,

@@ -186,6 +186,9 @@ func (pl *planner) requireMarker(st *step) {
 		marker := Marker{Owner: pl.policy.Owner, Key: st.key}
 		st.markerChanges = []Change{{new: marker.set(pl.policy.MarkerKey(pl.zone, st.key).Name)}}
 		st.unconditional = false
+	case !pl.policy.owns(s):
+		st.markerChanges = s.marks.handOverTo(pl.policy.Owner)
+		st.unconditional = false
 	case s.live == nil:
 		// The set was lost and is restored. Changing the marker defeats a deletion
 		// of it that was planned while the set was missing.

@@ -1,16 +1,55 @@
 package changeset
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
-// Adopting is how an owner takes over sets that have no marker. A desired key is
-// adopted by writing its marker. A key in the way of a desired one is adopted only
-// to be deleted.
+// Adopting is how an owner takes over sets that are not its own. A desired key is
+// adopted by writing its marker, or by rewriting that of the owner before. A key
+// without a marker that is in the way of a desired one is adopted only to be deleted.
 
 func (pl *planner) checkOwnedOrAdopted(s *slot) error {
-	if pl.policy.Adopt && s.marks == nil {
+	if s.marks != nil {
+		if !s.isRemoved() && pl.policy.adoptsFrom(s.marks) {
+			return nil
+		}
+		return pl.checkOwned(s)
+	}
+	claims, err := pl.claimsOn(s)
+	switch {
+	case err != nil:
+		return err
+	case len(claims) > 0 || pl.policy.Adopt:
 		return nil
 	}
 	return pl.checkOwned(s)
+}
+
+// adoptsFrom reports whether each of the marks is ours or names an owner in AdoptFrom.
+func (p *Policy) adoptsFrom(marks *mark) bool {
+	for m := marks; m != nil; m = m.next {
+		if m.ours {
+			continue
+		}
+		if marker, isSound := m.set.Marker(); !isSound || !slices.Contains(p.AdoptFrom, marker.Owner) {
+			return false
+		}
+	}
+	return true
+}
+
+// handOverTo rewrites the other owners' markers where they are, even under another
+// parent, as that is where their writes check them.
+func (m *mark) handOverTo(owner string) []Change {
+	var changes []Change
+	for ; m != nil; m = m.next {
+		if marker, _ := m.set.Marker(); !m.ours {
+			marker.Owner = owner
+			changes = append(changes, Change{old: *m.set, new: marker.set(m.set.name)})
+		}
+	}
+	return changes
 }
 
 // isReplaceable reports whether [Policy.AdoptReplaced] covers the slot. It covers
@@ -21,7 +60,11 @@ func (pl *planner) isReplaceable(s *slot) bool {
 		return false
 	}
 	leadsSomewhere := s.live.typ.isAddress() || s.live.typ == CNAME || s.live.isAlias()
-	return leadsSomewhere && pl.policy.couldPrune(pl.zone, s.live) && !pl.policy.keeps(s.key())
+	if !leadsSomewhere || !pl.policy.couldPrune(pl.zone, s.live) || pl.policy.keeps(s.key()) {
+		return false
+	}
+	_, err := pl.claimsOn(s)
+	return err == nil
 }
 
 // adoptReplaced adds the deletions of the unmarked sets that other steps force
@@ -43,6 +86,9 @@ func (pl *planner) adoptReplaced() bool {
 // whyUnmarkedStays explains a set without a marker that is in the way, and says
 // what would move it.
 func (pl *planner) whyUnmarkedStays(s *slot) error {
+	if _, err := pl.claimsOn(s); err != nil {
+		return fmt.Errorf("%s stays: %s", s.key(), err.Error())
+	}
 	isThis := func(other *slot) bool { return other == s }
 	switch {
 	case !pl.isReplaceable(s) || len(pl.forcedOut(pl.slots.at(s.key().Name), isThis, anyStep)) == 0:

@@ -150,3 +150,55 @@ func TestUnmarkedSetsInTheWay(t *testing.T) {
 	}
 	require.ErrorContains(t, changeset.Policy{AdoptReplaced: true}.Validate(zone), "needs an owner")
 }
+
+func TestHandover(t *testing.T) {
+	notOwned := changeset.ErrNotOwned
+	green := changeset.Policy{Owner: "green", AdoptFrom: []string{"blue"}, Overwrite: true, Prune: forcePrune.Prune}
+	blues, reds := owned(t, "blue", "h"+a1), owned(t, "red", "h"+a1)
+	elsewhere := changeset.Policy{Owner: "red", MarkerParent: changeset.MustParseName("meta.example.com")}
+	redsElsewhere := modelOf(nil).apply(t, diff(t, nil, sets("h"+a1), elsewhere).Changes()).sets()
+
+	runDiffCases(t, map[string]diffCase{
+		"as it is":         {have: blues, want: sets("h" + a1), policy: green, groups: []string{"~marker, guard"}, says: `adopted from "blue"`},
+		"and changed":      {have: blues, want: sets("h" + a2), policy: green, groups: []string{"~h A, ~marker"}},
+		"a lost record":    {have: markersOf(blues), want: sets("h" + a1), policy: green, groups: []string{"+h A, ~marker"}},
+		"not desired":      {have: blues, policy: green},
+		"in the way":       {have: blues, want: sets("h" + cname), policy: green, held: map[string]error{"h CNAME": changeset.ErrConflict}},
+		"a third owner's":  {have: reds, want: sets("h" + a1), policy: green, held: map[string]error{"h A": notOwned}},
+		"also a third's":   {have: slices.Concat(blues, markersOf(redsElsewhere)), want: sets("h" + a1), policy: green, held: map[string]error{"h A": notOwned}},
+		"without a marker": {have: sets("h" + a1), want: sets("h" + a1), policy: green, held: map[string]error{"h A": changeset.ErrUnmarked}},
+		"a marker that is damaged": {
+			have: append(sets("h"+a1), markerFor("h"+a1, "v=dnsbatch1 owner=blue")), want: sets("h" + a1), policy: green,
+			held: map[string]error{"h A": notOwned},
+		},
+	})
+
+	changes := diff(t, blues, sets("h"+a2), green).Changes()
+	for _, c := range changes {
+		assert.True(t, c.Conditional(), "adopting overwrites nothing: %s", c)
+	}
+	after := modelOf(blues).apply(t, changes).sets()
+	assert.Empty(t, diff(t, after, nil, changeset.Policy{Owner: "blue", Prune: forcePrune.Prune}).String())
+	assert.Contains(t, diff(t, after, sets("h"+a1), changeset.Policy{Owner: "blue"}).String(), `its owner is "green"`)
+
+	removal, err := new(changeset.Builder).RemoveKey(set("h"+a1).Key()).Diff(zone, blues, green)
+	require.NoError(t, err)
+	requireHeld(t, map[string]error{"h A": notOwned}, removal.Held())
+	require.ErrorContains(t, changeset.Policy{AdoptFrom: []string{"blue"}}.Validate(zone), "needs an owner")
+	require.ErrorContains(t, changeset.Policy{Owner: "green", AdoptFrom: []string{""}}.Validate(zone), `owner ""`)
+}
+
+func TestReleaseDropsOnlyTheOwnersMarkers(t *testing.T) {
+	mine, theirs := owned(t, "me", "h"+a1, "@"+ns), owned(t, "them", "g"+a1)
+	current := slices.Concat(mine, theirs, markersOf(owned(t, "me", "lost"+a1)))
+	plan, err := changeset.Release(zone, current, changeset.Policy{Owner: "me"})
+	require.NoError(t, err)
+	assert.Equal(t, changeset.Summary{Ownership: 3}, plan.Summary())
+	assert.Equal(t, modelOf(slices.Concat(sets("h"+a1, "@"+ns), theirs)), modelOf(current).apply(t, plan.Changes()))
+
+	plan, err = changeset.Release(zone, current, changeset.Policy{Owner: "me", Scope: func(key changeset.Key) bool { return key.Type == changeset.NS }})
+	require.NoError(t, err)
+	assert.Equal(t, changeset.Summary{Ownership: 1}, plan.Summary())
+	_, err = changeset.Release(zone, current, changeset.Policy{})
+	require.ErrorContains(t, err, "needs an owner")
+}

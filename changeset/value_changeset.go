@@ -78,7 +78,7 @@ type Group struct {
 	// earlier in the same request. All are lower than ID.
 	After []int
 
-	// unbreakable says that the group comes from [Builder.Together].
+	// unbreakable says that the group comes from [Builder.Together], or has a registry record.
 	unbreakable bool
 }
 

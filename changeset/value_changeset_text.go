@@ -93,6 +93,8 @@ func (c Change) String() string {
 	switch {
 	case c.Key().IsMarker() && c.new.IsZero():
 		return "~ " + key + " released: its marker is deleted"
+	case c.formerOwner() != "":
+		return "~ " + key + " adopted from " + strconv.Quote(c.formerOwner()) + ": its marker is changed"
 	case c.Key().IsMarker():
 		return "~ " + key + " adopted: its marker is written"
 	case c.old.IsZero():
@@ -108,6 +110,16 @@ func (c Change) String() string {
 	}
 	before, after := c.old.contents(), c.new.contents()
 	return text + indent("-", missing(before, after)) + indent("+", missing(after, before))
+}
+
+// formerOwner returns "" unless c gives a marker to another owner.
+func (c Change) formerOwner() string {
+	before, _ := c.old.Marker()
+	after, _ := c.new.Marker()
+	if before.Owner == after.Owner {
+		return ""
+	}
+	return before.Owner
 }
 
 func wholeSet(sign, key string, set RRSet) string {

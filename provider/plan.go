@@ -106,6 +106,32 @@ func (c *Client) Purge(ctx context.Context, owner string, o *ApplyOptions) (Repo
 	return c.Apply(ctx, plan, o)
 }
 
+// PlanRelease plans the deletion of all the markers of owner, and of nothing else. Its
+// sets stay, and then belong to nobody.
+func (c *Client) PlanRelease(ctx context.Context, owner string) (changeset.Changeset, error) {
+	if owner == "" {
+		return changeset.Changeset{}, errors.New("releasing needs an owner")
+	}
+	p := changeset.Policy{Owner: owner}
+	if err := c.checkPolicy(p); err != nil {
+		return changeset.Changeset{}, err
+	}
+	current, err := c.List(ctx)
+	if err != nil {
+		return changeset.Changeset{}, err
+	}
+	return changeset.Release(c.Zone(), current, c.withRules(p))
+}
+
+// Release is [Client.PlanRelease] followed by [Client.Apply].
+func (c *Client) Release(ctx context.Context, owner string, o *ApplyOptions) (Report, error) {
+	plan, err := c.PlanRelease(ctx, owner)
+	if err != nil {
+		return Report{}, err
+	}
+	return c.Apply(ctx, plan, o)
+}
+
 // An Estimate is what applying a plan takes if nothing goes wrong.
 type Estimate struct {
 	// Requests is the number of write requests.

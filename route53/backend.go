@@ -1,8 +1,8 @@
 // Package route53 is the backend for Amazon Route 53, on the caller's own
 // aws-sdk-go-v2 client.
 //
-// [Open] finds a hosted zone, and [NewLimiter] paces all the zones of one
-// account. [Alias], [Routed] and [WithHealthCheck] make the sets that only
+// [Open] finds a hosted zone, [ListZones] finds many, and [NewLimiter] paces all the
+// zones of one account. [Alias], [Routed] and [WithHealthCheck] make the sets that only
 // Route 53 has.
 //
 // It has been tested against simulators only, never against AWS.
@@ -30,17 +30,21 @@ func NewLimiter() *provider.Limiter {
 	return &provider.Limiter{Requests: rate.NewLimiter(10, 50), Changes: rate.NewLimiter(100, 1500)}
 }
 
-// A Backend is one hosted zone. Make one with [Open].
+// A Backend is one hosted zone. Make one with [Open] or [ListZones].
 type Backend struct {
-	client  *sdk.Client
-	zone    changeset.Name
-	id      string
-	sets    int // when the zone was opened
-	options Options
+	client     *sdk.Client
+	zone       changeset.Name
+	id         string
+	visibility Visibility
+	sets       int // when the zone was opened
+	options    Options
 }
 
 // ZoneID returns the hosted zone's ID, without the "/hostedzone/" prefix.
 func (b *Backend) ZoneID() string { return b.id }
+
+// Visibility returns Public or Private.
+func (b *Backend) Visibility() Visibility { return b.visibility }
 
 // Info implements [provider.Backend].
 func (b *Backend) Info() provider.Info {

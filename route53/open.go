@@ -26,12 +26,12 @@ const (
 	Private Visibility = "private"
 )
 
-// Options adjusts [Open]. Nil, and each zero field, means the default. The
-// default limits are those of "Quotas" in the Route 53 Developer Guide.
+// Options adjusts [Open] and [ListZones]. Nil, and each zero field, means the default.
+// The default limits are those of "Quotas" in the Route 53 Developer Guide.
 type Options struct {
 	// ZoneID picks the hosted zone by its ID instead of by its name.
 	ZoneID string
-	// Visibility picks among zones of one name.
+	// Visibility accepts only the public zones, or only the private ones.
 	Visibility Visibility
 	// Limiter paces the requests that find the zone. Pass the one that the
 	// account's clients share. The default is a new one.
@@ -64,18 +64,12 @@ func (o Options) withDefaults() Options {
 // The backend turns the client's retries off for its own calls, and leaves the
 // client itself as it is.
 func Open(ctx context.Context, client *sdk.Client, zone string, o *Options) (*Backend, error) {
-	b := &Backend{client: client, options: cmp.Or(o, &Options{}).withDefaults()}
-	opt := b.options
-	switch {
-	case client == nil:
-		return nil, errors.New("no Route 53 client")
-	case opt.Visibility != "" && opt.Visibility != Public && opt.Visibility != Private:
-		return nil, fmt.Errorf("visibility %q is neither %s nor %s", opt.Visibility, Public, Private)
-	case min(opt.Limits.Changes, opt.Limits.Records, opt.Limits.Chars, opt.MaxValues, opt.MaxValueChars) < 0 || opt.Timeout < 0:
-		return nil, errors.New("limits and the timeout cannot be negative")
+	b, err := newBackend(client, o)
+	if err != nil {
+		return nil, err
 	}
+	opt := b.options
 	if zone != "" || opt.ZoneID == "" {
-		var err error
 		if b.zone, err = changeset.ParseName(zone); err != nil {
 			return nil, fmt.Errorf("zone: %w", err)
 		}
@@ -86,14 +80,34 @@ func Open(ctx context.Context, client *sdk.Client, zone string, o *Options) (*Ba
 	}
 	found, err := find(ctx)
 	if err == nil {
-		b.id = bareID(aws.ToString(found.Id))
-		b.sets = int(aws.ToInt64(found.ResourceRecordSetCount))
-		b.zone, err = parseName(aws.ToString(found.Name))
+		b, err = b.forZone(found)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("finding the hosted zone %s: %w", cmp.Or(opt.ZoneID, zone), err)
 	}
 	return b, nil
+}
+
+// newBackend returns one that can make requests, and has no zone yet.
+func newBackend(client *sdk.Client, o *Options) (*Backend, error) {
+	opt := cmp.Or(o, &Options{}).withDefaults()
+	switch {
+	case client == nil:
+		return nil, errors.New("no Route 53 client")
+	case opt.Visibility != "" && opt.Visibility != Public && opt.Visibility != Private:
+		return nil, fmt.Errorf("visibility %q is neither %s nor %s", opt.Visibility, Public, Private)
+	case min(opt.Limits.Changes, opt.Limits.Records, opt.Limits.Chars, opt.MaxValues, opt.MaxValueChars) < 0 || opt.Timeout < 0:
+		return nil, errors.New("limits and the timeout cannot be negative")
+	}
+	return &Backend{client: client, options: opt}, nil
+}
+
+func (b *Backend) forZone(zone types.HostedZone) (*Backend, error) {
+	name, err := parseName(aws.ToString(zone.Name))
+	return &Backend{
+		client: b.client, options: b.options, zone: name, id: bareID(aws.ToString(zone.Id)),
+		visibility: visibility(zone), sets: int(aws.ToInt64(zone.ResourceRecordSetCount)),
+	}, err
 }
 
 func (b *Backend) findByID(ctx context.Context) (types.HostedZone, error) {

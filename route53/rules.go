@@ -56,8 +56,11 @@ func (b *Backend) checkValues(t changeset.Type, values []string) error {
 		if strings.HasPrefix(value, genericPrefix) {
 			return errors.New("a value has no text form, and Route 53 takes no other")
 		}
-		if hasParameters(t) && numericParameter(value) != "" {
-			return fmt.Errorf("the parameter %s has no name, and Route 53 takes none by number", numericParameter(value))
+		if !hasParameters(t) {
+			continue
+		}
+		if parameter := numericParameter(value); parameter != "" {
+			return fmt.Errorf("the parameter %s has no name, and Route 53 takes none by number", parameter)
 		}
 	}
 	return nil
