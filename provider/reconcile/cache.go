@@ -68,10 +68,12 @@ func (c *zoneCache) get(key changeset.Key) changeset.RRSet {
 	return changeset.RRSet{}
 }
 
+func (c *zoneCache) has(key changeset.Key) bool { return !c.get(key).IsZero() }
+
 // delegates reports whether zone has an NS set at child, or between the two.
 func (c *zoneCache) delegates(zone, child changeset.Name) bool {
 	for name := child; name != zone; name = name.Parent() {
-		if !c.get(changeset.Key{Name: name, Type: changeset.NS}).IsZero() {
+		if c.has(changeset.Key{Name: name, Type: changeset.NS}) {
 			return true
 		}
 	}

@@ -14,6 +14,8 @@ type claim struct {
 	sets []changeset.RRSet
 	// position is in claims.ranked.
 	position int
+	// share matters only while its entry is merged.
+	share share
 }
 
 // contents is equal for claims that want the same.

@@ -17,6 +17,8 @@ type entry struct {
 	position int
 
 	claims claims
+	// merge is not nil once the key has had several claims under Options.Merge.
+	merge *merge
 	// isCopy says that the claims only mirror those of a child zone. See move.go.
 	isCopy bool
 	// replaces is set while the key is new and other keys' deletions count on it.
@@ -40,10 +42,14 @@ type entry struct {
 
 func (e *entry) isWanted() bool { return e.claims.len() > 0 }
 
-// wanted returns the winning claim's sets, or nil.
+// wanted returns the winning claim's sets, or nil. For a merged key it returns what was
+// last planned.
 func (e *entry) wanted() []changeset.RRSet {
 	if !e.isWanted() {
 		return nil
+	}
+	if e.isMerged() {
+		return e.merge.planned
 	}
 	return e.claims.winner().sets
 }
@@ -62,6 +68,10 @@ func (e *entry) claim(s *source, sets []changeset.RRSet) {
 		return
 	}
 	before := e.claims.winner()
+	if e.isMerged() || e.zone.r.options.Merge && before != nil && before.source != s {
+		e.join(s, sets)
+		return
+	}
 	e.update(func() {
 		e.claims.put(s, sets)
 		e.deletion = deletion{}
@@ -88,13 +98,19 @@ func (e *entry) warnOfLoser(s *source) {
 // withdraw takes away the claim of s. If it was the last, s waits for the deletion.
 func (e *entry) withdraw(s *source, why reason) {
 	if e.claims.of(s) == nil {
-		if why == requested && e.deletion.reason != requested { // a Remove consents to what a Set dropped
+		// A Remove consents to what a Set dropped.
+		if why == requested && !e.isWanted() && e.deletion.reason != requested {
 			e.request()
 		}
 		return
 	}
+	if e.isMerged() && e.claims.len() > 1 {
+		e.leave(s)
+		return
+	}
 	before := e.wanted()
 	e.update(func() {
+		e.endMerge()
 		e.claims.remove(s)
 		if !e.isWanted() {
 			e.deletion = deletion{reason: why}
@@ -106,7 +122,7 @@ func (e *entry) withdraw(s *source, why reason) {
 		e.awaitingDeletion = append(e.awaitingDeletion, s)
 		e.leaveReplacement(false)
 	}
-	if !sameSets(before, e.wanted()) {
+	if !e.isWanted() || !sameSets(before, e.wanted()) {
 		e.changed()
 	}
 }
@@ -172,10 +188,17 @@ func sameError(a, b error) bool {
 	return a.Error() == b.Error()
 }
 
+func (e *entry) losers() int {
+	if e.isMerged() {
+		return e.merge.leftOut
+	}
+	return e.claims.losers()
+}
+
 // count adds e to its zone's counts if n is 1, and takes it out if n is -1.
 func (e *entry) count(n int) {
 	z := e.zone
-	z.stats.Conflicts += n * e.claims.losers()
+	z.stats.Conflicts += n * e.losers()
 	switch {
 	case e.isGuarded():
 		z.stats.Guarded += n

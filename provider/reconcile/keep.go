@@ -1,8 +1,6 @@
 package reconcile
 
 import (
-	"iter"
-
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
@@ -25,7 +23,7 @@ func (r *Reconciler) Keep(source string, names ...changeset.Name) {
 	r.mu.Lock()
 	defer r.unlock()
 	s := r.sourceLocked(source)
-	s.given = nil
+	s.isCurrent = false
 	r.reviveLocked(s)
 	if len(names) == 0 {
 		r.keepAllUnlessSetLocked(s)
@@ -53,13 +51,11 @@ type keeps struct {
 	removed map[changeset.Name][]*source
 }
 
-// zonesAround yields the zones that name is within.
-func (r *Reconciler) zonesAround(name changeset.Name) iter.Seq[*zone] {
-	return func(yield func(*zone) bool) {
-		for _, z := range r.zones {
-			if name.Within(z.name()) && !yield(z) {
-				return
-			}
+// addKeepsLocked is for a zone that is added after s has kept names.
+func (z *zone) addKeepsLocked(s *source) {
+	for name := range s.kept {
+		if name.Within(z.name()) {
+			z.keeps.names[name]++
 		}
 	}
 }
@@ -142,34 +138,48 @@ func (e *entry) requestFor(s *source) {
 	e.request()
 }
 
-// spareLocked returns those of the owned keys at name that a Keep protects.
-func (z *zone) spareLocked(name changeset.Name, owned []changeset.Key) (spared []changeset.Key) {
-	byName := z.keeps.names[name] > 0
-	if byName || z.r.keepingAll > 0 {
-		wantsCNAME, wantsOther := z.wantedTypesLocked(name)
+// spareLocked returns those of the owned keys at name that a Keep or NoDelete protects.
+func (z *zone) spareLocked(name changeset.Name, owned []changeset.Key, exists func(changeset.Key) bool) (spared []changeset.Key) {
+	byName, noDelete := z.keeps.names[name] > 0, z.r.options.NoDelete
+	if byName || noDelete || z.r.keepingAll > 0 {
+		isForcedOut := z.forcedOutLocked(name)
 		for _, key := range owned {
 			// What could not have stood beside a wanted set was not another source's.
-			isForcedOut := wantsCNAME && key.Type != changeset.CNAME || wantsOther && key.Type == changeset.CNAME
-			if z.isUnclaimedLocked(key) && (byName || !isForcedOut) {
+			isKept := z.isUnclaimedLocked(key) && (byName || z.r.keepingAll > 0 && !isForcedOut(key))
+			if isKept || noDelete && !z.isWantedLocked(key) && !isForcedOut(key) && exists(key) {
 				spared = append(spared, key)
 			}
 		}
 	}
-	z.stats.Kept += len(spared) - z.keeps.spared[name]
-	if len(spared) > 0 {
-		z.keeps.spared[name] = len(spared)
-	} else {
-		delete(z.keeps.spared, name)
-	}
+	z.countSparedLocked(name, len(spared))
 	return spared
 }
 
-func (z *zone) wantedTypesLocked(name changeset.Name) (cname, other bool) {
-	for _, e := range z.byName[name] {
-		cname = cname || e.isWanted() && e.key.Type == changeset.CNAME
-		other = other || e.isWanted() && e.key.Type != changeset.CNAME
+func (z *zone) countSparedLocked(name changeset.Name, spared int) {
+	z.stats.Kept += spared - z.keeps.spared[name]
+	if spared > 0 {
+		z.keeps.spared[name] = spared
+	} else {
+		delete(z.keeps.spared, name)
 	}
-	return cname, other
+}
+
+func (z *zone) isWantedLocked(key changeset.Key) bool {
+	e := z.entries[key]
+	return e != nil && e.isWanted()
+}
+
+// forcedOutLocked returns a test for the keys at name that a wanted set of another type
+// cannot stand beside.
+func (z *zone) forcedOutLocked(name changeset.Name) func(changeset.Key) bool {
+	var wantsCNAME, wantsOther bool
+	for _, e := range z.byName[name] {
+		wantsCNAME = wantsCNAME || e.isWanted() && e.key.Type == changeset.CNAME
+		wantsOther = wantsOther || e.isWanted() && e.key.Type != changeset.CNAME
+	}
+	return func(key changeset.Key) bool {
+		return wantsCNAME && key.Type != changeset.CNAME || wantsOther && key.Type == changeset.CNAME
+	}
 }
 
 // isUnclaimedLocked reports whether no source wants key or has given it up.

@@ -11,36 +11,44 @@ import (
 // the child. So the parent keeps a copy of such a name, with the same claims as the
 // child. The copy goes only once the name has landed in the child and is delegated.
 
-// childFor returns the zone below z that name belongs to, or nil.
-func (z *zone) childFor(name changeset.Name) *zone {
-	closest := z
-	for other := range z.r.zonesAround(name) {
-		if other.name().Within(closest.name()) {
-			closest = other
+// originalsLocked returns the keys at name that are wanted in the zones below z.
+func (z *zone) originalsLocked(name changeset.Name) (originals []*entry) {
+	for child := range z.r.zonesAround(name) {
+		if child == z {
+			break
+		}
+		for _, e := range child.byName[name] {
+			if e.isWanted() && !e.isCopy {
+				originals = append(originals, e)
+			}
 		}
 	}
-	if closest == z {
-		return nil
+	return originals
+}
+
+// keepCopiesForLocked makes copies of the keys that are wanted within a new child. Those
+// that stay here, such as its delegation, become originals again when they are routed.
+func (z *zone) keepCopiesForLocked(child *zone) {
+	for key, e := range z.entries {
+		if e.isWanted() && key.Name.Within(child.name()) {
+			e.isCopy = true
+			z.copies.add(key.Name)
+		}
 	}
-	return closest
 }
 
 // followMoveLocked starts or ends the copy of name. Owned has our keys there, and
 // delegates reports whether the parent delegates a child.
 func (z *zone) followMoveLocked(name changeset.Name, owned []changeset.Key, delegates func(child changeset.Name) bool) {
-	child := z.childFor(name)
-	if child == nil {
-		return
-	}
-	wanted := slices.DeleteFunc(slices.Clone(child.byName[name]), func(e *entry) bool { return !e.isWanted() })
+	originals := z.originalsLocked(name)
 	if !z.copies.has(name) {
-		if len(wanted) == 0 || !slices.ContainsFunc(owned, z.isLeftBehindLocked) {
+		if len(originals) == 0 || !slices.ContainsFunc(owned, z.isLeftBehindLocked) {
 			return
 		}
-		z.startCopyLocked(name, wanted)
+		z.startCopyLocked(name, originals)
 	}
-	hasLanded := !slices.ContainsFunc(wanted, func(e *entry) bool { return e.state != Synced })
-	if len(wanted) == 0 || hasLanded && delegates(child.name()) {
+	needsCopy := func(original *entry) bool { return original.state != Synced || !delegates(original.zone.name()) }
+	if !slices.ContainsFunc(originals, needsCopy) {
 		z.endCopyLocked(name)
 	}
 }
@@ -76,13 +84,11 @@ func (z *zone) endCopyLocked(name changeset.Name) {
 }
 
 // addCopiesLocked adds, to what a source wants, its copies in parent zones.
-func (r *Reconciler) addCopiesLocked(wanted map[*entry][]changeset.RRSet) {
+func addCopiesLocked(wanted map[*entry][]changeset.RRSet) {
 	copies := map[*entry][]changeset.RRSet{}
 	for original, sets := range wanted {
-		for z := range r.zonesAround(original.key.Name) {
+		for z := range original.zone.parents() {
 			switch name := original.key.Name; {
-			case z.childFor(name) != original.zone:
-				continue
 			case z.copies.has(name):
 				copies[z.entryLocked(original.key)] = sets
 			case len(z.byName[name])+z.keeps.spared[name] > 0:
@@ -100,8 +106,8 @@ func (r *Reconciler) addCopiesLocked(wanted map[*entry][]changeset.RRSet) {
 
 // noteLandedInChildLocked has the zones that keep a copy of name look at it again.
 func (z *zone) noteLandedInChildLocked(name changeset.Name) {
-	for parent := range z.r.zonesAround(name) {
-		if parent.copies.has(name) && parent.childFor(name) == z {
+	for parent := range z.parents() {
+		if parent.copies.has(name) {
 			parent.markDirtyLocked(name)
 		}
 	}

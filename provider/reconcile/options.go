@@ -12,6 +12,19 @@ import (
 
 // Options adjusts a [Reconciler]. Nil, and each zero field, means the default.
 type Options struct {
+	// Merge gives a key the union of the values that its sources want, with the lowest
+	// TTL. Each source keeps its own status: one whose values make the set too large, or
+	// get it refused, fails alone. CNAMEs, aliases and sets with different attributes do
+	// not merge, and conflict as they do without it.
+	Merge bool
+	// DryRun writes nothing. Each change is logged when it is first planned, and its key
+	// fails with [ErrDryRun].
+	DryRun bool
+	// NoDelete leaves the sets that no source wants, even after [Reconciler.Remove]. They
+	// keep their markers and hold up no source. The one exception is a set that a wanted
+	// one of another type cannot stand beside, as an A that is to become a CNAME.
+	NoDelete bool
+
 	// Debounce is how long the sources must be quiet before a write, so that a
 	// burst fills its batches. The default is half a second.
 	Debounce time.Duration

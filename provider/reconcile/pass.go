@@ -38,6 +38,8 @@ type pass struct {
 	// been changed since, and the pass leaves its state alone.
 	version uint64
 	desired []changeset.RRSet
+	// drafts has the keys whose desired sets are merged from several sources.
+	drafts map[changeset.Key]*draft
 	// purposes says, for the log, whether writing a wanted key is a change or a repair.
 	purposes map[changeset.Key]string
 	// spared has the keys that a Keep protects, and leftOut those that wait for a retry.
@@ -66,6 +68,9 @@ type nameState struct {
 	// failing keys stay out of fresh passes, unless a source has changed them after version.
 	failing map[changeset.Key]bool
 	version uint64
+	// hasRefusedClaims keeps the name in the schedule for the sake of sources that have been
+	// left out of a merged set.
+	hasRefusedClaims bool
 	// partners are the other names whose keys share a group with these.
 	partners []changeset.Name
 	// stale has the keys to read before they are planned again.

@@ -11,11 +11,12 @@ import (
 )
 
 func (w *worker) planAndWrite(ctx context.Context, p *pass) {
-	w.gather(p)
-	current := w.cache.index.Around(slices.Collect(maps.Keys(p.names)), p.desired)
+	current := w.prepare(p)
 	if p.kind.retries() && w.addHeldNeighbours(p, current) {
-		w.gather(p)
-		current = w.cache.index.Around(slices.Collect(maps.Keys(p.names)), p.desired)
+		current = w.prepare(p)
+	}
+	if ctx.Err() != nil {
+		return // a zone that has been removed has forgotten what is wanted of it
 	}
 	plan, err := w.plan(p, current)
 	w.noteChanges(p, plan)
@@ -23,6 +24,8 @@ func (w *worker) planAndWrite(ctx context.Context, p *pass) {
 	switch {
 	case len(p.changes) == 0:
 		w.endWithoutWrite(p)
+	case w.options.DryRun:
+		w.pretend(p, plan)
 	case w.outage.isOn() && p.kind != backlogPass && p.kind != retryPass:
 		w.addToBacklog(p)
 	case w.suspicion.isOn() && p.kind == freshPass:
@@ -32,19 +35,46 @@ func (w *worker) planAndWrite(ctx context.Context, p *pass) {
 	}
 }
 
+// prepare fills in what the pass is to plan, and returns the live sets that bear on it.
+func (w *worker) prepare(p *pass) (current []changeset.RRSet) {
+	w.gather(p)
+	for key, d := range p.drafts {
+		p.desired = append(p.desired, d.compose(w.cache.get(key), p.kind, w.checkSize)...)
+	}
+	return w.cache.index.Around(slices.Collect(maps.Keys(p.names)), p.desired)
+}
+
+// checkSize asks the planner whether set is too large to be written.
+func (w *worker) checkSize(set changeset.RRSet) error {
+	desired := []changeset.RRSet{set}
+	policy := w.zone.policy
+	policy.Prune = nil
+	// Any other obstacle is the same for every choice of values, and the pass reports it.
+	plan, _ := w.zone.client.Diff(w.cache.index.Around(nil, desired), desired, policy)
+	for _, h := range plan.Held() {
+		if errors.Is(h.Err, changeset.ErrTooLarge) || errors.Is(h.Err, changeset.ErrUnsupported) {
+			return h.Err
+		}
+	}
+	return nil
+}
+
 // gather takes what the sources want at the pass's names.
 func (w *worker) gather(p *pass) {
 	z := w.zone
 	z.r.mu.Lock()
 	defer z.r.unlock()
-	p.desired, p.purposes = nil, map[changeset.Key]string{}
+	if z.isRemoved {
+		return
+	}
+	p.desired, p.purposes, p.drafts = nil, map[changeset.Key]string{}, map[changeset.Key]*draft{}
 	p.spared, p.leftOut, p.failing = map[changeset.Key]bool{}, map[changeset.Key]bool{}, map[changeset.Key]error{}
 	delegates := func(child changeset.Name) bool { return w.cache.delegates(z.name(), child) }
 	for name := range p.names {
 		owned := w.cache.index.Owned(name)
 		z.requestKeptLocked(name, owned)
 		z.followMoveLocked(name, owned, delegates)
-		for _, key := range z.spareLocked(name, owned) {
+		for _, key := range z.spareLocked(name, owned, w.cache.has) {
 			p.spared[key] = true
 		}
 		for _, key := range owned {
@@ -61,7 +91,11 @@ func (w *worker) gather(p *pass) {
 func (w *worker) gatherEntriesLocked(p *pass, name changeset.Name) {
 	failing := w.stillFailingLocked(p, name)
 	for _, e := range w.zone.byName[name] {
-		p.desired = append(p.desired, e.wanted()...)
+		if e.isMerged() {
+			p.drafts[e.key] = e.newDraft()
+		} else {
+			p.desired = append(p.desired, e.wanted()...)
+		}
 		if e.wasSynced {
 			p.purposes[e.key] = "repair"
 		} else if e.isWanted() {
@@ -167,7 +201,7 @@ func (w *worker) noteChanges(p *pass, plan changeset.Changeset) {
 	p.changes, p.keysAt = map[changeset.Key]plannedChange{}, map[changeset.Name][]changeset.Key{}
 	for _, g := range plan.Groups() {
 		var names []changeset.Name
-		for _, key := range g.Keys() {
+		for _, key := range slices.DeleteFunc(g.Keys(), p.isBookkeeping) {
 			if len(p.keysAt[key.Name]) == 0 {
 				p.order = append(p.order, key.Name)
 			}
@@ -176,13 +210,16 @@ func (w *worker) noteChanges(p *pass, plan changeset.Changeset) {
 			names = append(names, key.Name)
 		}
 		for _, c := range g.Changes {
-			if !c.Key().IsMarker() {
+			if !c.Key().IsMarker() && !p.isBookkeeping(c.Key()) {
 				p.changes[c.Key()] = plannedChange{set: c.New(), creates: c.Old().IsZero()}
 			}
 		}
 		w.notePartners(slices.Compact(names))
 	}
 }
+
+// isBookkeeping reports a key that only travels with one of ours, as a registry's record does.
+func (p *pass) isBookkeeping(key changeset.Key) bool { return !p.names.has(key.Name) }
 
 // notePartners has the names of one group planned together from now on.
 func (w *worker) notePartners(names []changeset.Name) {

@@ -19,12 +19,14 @@ func (w *worker) publishPlan(p *pass, held []changeset.Held, planErr error) {
 	for name := range p.names {
 		if len(p.keysAt[name]) == 0 {
 			w.outage.remove(name)
+			delete(w.pretended, name)
 		}
 		if w.publishNameLocked(p, name, planErr) {
 			w.held.add(name, w.options)
 		} else {
 			delete(w.held.names, name)
 		}
+		w.noteRefusedClaimsLocked(name)
 		if s := w.states[name]; s == nil || len(s.stale) == 0 {
 			delete(w.unread.names, name)
 		}
@@ -38,10 +40,13 @@ func (w *worker) publishPlan(p *pass, held []changeset.Held, planErr error) {
 // no longer have. The guard and the repairs keep their own time.
 func (w *worker) publishNameLocked(p *pass, name changeset.Name, planErr error) (isHeld bool) {
 	for _, e := range slices.Clone(w.zone.byName[name]) {
+		err := cmp.Or(planErr, p.failing[e.key])
+		if d := p.drafts[e.key]; d != nil {
+			d.publishLocked(p, w.cache.get(e.key), err)
+		}
 		if e.version > p.version || p.leftOut[e.key] {
 			continue
 		}
-		err := cmp.Or(planErr, p.failing[e.key])
 		isHeld = isHeld || err != nil && e.deletion.why == nil && !errors.Is(err, ErrReverted)
 		w.publishPlannedLocked(p, e, err)
 	}
@@ -63,7 +68,8 @@ func (w *worker) publishPlannedLocked(p *pass, e *entry, err error) {
 	case s != nil && s.stale[e.key]:
 		w.failUnreadLocked(p, e)
 	default:
-		e.setSynced(!w.cache.get(e.key).IsZero())
+		w.settleDraftLocked(p, e.key)
+		e.setSynced(w.cache.has(e.key))
 	}
 }
 

@@ -92,8 +92,12 @@ func (w *worker) landedLocked(p *pass, key changeset.Key) {
 	if s := w.states[key.Name]; s != nil {
 		delete(s.stale, key)
 	}
+	if p.failing[key] != nil {
+		return
+	}
+	w.settleDraftLocked(p, key)
 	e, change := w.entryOfLocked(p, key), p.changes[key]
-	if e == nil || p.failing[key] != nil {
+	if e == nil {
 		return
 	}
 	if change.creates {
@@ -114,6 +118,9 @@ func (w *worker) refusedLocked(p *pass, progress *nameProgress, result provider.
 	if !p.tally.refused {
 		p.tally.refused = true
 		w.searching++
+	}
+	if w.blameClaimsLocked(p, result) {
+		return
 	}
 	progress.refused = true
 	progress.alone = progress.alone || result.Status != provider.Skipped

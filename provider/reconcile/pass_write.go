@@ -192,6 +192,10 @@ func (w *worker) releaseName(name changeset.Name) {
 		w.retries.putBack(name)
 		return
 	}
+	if s != nil && s.hasRefusedClaims {
+		w.retries.keep(name, time.Now())
+		return
+	}
 	w.retries.remove(name)
 	if s != nil && len(s.stale) == 0 && !w.outage.backlog.has(name) && !w.again.has(name) {
 		delete(w.states, name)

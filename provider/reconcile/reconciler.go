@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -16,11 +17,17 @@ import (
 // methods are safe for concurrent use, and only Start does any I/O.
 type Reconciler struct {
 	options Options
-	zones   []*zone
-	names   []changeset.Name
+	policy  changeset.Policy
 
 	// mu covers the rest, and every source, zone and entry. Release it with unlock.
-	mu      sync.Mutex
+	mu sync.Mutex
+	// zones is in the order in which they were added.
+	zones      []*zone
+	zoneByName map[changeset.Name]*zone
+	// running is Start's context, for as long as workers may be started.
+	running context.Context
+	workers sync.WaitGroup
+
 	sources map[string]*source
 	// version counts the changes that sources have made.
 	version uint64
@@ -56,7 +63,8 @@ func (r *Reconciler) unlock() {
 	}
 }
 
-// New returns a reconciler for the zones of clients, whose names must differ.
+// New returns a reconciler for the zones of clients, which may be none so far.
+// Each is added as by [Reconciler.AddZone].
 //
 // The policy needs an Owner, as markers are how the reconciler knows its
 // records after a restart. It always prunes: p.Prune only sets the delete
@@ -66,55 +74,37 @@ func New(clients []*provider.Client, p changeset.Policy, o *Options) (*Reconcile
 	switch {
 	case err != nil:
 		return nil, err
-	case len(clients) == 0:
-		return nil, errors.New("no zones")
 	case p.Owner == "":
 		return nil, errors.New("the policy needs an owner")
 	case p.DeleteGuard != nil:
 		return nil, errors.New("leave Policy.DeleteGuard nil: set the limits with Policy.Prune, and use ConfirmDeletions")
 	}
+	if err = p.Validate(changeset.MustParseName(".")); err != nil {
+		return nil, err
+	}
 
-	r := &Reconciler{options: opt}
-	parentUsed := p.MarkerParent.IsZero()
+	r := &Reconciler{options: opt, policy: p, zoneByName: map[changeset.Name]*zone{}}
 	for _, client := range clients {
-		if client == nil {
-			return nil, errors.New("a client is nil")
-		}
-		policy := p
-		if p.MarkerParent.Within(client.Zone()) {
-			parentUsed = true
-		} else {
-			policy.MarkerParent = changeset.Name{}
-		}
-		if _, err := client.Diff(nil, nil, policy); err != nil {
+		if err = r.AddZone(client); err != nil {
 			return nil, err
 		}
-		if r.zoneNamed(client.Zone()) != nil {
-			return nil, fmt.Errorf("two zones are named %s: give each its own reconciler", client.Zone())
-		}
-		r.zones, r.names = append(r.zones, newZone(r, client, policy)), append(r.names, client.Zone())
 	}
-	if !parentUsed {
+	hasParent := func(client *provider.Client) bool { return p.MarkerParent.Within(client.Zone()) }
+	if len(clients) > 0 && !p.MarkerParent.IsZero() && !slices.ContainsFunc(clients, hasParent) {
 		return nil, fmt.Errorf("marker parent %s is in none of the zones", p.MarkerParent)
 	}
 	return r, nil
 }
 
-func (r *Reconciler) zoneNamed(name changeset.Name) *zone {
-	for _, z := range r.zones {
-		if z.client.Zone() == name {
-			return z
-		}
-	}
-	return nil
-}
+var errZeroReconciler = errors.New("make a Reconciler with New")
 
-// Ready says that every source has been loaded. Nothing is written before
-// then, because the records of a source that is missing would be deleted.
+// Ready says that every source has been loaded, and the zones known so far added. Nothing
+// is written before then, because the records of a source that is missing would be deleted.
 func (r *Reconciler) Ready() {
 	r.mu.Lock()
 	defer r.unlock()
 	r.ready = true
+	r.tellLingeringLocked()
 	for _, z := range r.zones {
 		signal(z.wake)
 	}
@@ -136,21 +126,30 @@ func (r *Reconciler) Resync() {
 // not end it: they are retried, and show in [Reconciler.Status] and
 // [Reconciler.Stats]. Start can be called once.
 func (r *Reconciler) Start(ctx context.Context) error {
+	if err := r.startWorkers(ctx); err != nil {
+		return err
+	}
+	<-ctx.Done()
 	r.mu.Lock()
-	started := r.started
-	r.started = true
-	r.mu.Unlock()
+	r.running = nil
+	r.unlock()
+	r.workers.Wait()
+	return nil
+}
+
+func (r *Reconciler) startWorkers(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.unlock()
 	switch {
-	case len(r.zones) == 0:
-		return errors.New("make a Reconciler with New")
-	case started:
+	case r.zoneByName == nil:
+		return errZeroReconciler
+	case r.started:
 		return errors.New("the reconciler has already been started")
 	}
-	var workers sync.WaitGroup
+	r.started, r.running = true, ctx
 	for _, z := range r.zones {
-		workers.Go(func() { newWorker(z).run(ctx) })
+		r.startWorkerLocked(z)
 	}
-	workers.Wait()
 	return nil
 }
 

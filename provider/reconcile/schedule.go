@@ -99,6 +99,13 @@ func (s *retrySchedule) putBack(name changeset.Name) {
 	}
 }
 
+// keep has name tried after a backoff, unless it is waiting already.
+func (s *retrySchedule) keep(name changeset.Name, now time.Time) {
+	if r := s.byName[name]; r == nil || r.position == notWaiting {
+		s.add(name, true, now)
+	}
+}
+
 func (s *retrySchedule) remove(name changeset.Name) {
 	if r := s.byName[name]; r != nil && r.position != notWaiting {
 		heap.Remove(&s.waiting, r.position)

@@ -15,8 +15,12 @@ type source struct {
 	// entries has the keys that it claims, and those that it gave up and that
 	// are still to be deleted.
 	entries map[*entry]struct{}
-	// given is the last Set's argument, while that is all there is to say.
-	given []changeset.RRSet
+	// sets is the argument of the last Set that was valid. IsCurrent says that there has
+	// been no other call since.
+	sets      []changeset.RRSet
+	isCurrent bool
+	// gaveZeroSet says that the last Set was not valid.
+	gaveZeroSet bool
 	// noZone has what could not be given to any zone.
 	noZone []changeset.Held
 	// kept and keepsAll are what Keep protects.
@@ -44,7 +48,8 @@ var errZeroSet = fmt.Errorf("%w: one of the sets is the zero RRSet, so the earli
 //
 // Sources that want the same contents at a key share it. If they differ, the
 // source whose name sorts first wins and the others fail with
-// [changeset.ErrConflict], whatever order they came in.
+// [changeset.ErrConflict], whatever order they came in. See [Options.Merge] for
+// joining their values instead.
 //
 // The keys that source no longer wants are deleted, subject to the delete guard.
 // A zero RRSet, as from an error that went unchecked, fails the source and
@@ -53,38 +58,25 @@ func (r *Reconciler) Set(source string, sets ...changeset.RRSet) {
 	r.mu.Lock()
 	defer r.unlock()
 	s := r.sourceLocked(source)
-	if len(sets) > 0 && sameSets(s.given, sets) {
+	if s.isCurrent && len(sets) > 0 && sameSets(s.sets, sets) {
 		return
 	}
-	s.given = slices.Clone(sets)
 	r.reviveLocked(s)
 	if slices.ContainsFunc(sets, changeset.RRSet.IsZero) {
-		r.setNoZoneLocked(s, []changeset.Held{{Err: errZeroSet}})
+		s.isCurrent = false
+		r.setGaveZeroSetLocked(s, true)
 		r.keepAllUnlessSetLocked(s)
 		return
 	}
-	byZone, noZone := changeset.ByZone(r.names, sets)
-	r.setNoZoneLocked(s, noZone)
-	s.wasSet = true
+	s.sets, s.isCurrent, s.wasSet = slices.Clone(sets), true, true
+	r.setGaveZeroSetLocked(s, false)
 	r.endKeepLocked(s)
-
-	wanted := map[*entry][]changeset.RRSet{}
-	for _, z := range r.zones {
-		for _, set := range byZone[z.name()] {
-			e := z.entryLocked(set.Key())
-			e.isCopy = false
-			if !slices.ContainsFunc(wanted[e], set.Equal) {
-				wanted[e] = append(wanted[e], set)
-			}
-		}
-	}
-	r.addCopiesLocked(wanted)
-	s.wantLocked(wanted)
+	replace(s.wantLocked(r.routeLocked(s)))
 }
 
-// wantLocked makes wanted the claims of s.
-func (s *source) wantLocked(wanted map[*entry][]changeset.RRSet) {
-	var dropped, created []*entry
+// wantLocked makes wanted the claims of s. It returns the keys that are new, and those
+// whose deletion the guard has yet to judge.
+func (s *source) wantLocked(wanted map[*entry][]changeset.RRSet) (dropped, created []*entry) {
 	for e := range s.entries {
 		if wanted[e] != nil {
 			continue
@@ -101,7 +93,22 @@ func (s *source) wantLocked(wanted map[*entry][]changeset.RRSet) {
 		}
 		e.claim(s, sets)
 	}
-	replace(dropped, created)
+	return dropped, created
+}
+
+// setGaveZeroSetLocked counts a zero set as one that no zone takes.
+func (r *Reconciler) setGaveZeroSetLocked(s *source, gave bool) {
+	if gave == s.gaveZeroSet {
+		return
+	}
+	s.gaveZeroSet = gave
+	r.watchers.notify(s)
+	if !gave {
+		r.noZone--
+		return
+	}
+	r.noZone++
+	r.warnLocked("a source's sets are refused", slog.String("source", s.name), slog.Any("error", errZeroSet))
 }
 
 func (r *Reconciler) setNoZoneLocked(s *source, noZone []changeset.Held) {
@@ -131,7 +138,9 @@ func (r *Reconciler) Remove(source string) {
 	if !s.removed {
 		s.awaitsUnclaimed = !s.wasSet && (len(s.kept) == 0 || s.keepsAll)
 	}
-	s.given, s.removed, s.removedAt = nil, true, time.Now()
+	s.sets, s.isCurrent = nil, false
+	s.removed, s.removedAt = true, time.Now()
+	r.setGaveZeroSetLocked(s, false)
 	r.setNoZoneLocked(s, nil)
 	r.endKeepLocked(s)
 	for e := range s.entries {

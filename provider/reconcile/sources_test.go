@@ -357,7 +357,7 @@ func TestNewRefusesBadSettings(t *testing.T) {
 		policy  changeset.Policy
 		options reconcile.Options
 	}{
-		"no zones":            {policy: me},
+		"printable":           {policy: changeset.Policy{Owner: "me", AdoptFrom: []string{"a b"}}},
 		"needs an owner":      {clients: one},
 		"a client is nil":     {clients: []*provider.Client{nil}, policy: me},
 		"two zones are named": {clients: append(one, one...), policy: me},

@@ -14,12 +14,13 @@ type ZoneStats struct {
 	// Pending, Synced and Failed count the zone's keys by state. Failed includes
 	// Conflicts and NoZone, so it is zero only if no source fails.
 	Pending, Synced, Failed int
-	// Conflicts counts the times that a source loses a key to another.
+	// Conflicts counts the times that a source loses a key to another, or is left out
+	// of a merged set.
 	Conflicts int
 	// NoZone counts the sets that sources want and no zone takes. As they have no
 	// zone, they show in the first zone's stats.
 	NoZone int
-	// Kept counts the keys that only a [Reconciler.Keep] saves from deletion.
+	// Kept counts the keys that only a [Reconciler.Keep] or [Options.NoDelete] saves from deletion.
 	Kept int
 	// Guarded counts, apart from Failed, the keys whose deletion the guard holds,
 	// and GuardErr says why. See [Reconciler.Guarded].
@@ -33,10 +34,14 @@ type ZoneStats struct {
 	LastSync time.Time
 }
 
-// Stats returns the gauges of each zone, in the order given to [New].
+// Stats returns the gauges of each zone, in the order in which they were added. While
+// there is no zone, sets that are wanted show in gauges with the zero Name.
 func (r *Reconciler) Stats() []ZoneStats {
 	r.mu.Lock()
 	defer r.unlock()
+	if len(r.zones) == 0 && r.noZone > 0 {
+		return []ZoneStats{{Failed: r.noZone, NoZone: r.noZone}}
+	}
 	all := make([]ZoneStats, len(r.zones))
 	for i, z := range r.zones {
 		stats := z.stats

@@ -17,7 +17,7 @@ const (
 	// Pending means that the last change has not been tried yet.
 	Pending State = "pending"
 	// Synced means that the zone is as wanted, as far as the reconciler has
-	// seen, or that the policy's Keep says to leave the key alone.
+	// seen, or that the policy's Keep or [Options.NoDelete] says to leave the key alone.
 	Synced State = "synced"
 	// Failed means that the last try failed or was held. It will be tried again.
 	Failed State = "failed"
@@ -26,6 +26,9 @@ const (
 // ErrReverted is the error of a key that has been repaired several times in a
 // row, because the server or another writer keeps changing it back.
 var ErrReverted = errors.New("it keeps being changed back")
+
+// ErrDryRun is the error of a key that would be written, but for [Options.DryRun].
+var ErrDryRun = errors.New("not written, as this is a dry run")
 
 // A KeyStatus is the state of one of a source's keys.
 type KeyStatus struct {
@@ -99,6 +102,12 @@ func (r *Reconciler) keyStatusesLocked(s *source) []KeyStatus {
 	for _, h := range s.noZone {
 		keys = append(keys, KeyStatus{h.Key, Failed, h.Err})
 	}
+	if s.gaveZeroSet {
+		keys = append(keys, KeyStatus{State: Failed, Err: errZeroSet})
+	}
+	if s.awaitsUnclaimed && r.awaitsFirstZonesLocked() {
+		keys = append(keys, KeyStatus{State: Pending})
+	}
 	for awaited := range s.awaitedNames {
 		keys = append(keys, awaited.zone.pendingLocked(changeset.Key{Name: awaited.name}))
 	}
@@ -111,14 +120,20 @@ func (r *Reconciler) keyStatusesLocked(s *source) []KeyStatus {
 }
 
 func (e *entry) statusFor(s *source) KeyStatus {
-	if c := e.claims.of(s); c != nil && !sameSets(c.sets, e.wanted()) {
-		return KeyStatus{e.key, Failed, fmt.Errorf("%w: the source %q wants other contents, and its name sorts first",
-			changeset.ErrConflict, e.claims.winner().source.name)}
+	state, err := e.state, e.err
+	if c := e.claims.of(s); c != nil && e.isMerged() {
+		state, err = c.share.status(state, err)
+	} else if c != nil && !sameSets(c.sets, e.wanted()) {
+		state, err = Failed, errLostTo(e.claims.winner().source)
 	}
-	if e.state == Pending {
+	if state == Pending {
 		return e.zone.pendingLocked(e.key)
 	}
-	return KeyStatus{e.key, e.state, e.err}
+	return KeyStatus{e.key, state, err}
+}
+
+func errLostTo(winner *source) error {
+	return fmt.Errorf("%w: the source %q wants other contents, and its name sorts first", changeset.ErrConflict, winner.name)
 }
 
 // pendingLocked says why key waits, if that is because its zone has never been read.

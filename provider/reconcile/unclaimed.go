@@ -53,8 +53,11 @@ func (z *zone) unclaimedStatusLocked() KeyStatus {
 		z.unclaimed.failed, z.unclaimed.lastErr)}
 }
 
+// awaitsFirstZonesLocked reports whether the zones that could have unclaimed keys are yet to be added.
+func (r *Reconciler) awaitsFirstZonesLocked() bool { return !r.ready && len(r.zones) == 0 }
+
 func (r *Reconciler) hasUnclaimedLocked() bool {
-	return slices.ContainsFunc(r.zones, func(z *zone) bool { return z.unclaimedStateLocked() != Synced })
+	return r.awaitsFirstZonesLocked() || slices.ContainsFunc(r.zones, func(z *zone) bool { return z.unclaimedStateLocked() != Synced })
 }
 
 // tellOfUnclaimedLocked lets the lingering sources know if the state has changed.
@@ -63,10 +66,14 @@ func (z *zone) tellOfUnclaimedLocked() {
 		return
 	}
 	z.unclaimed.told = z.unclaimedStateLocked()
-	for s := range z.r.lingering {
+	z.r.tellLingeringLocked()
+}
+
+func (r *Reconciler) tellLingeringLocked() {
+	for s := range r.lingering {
 		if s.awaitsUnclaimed {
-			z.r.watchers.notify(s)
+			r.watchers.notify(s)
 		}
-		z.r.forgetIfDoneLocked(s)
+		r.forgetIfDoneLocked(s)
 	}
 }

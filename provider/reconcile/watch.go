@@ -114,7 +114,7 @@ func (e *entry) sources(yield func(*source) bool) {
 			return
 		}
 	}
-	slices.Values(e.awaitingDeletion)(yield)
+	slices.Values(slices.Concat(e.awaitingDeletion, e.leavers()))(yield)
 }
 
 func (ws *watchers) notify(s *source) {

@@ -43,6 +43,8 @@ type worker struct {
 	held replanned
 	// unread has the names that need a read and no write. They share that read.
 	unread replanned
+	// pretended has, in order, the changes that a dry run has last logged for each name.
+	pretended map[changeset.Name][]string
 	// states has the names at which something has failed.
 	states map[changeset.Name]*nameState
 
@@ -63,6 +65,7 @@ func newWorker(z *zone) *worker {
 		held:      replanned{names: nameSet{}},
 		unread:    replanned{names: nameSet{}},
 		repairs:   repairs{},
+		pretended: map[changeset.Name][]string{},
 		states:    map[changeset.Name]*nameState{},
 		again:     nameSet{}, busy: nameSet{}, deferred: nameSet{},
 		passes: map[passKind]int{},
@@ -217,7 +220,9 @@ func (w *worker) unsyncDrifted(names nameSet) {
 // may take minutes. Its keys must not be called synced meanwhile if they are known not to be.
 func (w *worker) unsyncDriftedLocked(name changeset.Name) {
 	for _, e := range w.zone.byName[name] {
-		if e.state == Synced && !slices.ContainsFunc(e.wanted(), w.cache.get(e.key).Equal) {
+		live := w.cache.get(e.key)
+		e.unsyncClaims(live)
+		if e.state == Synced && !slices.ContainsFunc(e.wanted(), live.Equal) {
 			e.setState(Pending, nil)
 		}
 	}

@@ -24,6 +24,10 @@ type zone struct {
 	policy changeset.Policy
 	wake   chan struct{}
 
+	// stop ends the worker, if there is one.
+	stop      func()
+	isRemoved bool
+
 	entries map[changeset.Key]*entry
 	byName  map[changeset.Name][]*entry
 	// dirty has the names that sources have changed, between these times.
@@ -46,7 +50,7 @@ type zone struct {
 
 func newZone(r *Reconciler, client *provider.Client, p changeset.Policy) *zone {
 	return &zone{
-		r: r, client: client, policy: p, wake: make(chan struct{}, 1),
+		r: r, client: client, policy: p, wake: make(chan struct{}, 1), stop: func() {},
 		entries:   map[changeset.Key]*entry{},
 		byName:    map[changeset.Name][]*entry{},
 		dirty:     nameSet{},

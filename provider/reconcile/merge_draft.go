@@ -1,0 +1,218 @@
+package reconcile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sort"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+// A draft is one pass's choice among the claims on a merged key. It is taken under the
+// lock, and composed without it.
+type draft struct {
+	entry     *entry
+	merge     *merge
+	trialSize int
+	// parts is in the order of the sources' names.
+	parts []*part
+
+	// sets is what to plan, and included the parts that it stands for.
+	sets     []changeset.RRSet
+	included []*part
+	// onTrial has those of them that bring new values, and waiting counts the ones that
+	// are left for a later write.
+	onTrial []*part
+	waiting int
+	// retriesRefused says that the part on trial has been refused before, and isOnlyTheTrial
+	// that there would be no set without what is on trial.
+	retriesRefused, isOnlyTheTrial bool
+}
+
+// A part is a claim, with its share as it was when the draft was taken.
+type part struct {
+	claim *claim
+	set   changeset.RRSet
+	share
+}
+
+func (e *entry) newDraft() *draft {
+	d := &draft{entry: e, merge: e.merge, trialSize: e.merge.trialSize}
+	for _, c := range e.claims.ranked {
+		p := &part{c, c.sets[0], c.share}
+		p.misfit = nil
+		d.parts = append(d.parts, p)
+	}
+	return d
+}
+
+var errContradictsItself = fmt.Errorf("%w: it is desired twice, with different contents", changeset.ErrInvalid)
+
+// compose returns the sets to plan. It is never none, since the key would then be deleted.
+// CheckSize refuses a set that could not be written.
+func (d *draft) compose(live changeset.RRSet, kind passKind, checkSize func(changeset.RRSet) error) []changeset.RRSet {
+	slices.SortFunc(d.parts, func(a, b *part) int { return cmp.Compare(a.claim.source.name, b.claim.source.name) })
+	fitting := d.leaveOutConflicts()
+	if len(fitting) == 0 {
+		d.sets = d.parts[0].claim.sets // the planner holds them
+		return d.sets
+	}
+	contents := contentsOf(live)
+	var untried, refused []*part
+	for _, p := range fitting {
+		switch {
+		case contents.hasValuesOf(p.set):
+			d.included = append(d.included, p)
+		case p.refusal == nil || kind == releasePass:
+			untried = append(untried, p)
+		default:
+			refused = append(refused, p)
+		}
+	}
+	base := func(trial []*part) []changeset.RRSet { return d.ingredients(fitting, trial, contents) }
+	fits := func(trial []*part) error { return checkSize(union(fitting[0].set, base(trial))) }
+	d.isOnlyTheTrial = len(base(nil)) == 0
+
+	d.onTrial = d.chooseTrial(untried, fits)
+	if len(d.onTrial) == 0 && len(refused) > 0 && (kind.retries() || d.isOnlyTheTrial) {
+		d.onTrial = d.chooseTrial([]*part{slices.MinFunc(refused, func(a, b *part) int { return cmp.Compare(a.turn, b.turn) })}, fits)
+	}
+	d.retriesRefused = len(d.onTrial) == 1 && d.onTrial[0].refusal != nil
+	ingredients := base(d.onTrial)
+	if len(ingredients) == 0 {
+		// Nothing fits. The planner holds this one, and with it the sets that it would replace.
+		ingredients = []changeset.RRSet{fitting[slices.IndexFunc(fitting, func(p *part) bool { return p.misfit != nil })].set}
+	}
+	d.included = append(d.included, d.onTrial...)
+	d.sets = []changeset.RRSet{union(fitting[0].set, ingredients)}
+	return d.sets
+}
+
+// leaveOutConflicts returns the parts that can be merged with the first that is valid.
+func (d *draft) leaveOutConflicts() (fitting []*part) {
+	for _, p := range d.parts {
+		switch {
+		case len(p.claim.sets) > 1:
+			p.misfit = errContradictsItself
+		case len(fitting) > 0 && !canMerge(fitting[0].set, p.set):
+			p.misfit = errLostTo(fitting[0].claim.source)
+		default:
+			fitting = append(fitting, p)
+		}
+	}
+	return fitting
+}
+
+func canMerge(a, b changeset.RRSet) bool {
+	takesOneValue := slices.Contains([]changeset.Type{changeset.CNAME, changeset.DNAME, changeset.SOA}, a.Key().Type)
+	if takesOneValue || countValues(a) == 0 || countValues(b) == 0 {
+		return a.Equal(b)
+	}
+	return maps.Equal(a.Attrs(), b.Attrs())
+}
+
+// chooseTrial returns the candidates for the next write, and leaves out those that do
+// not fit. The small ones go first, so that one large claim does not keep out many.
+func (d *draft) chooseTrial(candidates []*part, fits func([]*part) error) []*part {
+	slices.SortStableFunc(candidates, func(a, b *part) int { return cmp.Compare(sizeOf(a.set), sizeOf(b.set)) })
+	for len(candidates) > 0 && fits(candidates) != nil {
+		first := sort.Search(len(candidates), func(i int) bool { return fits(candidates[:i+1]) != nil })
+		err := fits(candidates[:first+1])
+		// A value that the provider cannot store says nothing of the later ones.
+		end := first + 1
+		if errors.Is(err, changeset.ErrTooLarge) {
+			end = len(candidates)
+		}
+		for _, p := range candidates[first:end] {
+			p.misfit = err
+		}
+		candidates = slices.Delete(candidates, first, end)
+	}
+	size := min(cmp.Or(d.trialSize, len(candidates)), len(candidates))
+	d.waiting += len(candidates) - size
+	return candidates[:size]
+}
+
+// ingredients returns the sets of the parts that are in the zone or on trial. Each of the
+// others keeps what it had there.
+func (d *draft) ingredients(fitting, trial []*part, live contents) (sets []changeset.RRSet) {
+	isTaken := make(map[*part]bool, len(d.included)+len(trial))
+	for _, p := range slices.Concat(d.included, trial) {
+		isTaken[p] = true
+		sets = append(sets, p.set)
+	}
+	for _, p := range d.parts {
+		if !isTaken[p] && !p.fallback.IsZero() && canMerge(fitting[0].set, p.fallback) && live.hasValuesOf(p.fallback) {
+			sets = append(sets, p.fallback)
+		}
+	}
+	return sets
+}
+
+// union joins sets that can be merged with model.
+func union(model changeset.RRSet, sets []changeset.RRSet) changeset.RRSet {
+	if !slices.ContainsFunc(sets, func(set changeset.RRSet) bool { return !set.Equal(model) }) {
+		return model
+	}
+	spec := model.Spec()
+	spec.Values, spec.TTL = nil, sets[0].TTL()
+	for _, set := range sets {
+		spec.TTL = min(spec.TTL, set.TTL())
+		for value := range set.RData() {
+			spec.RData = append(spec.RData, []byte(value))
+		}
+	}
+	// The planner refuses it if one of the sets was not fit to be written.
+	return changeset.Observed(spec, changeset.Observation{})
+}
+
+func countValues(set changeset.RRSet) (n int) {
+	for range set.RData() {
+		n++
+	}
+	return n
+}
+
+func sizeOf(set changeset.RRSet) (bytes int) {
+	for value := range set.RData() {
+		bytes += len(value)
+	}
+	return bytes
+}
+
+// contents is a live set whose values can be looked up.
+type contents struct {
+	set    changeset.RRSet
+	values map[string]bool
+}
+
+func contentsOf(set changeset.RRSet) contents {
+	c := contents{set, map[string]bool{}}
+	for value := range set.RData() {
+		c.values[value] = true
+	}
+	return c
+}
+
+func (c contents) hasValuesOf(set changeset.RRSet) bool {
+	for value := range set.RData() {
+		if !c.values[value] {
+			return false
+		}
+	}
+	return true
+}
+
+// bearsOut reports whether the live set has all that set asks for.
+func (c contents) bearsOut(set changeset.RRSet) bool {
+	attrs := c.set.Attrs()
+	for name, value := range set.Attrs() {
+		if attrs[name] != value {
+			return false
+		}
+	}
+	return !c.set.IsZero() && c.set.TTL() <= set.TTL() && c.hasValuesOf(set)
+}

@@ -1,0 +1,105 @@
+package reconcile
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+)
+
+// A provider that refuses the set does not say whose values it minds. Those that the zone
+// has already are above suspicion. The others are tried in halves, until a claim is refused
+// by itself. It is then left out, and tried again when the schedule retries the name.
+
+// isCurrentLocked reports whether the merge that d was made of is still going on.
+func (d *draft) isCurrentLocked() bool {
+	return d != nil && d.entry.merge == d.merge && !d.entry.zone.isRemoved
+}
+
+// publishLocked follows the plan, and is given its reason to hold the key, if any. No claim
+// is synced then, as the set may be another owner's by now.
+func (d *draft) publishLocked(p *pass, live changeset.RRSet, held error) {
+	if !d.isCurrentLocked() {
+		return
+	}
+	d.merge.planned = d.sets
+	d.entry.unsyncClaims(live)
+	for _, part := range d.parts {
+		d.entry.updateShare(part.claim, func(s *share) {
+			s.misfit = part.misfit
+			s.isSynced = s.isSynced && held == nil && part.misfit == nil
+		})
+	}
+	if hasNothingOfOurs := held != nil && live.IsZero() || errors.Is(held, changeset.ErrNotOwned); hasNothingOfOurs {
+		d.entry.dismissLeavers(p.version)
+	}
+}
+
+// dismissLeavers is for the sources that had left by that version.
+func (e *entry) dismissLeavers(version uint64) {
+	for s, leftAt := range e.merge.leaving {
+		if leftAt <= version {
+			delete(e.merge.leaving, s)
+			e.zone.r.dismissLocked(s, e)
+		}
+	}
+}
+
+// settleDraftLocked is for a merged key that has landed, or needs no write. It counts even
+// if sources have changed the key since, or under steady churn none would ever be synced.
+func (w *worker) settleDraftLocked(p *pass, key changeset.Key) {
+	d := p.drafts[key]
+	if !d.isCurrentLocked() {
+		return
+	}
+	for _, part := range d.included {
+		d.entry.updateShare(part.claim, func(s *share) { *s = share{isSynced: true, fallback: part.set} })
+	}
+	d.entry.dismissLeavers(p.version)
+	d.merge.trialSize *= 2
+	// If a refused claim has landed, the provider may have changed its mind about the others.
+	hasAnotherChance := d.retriesRefused && d.entry.forgetRefusals()
+	if d.waiting > 0 || hasAnotherChance {
+		w.deferred.add(key.Name)
+	} else {
+		d.merge.trialSize = 0
+	}
+	w.noteRefusedClaimsLocked(key.Name)
+}
+
+func (e *entry) forgetRefusals() (hadAny bool) {
+	hadAny = e.merge.refused > 0
+	for _, c := range e.claims.ranked {
+		e.updateShare(c, func(s *share) { s.refusal = nil })
+	}
+	return hadAny
+}
+
+// blameClaimsLocked narrows a refusal down to the claims that were on trial. It reports
+// whether the key is to be planned again without some of them, and has not failed.
+func (w *worker) blameClaimsLocked(p *pass, result provider.Result) bool {
+	d := p.drafts[result.Key]
+	if !d.isCurrentLocked() || len(d.onTrial) == 0 || result.Status == provider.Skipped || errors.Is(result.Err, provider.ErrConflict) {
+		return false
+	}
+	d.merge.trialSize = max(len(d.onTrial)/2, 1)
+	if len(d.onTrial) == 1 {
+		d.merge.refusals++
+		d.entry.updateShare(d.onTrial[0].claim, func(s *share) { s.refusal, s.turn = result.Err, d.merge.refusals })
+		w.noteRefusedClaimsLocked(result.Key.Name)
+	}
+	w.suspicion.noteRefused(result.Key.Name, result.Err)
+	if len(d.onTrial) == 1 && d.isOnlyTheTrial && d.waiting == 0 {
+		return false
+	}
+	w.deferred.add(result.Key.Name)
+	return true
+}
+
+func (w *worker) noteRefusedClaimsLocked(name changeset.Name) {
+	hasRefused := slices.ContainsFunc(w.zone.byName[name], func(e *entry) bool { return e.isMerged() && e.merge.refused > 0 })
+	if hasRefused || w.states[name] != nil {
+		w.stateOf(name).hasRefusedClaims = hasRefused
+	}
+}
