@@ -35,31 +35,33 @@ func (pl *planner) groupAsAsked() {
 		}
 	}
 	for _, start := range slices.Concat(pl.together...) {
-		var steps []*step
-		var kept Key
+		var joined []Key
 		for reached := []Key{start}; len(reached) > 0; reached = reached[1:] {
-			next, isNew := partners[reached[0]]
-			if st := pl.slots.get(reached[0]).step; isNew && st != nil {
-				st.unbreakable = true
-				steps = append(steps, st)
+			if next, isNew := partners[reached[0]]; isNew {
+				joined = append(joined, reached[0])
+				delete(partners, reached[0])
+				reached = append(reached, next...)
 			}
-			if isNew && pl.fromBuilder && pl.policy.keeps(reached[0]) {
-				kept = reached[0]
-			}
-			delete(partners, reached[0])
-			reached = append(reached, next...)
 		}
-		slices.SortFunc(steps, compareSteps)
-		sameGroup(steps)
-		if !kept.Name.IsZero() {
-			holdWithKept(steps, kept)
-		}
+		pl.groupUnbreakably(joined)
 	}
 }
 
-func holdWithKept(steps []*step, kept Key) {
-	for _, st := range steps {
-		st.hold(holdf(ErrProtected, "it is to land together with %s, which the policy keeps as it is", kept))
+func (pl *planner) groupUnbreakably(keys []Key) {
+	var steps []*step
+	for _, key := range keys {
+		if st := pl.slots.get(key).step; st != nil {
+			st.unbreakable = true
+			steps = append(steps, st)
+		}
+	}
+	slices.SortFunc(steps, compareSteps)
+	sameGroup(steps)
+	// Like a marker, a registry's record is not for Keep to protect.
+	if i := slices.IndexFunc(keys, pl.policy.keeps); i >= 0 && pl.fromBuilder {
+		for _, st := range steps {
+			st.hold(holdf(ErrProtected, "it is to land together with %s, which the policy keeps as it is", keys[i]))
+		}
 	}
 }
 

@@ -1,43 +1,71 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"flag"
-	"fmt"
-	"os"
+	"slices"
 	"strings"
+	"time"
 
-	awsconfig "github.com/aws/aws-sdk-go-v2/config"
-	awsroute53 "github.com/aws/aws-sdk-go-v2/service/route53"
-
-	"github.com/dnsbatch/dnsbatch/provider"
-	"github.com/dnsbatch/dnsbatch/rfc2136"
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/changeset/txtregistry"
+	"github.com/dnsbatch/dnsbatch/provider/reconcile"
 	"github.com/dnsbatch/dnsbatch/route53"
 )
 
 // config holds the flags. No secret is a flag, as anyone who can see the Pod
 // can see those.
 type config struct {
-	owner, backend  string
-	zones           []string
+	backend         string
+	zones, domains  []string
+	visibility      string
+	zonePeriod      time.Duration
 	server, keyFile string
+
+	policy  changeset.Policy
+	options reconcile.Options
+	rules   tenantRules
 
 	leaseNamespace          string
 	metricsAddr, healthAddr string
 	consentPort             int
 }
 
+func appendTo(list *[]string) func(string) error {
+	return func(value string) error {
+		*list = append(*list, value)
+		return nil
+	}
+}
+
 func parseFlags(flags *flag.FlagSet, args []string) (config, error) {
 	var cfg config
-	flags.StringVar(&cfg.owner, "owner", "", "the `ID` that marks this cluster's records; no other writer may use it (required)")
+	flags.StringVar(&cfg.policy.Owner, "owner", "", "the `ID` that marks this cluster's records; no other writer may use it (required)")
 	flags.StringVar(&cfg.backend, "backend", "", "route53 or rfc2136 (required)")
-	flags.Func("zone", "a zone's `name`, or name=ID to pick a Route 53 hosted zone; repeat for more (required)", func(zone string) error {
-		cfg.zones = append(cfg.zones, zone)
-		return nil
-	})
+	flags.Func("zone", "a zone's `name`, or name=ID to pick a Route 53 hosted zone; repeat for more", appendTo(&cfg.zones))
+	flags.Func("domain", "route53: follow the hosted zones at or below this `name`; repeat for more", appendTo(&cfg.domains))
+	flags.StringVar(&cfg.visibility, "visibility", string(route53.Public), "route53: whether -domain finds the public or the private zones")
+	flags.DurationVar(&cfg.zonePeriod, "zone-period", 5*time.Minute, "route53: the `time` between listings of the zones")
 	flags.StringVar(&cfg.server, "server", "", "rfc2136: the primary's `host[:port]`")
 	flags.StringVar(&cfg.keyFile, "tsig-key-file", "", "rfc2136: the `file` with the TSIG key, as tsig-keygen prints it")
+
+	flags.Func("allow", "let a `namespace[=suffix]` have names, where * is any namespace; repeat for more (default: all have all)", cfg.rules.allow)
+	flags.BoolVar(&cfg.rules.apex, "allow-apex", false, "let Services have the name of a zone itself")
+	flags.BoolVar(&cfg.rules.wildcards, "allow-wildcards", false, "let Services have wildcard names")
+	flags.IntVar(&cfg.rules.maxNames, "max-names", 20, "the most names that one Service gets")
+	flags.BoolVar(&cfg.rules.merge, "merge", false, "join the addresses of the Services of one namespace that share a name")
+	flags.BoolVar(&cfg.rules.mergeAcross, "merge-across-namespaces", false, "with -merge, join those of any namespace")
+
+	var externalDNSOwner string
+	var naming txtregistry.Options
+	flags.BoolVar(&cfg.options.DryRun, "dry-run", false, "log the changes, and write nothing")
+	flags.BoolVar(&cfg.options.NoDelete, "no-delete", false, "delete no record, unless one of another type takes its place")
+	flags.Func("adopt-from", "take over the wanted records of this `owner`; repeat for more", appendTo(&cfg.policy.AdoptFrom))
+	flags.StringVar(&externalDNSOwner, "adopt-external-dns", "", "take over the wanted records of the external-dns with this --txt-owner-id")
+	flags.StringVar(&naming.Prefix, "txt-prefix", "", "that external-dns' flag of this name")
+	flags.StringVar(&naming.Suffix, "txt-suffix", "", "that external-dns' flag of this name")
+	flags.StringVar(&naming.WildcardReplacement, "txt-wildcard-replacement", "", "that external-dns' flag of this name")
+
 	flags.StringVar(&cfg.leaseNamespace, "lease-namespace", "", "the `namespace` of the leader's Lease (default: the Pod's)")
 	flags.StringVar(&cfg.metricsAddr, "metrics-addr", ":8080", "the `address` of /metrics")
 	flags.StringVar(&cfg.healthAddr, "health-addr", ":8081", "the `address` of /healthz and /readyz")
@@ -45,59 +73,44 @@ func parseFlags(flags *flag.FlagSet, args []string) (config, error) {
 	if err := flags.Parse(args); err != nil {
 		return cfg, err
 	}
-	switch {
-	case flags.NArg() > 0:
+	if flags.NArg() > 0 {
 		return cfg, errors.New("only flags are accepted: repeat -zone for each zone")
-	case cfg.owner == "" || len(cfg.zones) == 0:
-		return cfg, errors.New("-owner and -zone are required")
+	}
+	cfg.options.Merge = cfg.rules.merge
+	if externalDNSOwner != "" {
+		registry, err := txtregistry.New(externalDNSOwner, &naming)
+		if err != nil {
+			return cfg, err
+		}
+		cfg.policy.AdoptRegistry = registry
+	} else if naming != (txtregistry.Options{}) {
+		return cfg, errors.New("the -txt flags need -adopt-external-dns")
+	}
+	return cfg, cfg.check()
+}
+
+func (cfg *config) check() error {
+	switch visibility := route53.Visibility(cfg.visibility); {
+	case cfg.policy.Owner == "" || len(cfg.zones)+len(cfg.domains) == 0:
+		return errors.New("-owner is required, and so is -zone or -domain")
 	case cfg.backend != "route53" && cfg.backend != "rfc2136":
-		return cfg, errors.New("-backend must be route53 or rfc2136")
+		return errors.New("-backend must be route53 or rfc2136")
 	case cfg.backend == "rfc2136" && (cfg.server == "" || cfg.keyFile == ""):
-		return cfg, errors.New("-backend=rfc2136 needs -server and -tsig-key-file")
+		return errors.New("-backend=rfc2136 needs -server and -tsig-key-file")
+	case cfg.backend == "rfc2136" && len(cfg.domains) > 0:
+		return errors.New("-domain is for Route 53, as a DNS server does not list its zones")
+	case visibility != route53.Public && visibility != route53.Private:
+		return errors.New("-visibility must be public or private: run one controller for each")
+	case cfg.zonePeriod <= 0 || cfg.rules.maxNames <= 0:
+		return errors.New("-zone-period and -max-names must be above zero")
+	case cfg.rules.mergeAcross && !cfg.rules.merge:
+		return errors.New("-merge-across-namespaces needs -merge")
 	}
-	return cfg, nil
-}
-
-// openZones returns a client for each zone. They share one limiter, as they
-// draw on one account or server.
-func openZones(ctx context.Context, cfg config, options *provider.Options) ([]*provider.Client, error) {
-	open, limiter := openRFC2136, rfc2136.NewLimiter()
-	if cfg.backend == "route53" {
-		open, limiter = openRoute53, route53.NewLimiter()
-	}
-	var clients []*provider.Client
-	for _, zone := range cfg.zones {
-		backend, err := open(ctx, cfg, zone, limiter)
-		if err != nil {
-			return nil, fmt.Errorf("zone %s: %w", zone, err)
+	for _, zone := range slices.Concat(cfg.zones, cfg.domains) {
+		name, _, _ := strings.Cut(zone, "=")
+		if _, err := changeset.ParseName(name); err != nil {
+			return err
 		}
-		client, err := provider.NewClient(backend, limiter, options)
-		if err != nil {
-			return nil, err
-		}
-		clients = append(clients, client)
 	}
-	return clients, nil
-}
-
-func openRoute53(ctx context.Context, _ config, zone string, limiter *provider.Limiter) (provider.Backend, error) {
-	// Route 53 is global, but the SDK wants a region to pick the partition.
-	aws, err := awsconfig.LoadDefaultConfig(ctx, awsconfig.WithDefaultRegion("us-east-1"))
-	if err != nil {
-		return nil, err
-	}
-	name, id, _ := strings.Cut(zone, "=")
-	return route53.Open(ctx, awsroute53.NewFromConfig(aws), name, &route53.Options{ZoneID: id, Limiter: limiter})
-}
-
-func openRFC2136(_ context.Context, cfg config, zone string, _ *provider.Limiter) (provider.Backend, error) {
-	text, err := os.ReadFile(cfg.keyFile)
-	if err != nil {
-		return nil, err
-	}
-	key, err := rfc2136.ParseKey(string(text))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", cfg.keyFile, err)
-	}
-	return rfc2136.New(cfg.server, zone, &rfc2136.Options{Key: key})
+	return nil
 }

@@ -1,18 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"strings"
+	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/tools/events"
-	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlcontroller "sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -24,28 +25,42 @@ import (
 // is named "namespace/name".
 type controller struct {
 	cache  client.Reader
-	events events.EventRecorder
+	events eventWriter
 	dns    *reconcile.Reconciler
+	rules  tenantRules
+	// loads has room for one request to load every Service.
+	loads chan event.GenericEvent
+
+	// The rest belongs to the one worker.
+	holders  *holders
+	zones    []changeset.Name
+	isLoaded bool
 }
 
-// firstLoad is the request to load every Service. No Service has an empty name.
-var firstLoad = ctrl.Request{}
+// loadAll is the request to load every Service. No Service has an empty name.
+var loadAll = ctrl.Request{}
 
-// register sends the first load through the work queue, which rules out a race.
+// register sends each load through the work queue, which rules out a race.
 // The worker starts only when the caches have synced and the watches are in
 // place, so no change after the load is missed, and it does one thing at a time,
 // so the load cannot undo a newer Reconcile. One worker is plenty, as the
 // reconciler's methods never wait for the network.
 func (c *controller) register(mgr ctrl.Manager) error {
+	toLoadAll := func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{loadAll} }
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&corev1.Service{}).
 		Watches(&discoveryv1.EndpointSlice{}, handler.EnqueueRequestsFromMapFunc(serviceOfSlice)).
-		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
-			queue.Add(firstLoad)
-			return nil
-		})).
+		WatchesRawSource(source.Channel(c.loads, handler.EnqueueRequestsFromMapFunc(toLoadAll))).
 		WithOptions(ctrlcontroller.Options{MaxConcurrentReconciles: 1}).
 		Complete(c)
+}
+
+// askForLoad is for when the zones are first known, or have changed.
+func (c *controller) askForLoad() {
+	select {
+	case c.loads <- event.GenericEvent{Object: &corev1.Service{}}:
+	default:
+	}
 }
 
 func serviceOfSlice(_ context.Context, slice client.Object) []ctrl.Request {
@@ -56,54 +71,36 @@ func serviceOfSlice(_ context.Context, slice client.Object) []ctrl.Request {
 	return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: slice.GetNamespace(), Name: name}}}
 }
 
+func sourceOf(svc *corev1.Service) string { return client.ObjectKeyFromObject(svc).String() }
+
 // Reconcile never requeues for DNS: the reconciler does its own retries.
 func (c *controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
-	if req == firstLoad {
+	if req == loadAll {
 		return ctrl.Result{}, c.load(ctx)
 	}
+	if !c.isLoaded {
+		return ctrl.Result{}, nil // who holds a name cannot be told yet, and the load will see this change
+	}
 	var svc corev1.Service
+	var w *wish
 	err := c.cache.Get(ctx, req.NamespacedName, &svc)
-	if err == nil && isPublished(&svc) {
-		return ctrl.Result{}, c.publish(ctx, &svc)
+	if err == nil {
+		w, err = c.wishOf(ctx, &svc)
 	}
 	if err != nil && !apierrors.IsNotFound(err) {
 		return ctrl.Result{}, err
 	}
-	c.dns.Remove(req.String())
+	affected := c.holders.put(req.String(), w)
+	if w == nil {
+		c.dns.Remove(req.String())
+	} else {
+		c.publish(w)
+	}
+	for _, other := range affected {
+		c.publish(other)
+	}
 	return ctrl.Result{}, nil
 }
-
-// publish calls exactly one of Set, Keep and Remove, or else fails.
-func (c *controller) publish(ctx context.Context, svc *corev1.Service) error {
-	var endpoints discoveryv1.EndpointSliceList
-	if isHeadless(svc) {
-		err := c.cache.List(ctx, &endpoints, client.InNamespace(svc.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: svc.Name})
-		if err != nil {
-			return err
-		}
-	}
-	var sets []changeset.RRSet
-	names, err := hostnames(svc)
-	if err == nil {
-		sets, err = records(svc, endpoints.Items, names)
-	} else {
-		names = nil // some are missing, and Keep without names protects them all
-	}
-	switch source := sourceOf(svc); {
-	case errors.Is(err, errNotKnownYet):
-		c.dns.Keep(source, names...)
-	case err != nil:
-		c.dns.Keep(source, names...)
-		c.warn(svc, "InvalidService", err)
-	case len(sets) == 0:
-		c.dns.Remove(source) // the delete guard could hold an empty Set
-	default:
-		c.dns.Set(source, sets...)
-	}
-	return nil
-}
-
-func sourceOf(svc *corev1.Service) string { return client.ObjectKeyFromObject(svc).String() }
 
 // load publishes every Service, and only then lets the reconciler write. After
 // an error the work queue tries it again.
@@ -112,38 +109,81 @@ func (c *controller) load(ctx context.Context) error {
 	if err := c.cache.List(ctx, &services); err != nil {
 		return err
 	}
+	c.zones = nil
+	for _, stats := range c.dns.Stats() {
+		c.zones = append(c.zones, stats.Zone)
+	}
 	for _, svc := range services.Items {
-		if !isPublished(&svc) {
-			continue
-		}
-		if err := c.publish(ctx, &svc); err != nil {
+		w, err := c.wishOf(ctx, &svc)
+		if err != nil {
 			return err
 		}
+		if w != nil { // otherwise the change that made it so is still in the queue
+			c.holders.put(sourceOf(&svc), w)
+		}
 	}
+	for _, w := range c.holders.bySource {
+		c.publish(w)
+	}
+	c.isLoaded = true
 	c.dns.Ready()
 	return nil
 }
 
-// reportFailures turns failed records into Events, until ctx ends.
-func (c *controller) reportFailures(ctx context.Context) error {
-	for source, status := range c.dns.Watch(ctx) {
-		failure := status.Err()
-		if failure == nil {
-			continue
-		}
-		// If the Service is gone, the reconciler's log and the metrics still tell.
-		var svc corev1.Service
-		namespace, name, _ := strings.Cut(source, "/")
-		if c.cache.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &svc) == nil {
-			c.warn(&svc, "RecordFailed", failure)
+// wishOf returns nil for a Service that is to have no records.
+func (c *controller) wishOf(ctx context.Context, svc *corev1.Service) (*wish, error) {
+	switch {
+	case !asksForRecords(svc):
+		return nil, nil
+	case !c.rules.admits(svc.Namespace):
+		c.events.warn(svc, reasonNotAllowed, fmt.Errorf("no -allow is for the namespace %s", svc.Namespace))
+		return nil, nil
+	case !hasAddresses(svc):
+		c.events.warn(svc, reasonInvalid, fmt.Errorf("a Service of type %s has no address to publish: it must be a LoadBalancer or headless", svc.Spec.Type))
+		return nil, nil
+	}
+	var endpoints discoveryv1.EndpointSliceList
+	if isHeadless(svc) {
+		err := c.cache.List(ctx, &endpoints, client.InNamespace(svc.Namespace), client.MatchingLabels{discoveryv1.LabelServiceName: svc.Name})
+		if err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	asked, malformed := hostnames(svc)
+	names, refusals := c.rules.filter(svc.Namespace, asked, c.zones)
+	c.events.warn(svc, reasonNotAllowed, refusals)
+	sets, err := records(svc, endpoints.Items, names)
+	w := &wish{service: svc, names: names, sets: sets, isKnown: true}
+	if err = cmp.Or(malformed, err); err != nil {
+		w.fallBackOn(c.holders.bySource[sourceOf(svc)], malformed != nil)
+	}
+	if !errors.Is(err, errNotKnownYet) {
+		c.events.warn(svc, reasonInvalid, err)
+	}
+	return w, nil
 }
 
-func (c *controller) warn(svc *corev1.Service, reason string, err error) {
-	const maxNote = 1024 // the API server refuses an Event with more
-	note := err.Error()
-	note = strings.ToValidUTF8(note[:min(len(note), maxNote)], "")
-	c.events.Eventf(svc, nil, corev1.EventTypeWarning, reason, "Publish", "%s", note)
+// publish calls exactly one of Set, Keep and Remove.
+func (c *controller) publish(w *wish) {
+	var names []changeset.Name
+	var taken error
+	for _, name := range w.names {
+		if holder := c.holders.of(name); c.rules.mayShare(w, holder) {
+			names = append(names, name)
+		} else {
+			taken = errors.Join(taken, fmt.Errorf("%s belongs to the older Service %s", name, sourceOf(holder.service)))
+		}
+	}
+	c.events.warn(w.service, reasonNameTaken, taken)
+	sets := slices.DeleteFunc(slices.Clone(w.sets), func(set changeset.RRSet) bool { return !slices.Contains(names, set.Key().Name) })
+	switch source := sourceOf(w.service); {
+	case len(sets) > 0:
+		c.dns.Set(source, sets...)
+	case !w.isKnown && w.isUnreadable:
+		c.dns.Keep(source) // some names are missing, and Keep without names protects them all
+	case !w.isKnown && len(names) > 0:
+		c.dns.Keep(source, names...)
+	default:
+		c.dns.Remove(source) // the delete guard could hold an empty Set
+	}
 }

@@ -3,9 +3,6 @@ package main
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -16,8 +13,6 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/dnsbatch/dnsbatch/route53/route53test"
 )
 
 // The tests share one API server and one Lease, so they run in turn.
@@ -37,6 +32,11 @@ func TestController(t *testing.T) {
 		{"records are kept", testRecordsAreKept},
 		{"failover", testFailover},
 		{"two zones on Route 53", testRoute53},
+		{"zones that come and go", testZonesComeAndGo},
+		{"the oldest has the name", testTheOldestHasTheName},
+		{"names that are not allowed", testNamesThatAreNotAllowed},
+		{"merging", testMerging},
+		{"a migration", testMigration},
 	} {
 		t.Run(tt.name, func(t *testing.T) { tt.run(t, c.newScene(t)) })
 	}
@@ -68,7 +68,7 @@ func testManifests(t *testing.T, s *scene) {
 }
 
 func testLoadBalancer(t *testing.T, s *scene) {
-	r := s.start()
+	r := s.start("-allow-wildcards")
 	web := s.createAt("web", "192.0.2.1")
 	s.awaitRecords("web A 192.0.2.1")
 	s.setIngress(web, ingress{IP: "192.0.2.2"}, ingress{IP: "2001:db8::2"})
@@ -110,7 +110,7 @@ func testHeadless(t *testing.T, s *scene) {
 
 func testFailedRecord(t *testing.T, s *scene) {
 	require.NoError(t, s.bind.Add(t.Context(), "taken 60 A 198.51.100.1"))
-	r := s.start()
+	r := s.start("-max-names=50")
 	taken := s.createAt("taken", "192.0.2.1")
 	s.createAt("web", "192.0.2.2")
 	s.awaitWarning(taken, "RecordFailed", "taken.example.com.")
@@ -174,7 +174,7 @@ func testAllDeletedWhileDown(t *testing.T, s *scene) {
 	r.awaitSets("guarded", 3)
 	assert.Contains(t, r.log(), `level=WARN msg="holding deletions`)
 	eventually(t, func(t *assert.CollectT) {
-		status, _ := r.consent(t, http.MethodGet)
+		status, _ := r.consent(t, http.MethodGet, "")
 		assert.Equal(t, http.StatusMethodNotAllowed, status)
 	})
 	assert.Zero(t, r.writes())
@@ -182,8 +182,15 @@ func testAllDeletedWhileDown(t *testing.T, s *scene) {
 
 	_, held := r.request(t, http.MethodGet, fmt.Sprintf("127.0.0.1:%d", r.cfg.consentPort), "/held-deletions")
 	assert.Equal(t, "a.example.com. A\nb.example.com. A\nc.example.com. A\n", held)
-	_, answer := r.consent(t, http.MethodPost)
-	assert.Equal(t, "record sets to be deleted: 3\n", answer)
+	for _, body := range []string{"", "a.example.com. A\nz.example.com. A\n"} {
+		status, _ := r.consent(t, http.MethodPost, body)
+		assert.Equal(t, http.StatusBadRequest, status)
+	}
+	_, answer := r.consent(t, http.MethodPost, "a.example.com. A\r\nb.example.com. A\r\n")
+	assert.Equal(t, "record sets to be deleted: 2\n", answer)
+	s.awaitRecords("c A 192.0.2.3")
+	r.awaitSets("guarded", 1)
+	r.consent(t, http.MethodPost, "c.example.com. A")
 	s.awaitRecords()
 	r.awaitSets("guarded", 0)
 }
@@ -248,41 +255,4 @@ func testFailover(t *testing.T, s *scene) {
 		require.NoError(c, s.admin.List(t.Context(), &events, client.InNamespace(s.deployment.Namespace), client.MatchingFields{"reason": "LeaderElection"}))
 		assert.NotEmpty(c, events.Items)
 	})
-}
-
-func testRoute53(t *testing.T, s *scene) {
-	aws := route53test.New(nil)
-	com, org, twin := aws.CreateZone("example.com", nil), aws.CreateZone("example.org", nil), aws.CreateZone("example.org", nil)
-	server := httptest.NewServer(aws)
-	t.Cleanup(server.Close)
-	// Nothing of the user's own AWS set-up may take part.
-	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
-			t.Setenv(name, "")
-		}
-	}
-	none := filepath.Join(t.TempDir(), "none")
-	for name, value := range map[string]string{
-		"AWS_ENDPOINT_URL": server.URL, "AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy",
-		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": none, "AWS_SHARED_CREDENTIALS_FILE": none,
-	} {
-		t.Setenv(name, value)
-	}
-	addresses := func(zoneID string) (found []string) {
-		for _, set := range aws.Sets(zoneID) {
-			if set.Type == "A" {
-				found = append(found, *set.Name+" "+*set.ResourceRecords[0].Value)
-			}
-		}
-		return found
-	}
-
-	web := s.create(loadBalancer("web", "web.example.com,web.example.org", ingress{IP: "192.0.2.1"}))
-	r := s.start("-backend=route53", "-zone=example.org="+org)
-	r.awaitSets("synced", 2)
-	assert.Equal(t, []string{"web.example.com. 192.0.2.1"}, addresses(com))
-	assert.Equal(t, []string{"web.example.org. 192.0.2.1"}, addresses(org))
-	assert.Empty(t, addresses(twin))
-	s.delete(web)
-	eventually(t, func(t *assert.CollectT) { assert.Empty(t, append(addresses(com), addresses(org)...)) })
 }

@@ -8,21 +8,19 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"os"
-	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
 	"github.com/dnsbatch/dnsbatch/provider/reconcile"
 )
@@ -67,24 +65,31 @@ func managerOptions(cfg config) ctrl.Options {
 
 // run adds the controller's parts to mgr, and runs them until ctx ends.
 func run(ctx context.Context, mgr ctrl.Manager, cfg config, registry prometheus.Registerer) error {
-	requests := newRequestMetrics(registry)
-	zones, err := openZones(ctx, cfg, &provider.Options{OnRequest: requests.observe})
+	log := slog.New(logr.ToSlogHandler(mgr.GetLogger()))
+	where, err := newAccount(ctx, cfg)
 	if err != nil {
 		return err
 	}
-	dns, err := reconcile.New(zones, changeset.Policy{Owner: cfg.owner}, &reconcile.Options{
-		Logger: slog.New(logr.ToSlogHandler(mgr.GetLogger())),
-	})
+	cfg.options.Logger = log
+	dns, err := reconcile.New(nil, cfg.policy, &cfg.options)
 	if err != nil {
 		return err
 	}
-	services := &controller{cache: mgr.GetCache(), events: mgr.GetEventRecorder(controllerName), dns: dns}
+	services := &controller{
+		cache: mgr.GetCache(), events: eventWriter{mgr.GetEventRecorder(controllerName)}, dns: dns, rules: cfg.rules,
+		loads: make(chan event.GenericEvent, 1), holders: newHolders(),
+	}
+	zones := &zoneFollower{
+		account: where, cfg: cfg, dns: dns, log: log, onChange: services.askForLoad,
+		options: &provider.Options{OnRequest: newRequestMetrics(registry).observe},
+	}
 	err = errors.Join(
 		// These run on the leader only.
 		services.register(mgr),
+		mgr.Add(zones),
 		mgr.Add(dns),
 		mgr.Add(manager.RunnableFunc(services.reportFailures)),
-		mgr.Add(consentServer(dns, cfg.consentPort, mgr.GetLogger())),
+		mgr.Add(consentServer(dns, cfg.consentPort, log)),
 
 		registry.Register(zoneMetrics{dns}),
 		// The probes ignore DNS: a restart would not end an outage, and would cost
@@ -96,27 +101,4 @@ func run(ctx context.Context, mgr ctrl.Manager, cfg config, registry prometheus.
 		return err
 	}
 	return mgr.Start(ctx)
-}
-
-// consentServer lets an operator release what the delete guard is holding. It
-// listens on loopback, so from outside the Pod it takes the right to port-forward.
-func consentServer(dns *reconcile.Reconciler, port int, log logr.Logger) *manager.Server {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /held-deletions", func(w http.ResponseWriter, _ *http.Request) {
-		for _, key := range dns.Guarded() {
-			fmt.Fprintln(w, key)
-		}
-	})
-	mux.HandleFunc("POST /confirm-deletions", func(w http.ResponseWriter, _ *http.Request) {
-		keys := dns.Guarded()
-		dns.ConfirmDeletions(keys)
-		held := len(keys)
-		log.Info("an operator confirmed the held deletions", "sets", held)
-		fmt.Fprintf(w, "record sets to be deleted: %d\n", held)
-	})
-	return &manager.Server{
-		Name:                "confirm-deletions",
-		OnlyServeWhenLeader: true,
-		Server:              &http.Server{Addr: fmt.Sprintf("127.0.0.1:%d", port), Handler: mux, ReadHeaderTimeout: 10 * time.Second},
-	}
 }

@@ -23,11 +23,15 @@ const (
 // errNotKnownYet is not the same as having no addresses, which deletes records.
 var errNotKnownYet = errors.New("the addresses are not known yet")
 
-// isPublished reports whether svc asks for records and can have any. One that
-// is being deleted cannot: its load balancer's address may soon be a stranger's.
-func isPublished(svc *corev1.Service) bool {
+// asksForRecords is false for a Service that is being deleted: its load balancer's
+// address may soon be a stranger's.
+func asksForRecords(svc *corev1.Service) bool {
 	_, annotated := svc.Annotations[hostnameAnnotation]
-	return annotated && svc.DeletionTimestamp == nil && (svc.Spec.Type == corev1.ServiceTypeLoadBalancer || isHeadless(svc))
+	return annotated && svc.DeletionTimestamp == nil
+}
+
+func hasAddresses(svc *corev1.Service) bool {
+	return svc.Spec.Type == corev1.ServiceTypeLoadBalancer || isHeadless(svc)
 }
 
 func isHeadless(svc *corev1.Service) bool { return svc.Spec.ClusterIP == corev1.ClusterIPNone }

@@ -33,7 +33,7 @@ func endpoint(address string, ready *bool) discoveryv1.Endpoint {
 	return discoveryv1.Endpoint{Addresses: []string{address}, Conditions: discoveryv1.EndpointConditions{Ready: ready}}
 }
 
-func TestIsPublished(t *testing.T) {
+func TestWhichServicesGetRecords(t *testing.T) {
 	for name, tt := range map[string]struct {
 		edit func(*corev1.Service)
 		want bool
@@ -48,7 +48,7 @@ func TestIsPublished(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			svc := loadBalancer("web", "web.example.com")
 			tt.edit(svc)
-			assert.Equal(t, tt.want, isPublished(svc))
+			assert.Equal(t, tt.want, asksForRecords(svc) && hasAddresses(svc))
 		})
 	}
 }

@@ -54,12 +54,16 @@ func (c *cluster) newScene(t *testing.T) *scene {
 	keyFile := filepath.Join(t.TempDir(), "tsig.key")
 	require.NoError(t, os.WriteFile(keyFile, []byte(bind.Key()), 0o600))
 
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
-	require.NoError(t, c.admin.Create(t.Context(), namespace))
-	t.Cleanup(func() {
-		assert.NoError(t, c.admin.DeleteAllOf(context.Background(), &corev1.Service{}, client.InNamespace(namespace.Name)))
+	return (&scene{c, t, "", bind, keyFile}).inNewNamespace("test-")
+}
+
+func (s *scene) inNewNamespace(prefix string) *scene {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: prefix}}
+	require.NoError(s.t, s.admin.Create(s.t.Context(), namespace))
+	s.t.Cleanup(func() {
+		assert.NoError(s.t, s.admin.DeleteAllOf(context.Background(), &corev1.Service{}, client.InNamespace(namespace.Name)))
 	})
-	return &scene{c, t, namespace.Name, bind, keyFile}
+	return &scene{s.cluster, s.t, namespace.Name, s.bind, s.keyFile}
 }
 
 // create also plays the cloud's part, which is to fill in the status.
@@ -190,7 +194,11 @@ func (r *replica) log() string {
 }
 
 func (r *replica) request(t require.TestingT, method, addr, path string) (status int, body string) {
-	request, err := http.NewRequestWithContext(r.t.Context(), method, "http://"+addr+path, nil)
+	return r.send(t, method, addr, path, "")
+}
+
+func (r *replica) send(t require.TestingT, method, addr, path, content string) (status int, body string) {
+	request, err := http.NewRequestWithContext(r.t.Context(), method, "http://"+addr+path, strings.NewReader(content))
 	require.NoError(t, err)
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(t, err)
@@ -199,8 +207,8 @@ func (r *replica) request(t require.TestingT, method, addr, path string) (status
 	return response.StatusCode, string(text)
 }
 
-func (r *replica) consent(t require.TestingT, method string) (status int, body string) {
-	return r.request(t, method, fmt.Sprintf("127.0.0.1:%d", r.cfg.consentPort), "/confirm-deletions")
+func (r *replica) consent(t require.TestingT, method, reviewed string) (status int, body string) {
+	return r.send(t, method, fmt.Sprintf("127.0.0.1:%d", r.cfg.consentPort), "/confirm-deletions", reviewed)
 }
 
 // metric scrapes the replica, and sums the series of name that have label.

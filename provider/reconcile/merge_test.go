@@ -220,6 +220,18 @@ func TestMergedSourcesAreSyncedUnderSteadyChurn(t *testing.T) {
 // A mergeModel has the set that each source wants.
 type mergeModel map[string]changeset.RRSet
 
+func (m mergeModel) changeASource(rng *rand.Rand, r running) {
+	source := pod(rng.IntN(10))
+	if rng.IntN(4) == 0 {
+		delete(m, source)
+		r.Remove(source)
+		return
+	}
+	address := fmt.Sprintf("10.%d.0.%d", []int{0, 0, 0, 0, 66}[rng.IntN(5)], rng.IntN(8))
+	m[source] = withTTL(record(host(rng.IntN(2)), changeset.A, address), 30<<rng.IntN(3))
+	r.Set(source, m[source])
+}
+
 // checkTruth fails if a source is called synced while the zone lacks its values.
 func (m mergeModel) checkTruth(t *testing.T, r running, z *watched) {
 	for source, set := range m {
@@ -239,16 +251,9 @@ func TestMergingAgainstANaiveUnion(t *testing.T) {
 			r := start(t, me, merging, z.client)
 			r.Ready()
 			for range 80 {
-				source, fault := pod(rng.IntN(10)), faults[rng.IntN(len(faults))]
+				fault := faults[rng.IntN(len(faults))]
 				z.refuse(func(r providertest.Request) error { return cmp.Or(fault, rejectBadValues(r)) })
-				if rng.IntN(4) == 0 {
-					delete(model, source)
-					r.Remove(source)
-				} else {
-					address := fmt.Sprintf("10.%d.0.%d", []int{0, 0, 0, 0, 66}[rng.IntN(5)], rng.IntN(8))
-					model[source] = withTTL(record(host(rng.IntN(2)), changeset.A, address), 30<<rng.IntN(3))
-					r.Set(source, model[source])
-				}
+				model.changeASource(rng, r)
 				elapse(time.Duration(rng.IntN(3)*rng.IntN(10_000)) * time.Millisecond)
 				model.checkTruth(t, r, z)
 			}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// createAfter waits for the next second, as creation times have no finer unit.
+func (s *scene) createAfter(older, svc *corev1.Service) *corev1.Service {
+	eventually(s.t, func(t *assert.CollectT) { assert.Greater(t, time.Now().Unix(), older.CreationTimestamp.Unix()) })
+	return s.create(svc)
+}
+
+func testTheOldestHasTheName(_ *testing.T, s *scene) {
+	prod, dev := s.inNewNamespace("prod-"), s.inNewNamespace("dev-")
+	web := prod.createAt("web", "192.0.2.1")
+	r := s.start()
+	s.awaitRecords("web A 192.0.2.1")
+	rival := dev.createAfter(web, loadBalancer("web", "web.example.com,own.example.com", ingress{IP: "192.0.2.66"}, ingress{IP: "2001:db8::66"}))
+	dev.awaitWarning(rival, "NameTaken", "belongs to the older Service "+prod.namespace+"/web")
+	s.awaitRecords("web A 192.0.2.1", "own A 192.0.2.66", "own AAAA 2001:db8::66")
+
+	// The holder keeps the name while its annotation is malformed, and while it has no address.
+	prod.annotate(web, hostnameAnnotation, "web..example.com")
+	prod.awaitWarning(web, "InvalidService", "is not a host name")
+	dev.setIngress(rival, ingress{IP: "192.0.2.67"})
+	s.awaitRecords("web A 192.0.2.1", "own A 192.0.2.67")
+	r.stop()
+	prod.annotate(web, hostnameAnnotation, "web.example.com")
+	prod.setIngress(web)
+	dev.setIngress(rival, ingress{IP: "192.0.2.68"})
+	s.start()
+	s.awaitRecords("web A 192.0.2.1", "own A 192.0.2.68")
+
+	prod.delete(web)
+	s.awaitRecords("web A 192.0.2.68", "own A 192.0.2.68")
+}
+
+func testNamesThatAreNotAllowed(_ *testing.T, s *scene) {
+	stranger := s.inNewNamespace("stranger-")
+	s.start("-allow="+s.namespace+"=example.com", "-max-names=2")
+	names := "example.com,*.example.com,web.example.org,a.example.com,b.example.com,c.example.com"
+	web := s.create(loadBalancer("web", names, ingress{IP: "192.0.2.1"}))
+	for _, note := range []string{"-allow-apex", "-allow-wildcards", "web.example.org.: no -allow", "at most 2 names"} {
+		s.awaitWarning(web, "NameNotAllowed", note)
+	}
+	stranger.awaitWarning(stranger.createAt("theirs", "192.0.2.2"), "NameNotAllowed", stranger.namespace)
+
+	internal := loadBalancer("internal", "internal.example.com")
+	internal.Spec.Type = corev1.ServiceTypeClusterIP
+	s.awaitWarning(s.create(internal), "InvalidService", "type ClusterIP has no address")
+	s.awaitRecords("a A 192.0.2.1", "b A 192.0.2.1")
+}
+
+func testMerging(_ *testing.T, s *scene) {
+	other := s.inNewNamespace("other-")
+	blue := s.create(loadBalancer("blue", "web.example.com", ingress{IP: "192.0.2.1"}))
+	green := s.create(loadBalancer("green", "web.example.com", ingress{IP: "192.0.2.2"}))
+	theirs := other.createAfter(green, loadBalancer("web", "web.example.com", ingress{IP: "192.0.2.3"}))
+	r := s.start("-merge")
+	other.awaitWarning(theirs, "NameTaken", "web.example.com.")
+	s.awaitRecords("web A 192.0.2.1", "web A 192.0.2.2")
+	s.delete(blue)
+	s.awaitRecords("web A 192.0.2.2")
+
+	r.stop()
+	s.start("-merge", "-merge-across-namespaces")
+	s.awaitRecords("web A 192.0.2.2", "web A 192.0.2.3")
+}
+
+func testMigration(t *testing.T, s *scene) {
+	a, _, _ := s.publishThree()
+	for _, line := range []string{"old 60 A 192.0.2.4", `txt-a-old 300 TXT "heritage=external-dns,external-dns/owner=default"`} {
+		require.NoError(t, s.bind.Add(t.Context(), line))
+	}
+	s.createAt("old", "192.0.2.5")
+	before := s.zone(t)
+	flags := []string{"-owner=green", "-adopt-from=my-cluster", "-adopt-external-dns=default", "-txt-prefix=txt-"}
+
+	r := s.start(append(flags, "-dry-run")...)
+	r.awaitSets("failed", 4)
+	assert.Equal(t, 3, strings.Count(r.log(), "adopted from"))
+	assert.Contains(t, r.log(), "- txt-a-old.example.com.")
+	assert.Zero(t, r.writes())
+	r.stop()
+	assert.Equal(t, before, s.zone(t))
+
+	r = s.start(append(flags, "-no-delete")...)
+	r.awaitSets("synced", 4)
+	s.delete(a)
+	r.awaitSets("kept", 1)
+	s.awaitRecords("a A 192.0.2.1", "b A 192.0.2.2", "c A 192.0.2.3", "old A 192.0.2.5")
+}
