@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,10 +20,12 @@ type lineKey struct {
 	owner         string
 	markerParent  changeset.Name
 	adopt, apexNS bool
+	// adoptFrom has spaces between the owners, which cannot have any.
+	adoptFrom string
 }
 
 func (k lineKey) policy() changeset.Policy {
-	return changeset.Policy{Owner: k.owner, MarkerParent: k.markerParent, Adopt: k.adopt, ApexNS: k.apexNS}
+	return changeset.Policy{Owner: k.owner, MarkerParent: k.markerParent, Adopt: k.adopt, ApexNS: k.apexNS, AdoptFrom: strings.Fields(k.adoptFrom)}
 }
 
 // updateLines has a line of waiting Updates for each key that is being updated.
@@ -36,7 +39,7 @@ type updateLines struct {
 }
 
 func (l *updateLines) add(u *update) {
-	k := lineKey{u.key, u.policy.Owner, u.policy.MarkerParent, u.policy.Adopt, u.policy.ApexNS}
+	k := lineKey{u.key, u.policy.Owner, u.policy.MarkerParent, u.policy.Adopt, u.policy.ApexNS, strings.Join(u.policy.AdoptFrom, " ")}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.waiting == nil {

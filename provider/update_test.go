@@ -345,3 +345,12 @@ func TestBlockedCallbacksHoldUpOtherKeysBrieflyOrNotAtAll(t *testing.T) {
 		})
 	}
 }
+
+func TestAnUpdateCanTakeAKeyFromAnotherOwner(t *testing.T) {
+	client, err := provider.NewClient(providertest.NewMemory(zone, nil), &provider.Limiter{}, nil)
+	require.NoError(t, err)
+	blue, green := changeset.Policy{Owner: "blue"}, changeset.Policy{Owner: "green", AdoptFrom: []string{"blue"}}
+	require.NoError(t, client.AddValues(t.Context(), a("www", "192.0.2.1"), blue, nil))
+	require.NoError(t, client.AddValues(t.Context(), a("www", "192.0.2.2"), green, nil))
+	require.ErrorContains(t, client.AddValues(t.Context(), a("www", "192.0.2.3"), blue, nil), `its owner is "green"`)
+}

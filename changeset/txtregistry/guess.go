@@ -37,7 +37,7 @@ func longestWithin(record changeset.Name, names map[string]changeset.Name) (long
 		label, _, _ := strings.Cut(at.String(), ".")
 		for _, part := range dashedParts(label) {
 			for _, parent := range []changeset.Name{at.Parent(), at.Parent().Parent()} {
-				if name := names[part+"."+parent.String()]; len(name.String()) > len(longest.String()) {
+				if name := names[part+"."+parent.String()]; len(name.String()) >= len(longest.String()) { // prefixes are the more common
 					longest = name
 				}
 			}

@@ -23,8 +23,8 @@ type omission struct {
 	lost bool
 }
 
-func (c command) export(ctx context.Context, t target) error {
-	client, err := t.connect(ctx)
+func (c command) export(ctx context.Context) error {
+	client, err := c.connect(ctx)
 	if err != nil {
 		return err
 	}

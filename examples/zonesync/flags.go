@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -12,42 +11,37 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
-	"github.com/dnsbatch/dnsbatch/route53"
+	"github.com/dnsbatch/dnsbatch/changeset/txtregistry"
+	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 )
 
 const (
-	verbPlan   = "plan"
-	verbApply  = "apply"
-	verbExport = "export"
-	verbPurge  = "purge"
-
-	providerRoute53 = "route53"
-	providerRFC2136 = "rfc2136"
+	verbPlan    = "plan"
+	verbApply   = "apply"
+	verbExport  = "export"
+	verbPurge   = "purge"
+	verbRelease = "release"
 )
 
-var (
-	verbs     = []string{verbPlan, verbApply, verbExport, verbPurge}
-	providers = []string{providerRoute53, providerRFC2136}
-)
+var verbs = []string{verbPlan, verbApply, verbExport, verbPurge, verbRelease}
 
 // options is a checked command line.
 type options struct {
 	verb  string
 	files []string
 
-	zone                 changeset.Name
-	provider             string
-	zoneID, visibility   string
-	servers, secondaries []string
-	view                 string
-	keyFile, caFile      string
-	noTSIG, tls          bool
-	rate                 float64
+	zone  changeset.Name
+	where target.Flags
 
 	scope                           changeset.Name
 	owner                           string
 	prune, force, overwrite, apexNS bool
 	adopt, adoptReplaced            bool
+	adoptFrom                       []string
+	externalDNSOwner                string
+	txtNaming                       txtregistry.Options
+	// registry is made from those two, if there is such an owner.
+	registry changeset.Registry
 
 	out, savedPlan                    string
 	json, detailedExitCode, wait, yes bool
@@ -65,24 +59,18 @@ type rule struct {
 }
 
 func ruleFor(flag string) rule {
-	planning, writing := []string{verbPlan, verbApply}, []string{verbApply, verbPurge}
+	planning, writing := []string{verbPlan, verbApply}, []string{verbApply, verbPurge, verbRelease}
 	switch flag {
-	case "zone-id", "visibility":
-		return rule{provider: providerRoute53}
-	case "server", "tsig-key", "no-tsig", "tls", "view":
-		return rule{provider: providerRFC2136}
-	case "tls-ca":
-		return rule{provider: providerRFC2136, needs: "tls"}
 	case "prune", "overwrite", "scope", "apex-ns":
 		return rule{verbs: planning, planning: true}
-	case "force":
+	case "force", "adopt-replaced":
 		return rule{verbs: planning, planning: true, needs: "prune"}
-	case "adopt":
+	case "adopt", "adopt-from", "adopt-external-dns":
 		return rule{verbs: planning, planning: true, needs: "owner"}
-	case "adopt-replaced":
-		return rule{verbs: planning, planning: true, needs: "prune"}
+	case "txt-prefix", "txt-suffix", "txt-wildcard-replacement":
+		return rule{verbs: planning, planning: true, needs: "adopt-external-dns"}
 	case "owner":
-		return rule{verbs: []string{verbPlan, verbApply, verbPurge}, planning: true}
+		return rule{verbs: []string{verbPlan, verbApply, verbPurge, verbRelease}, planning: true}
 	case "out", "detailed-exitcode":
 		return rule{verbs: []string{verbPlan}}
 	case "plan":
@@ -92,9 +80,9 @@ func ruleFor(flag string) rule {
 	case "wait-timeout":
 		return rule{verbs: writing, needs: "wait"}
 	case "secondary":
-		return rule{verbs: writing, provider: providerRFC2136, needs: "wait"}
+		return rule{verbs: writing, provider: target.RFC2136, needs: "wait"}
 	case "yes":
-		return rule{verbs: []string{verbPurge}}
+		return rule{verbs: []string{verbPurge, verbRelease}}
 	}
 	return rule{}
 }
@@ -103,32 +91,32 @@ func ruleFor(flag string) rule {
 func (o *options) flagSet() *pflag.FlagSet {
 	fs := pflag.NewFlagSet("zonesync", pflag.ContinueOnError)
 	fs.SetOutput(io.Discard)
+	o.where.Register(fs)
 	for name, value := range map[string]*string{
-		"provider": &o.provider, "zone-id": &o.zoneID, "visibility": &o.visibility, "tsig-key": &o.keyFile,
-		"owner": &o.owner, "out": &o.out, "plan": &o.savedPlan, "view": &o.view, "tls-ca": &o.caFile,
+		"owner": &o.owner, "out": &o.out, "plan": &o.savedPlan, "adopt-external-dns": &o.externalDNSOwner,
+		"txt-prefix": &o.txtNaming.Prefix, "txt-suffix": &o.txtNaming.Suffix, "txt-wildcard-replacement": &o.txtNaming.WildcardReplacement,
 	} {
 		fs.StringVar(value, name, "", "")
 	}
 	for name, value := range map[string]*bool{
 		"prune": &o.prune, "force": &o.force, "overwrite": &o.overwrite, "apex-ns": &o.apexNS,
-		"adopt": &o.adopt, "adopt-replaced": &o.adoptReplaced, "no-tsig": &o.noTSIG, "tls": &o.tls,
+		"adopt": &o.adopt, "adopt-replaced": &o.adoptReplaced,
 		"json": &o.json, "detailed-exitcode": &o.detailedExitCode, "wait": &o.wait, "yes": &o.yes, "version": &o.version,
 	} {
 		fs.BoolVar(value, name, false, "")
 	}
 	fs.TextVar(&o.zone, "zone", changeset.Name{}, "")
 	fs.TextVar(&o.scope, "scope", changeset.Name{}, "")
-	fs.StringArrayVar(&o.servers, "server", nil, "")
-	fs.StringArrayVar(&o.secondaries, "secondary", nil, "")
+	fs.StringArrayVar(&o.adoptFrom, "adopt-from", nil, "")
+	fs.StringArrayVar(&o.where.Secondaries, "secondary", nil, "")
 	fs.DurationVar(&o.waitTimeout, "wait-timeout", defaultWaitTimeout, "")
-	fs.Float64Var(&o.rate, "rate", 0, "")
 	fs.BoolVarP(&o.help, "help", "h", false, "")
 	return fs
 }
 
 func parseArgs(args []string) (*options, error) {
-	if slices.ContainsFunc(args, holdsKey) {
-		return nil, errInlineSecret
+	if slices.ContainsFunc(args, target.HoldsKey) {
+		return nil, target.ErrInlineSecret
 	}
 	o := &options{}
 	fs := o.flagSet()
@@ -146,25 +134,33 @@ func parseArgs(args []string) (*options, error) {
 	case o.help || o.version:
 		return o, nil
 	case o.verb == "":
-		return nil, errors.New("a verb is needed: plan, apply, export or purge")
+		return nil, errors.New("a verb is needed: " + either(verbs))
 	case !slices.Contains(verbs, o.verb):
 		if hint := suggest(o.verb, "", verbs); hint != "" {
 			return nil, fmt.Errorf("unknown verb %q%s", o.verb, hint)
 		}
-		return nil, fmt.Errorf("unknown verb %q: use plan, apply, export or purge", o.verb)
+		return nil, fmt.Errorf("unknown verb %q: use %s", o.verb, either(verbs))
 	}
-	var given []string
-	fs.Visit(func(flag *pflag.Flag) {
-		if flag.Value.Type() != "bool" || flag.Value.String() == "true" {
-			given = append(given, flag.Name)
-		}
-	})
-	for _, check := range []func(given []string) error{o.checkProvider, o.checkRules, o.checkValues, o.checkOperands} {
+	o.where.FindSecondaries = o.wait && o.where.Secondaries == nil
+	given := target.Given(fs)
+	for _, check := range []func(given []string) error{o.checkTarget, o.checkRules, o.checkValues, o.checkOperands} {
 		if err := check(given); err != nil {
 			return nil, err
 		}
 	}
-	return o, nil
+	if o.externalDNSOwner != "" {
+		o.registry, err = txtregistry.New(o.externalDNSOwner, &o.txtNaming)
+	}
+	return o, err
+}
+
+// either lists words as in "a, b or c".
+func either(words []string) string {
+	last := len(words) - 1
+	if last == 0 {
+		return words[0]
+	}
+	return strings.Join(words[:last], ", ") + " or " + words[last]
 }
 
 func setFlag(fs *pflag.FlagSet, flag *pflag.Flag, value string) error {
@@ -174,7 +170,7 @@ func setFlag(fs *pflag.FlagSet, flag *pflag.Flag, value string) error {
 	case value == "" || strings.HasPrefix(value, "--"):
 		return fmt.Errorf("--%s needs a value", flag.Name)
 	// Here "the last one wins" could be mistaken for "all of them".
-	case flag.Changed && (flag.Name == "scope" || flag.Name == "owner" || flag.Name == "view"):
+	case flag.Changed && slices.Contains([]string{"scope", "owner", "view", "adopt-external-dns"}, flag.Name):
 		return fmt.Errorf("--%s can be given only once", flag.Name)
 	}
 	err := fs.Set(flag.Name, value)
@@ -182,7 +178,7 @@ func setFlag(fs *pflag.FlagSet, flag *pflag.Flag, value string) error {
 	case err == nil:
 		return nil
 	case flag.Name == "rate":
-		return errRate
+		return target.ErrRate
 	case flag.Name == "wait-timeout":
 		return errWaitTimeout
 	case flag.Value.Type() == "bool":
@@ -205,27 +201,20 @@ func unknownFlag(fs *pflag.FlagSet, err *pflag.NotExistError) error {
 	return fmt.Errorf("unknown flag --%s%s", name, suggest(name, "--", names))
 }
 
-func (o *options) checkProvider([]string) error {
-	switch {
-	case o.zone.IsZero():
+func (o *options) checkTarget(given []string) error {
+	if o.zone.IsZero() {
 		return errors.New("--zone is required")
-	case o.provider == "":
-		return errors.New("--provider is required: route53 or rfc2136")
-	case !slices.Contains(providers, o.provider):
-		return fmt.Errorf("--provider is route53 or rfc2136, not %q", o.provider)
-	case o.provider == providerRFC2136 && o.servers == nil:
-		return errors.New("--provider rfc2136 needs --server")
 	}
-	return nil
+	return o.where.Check(given)
 }
 
 func (o *options) checkRules(given []string) error {
 	for _, flag := range given {
 		switch r := ruleFor(flag); {
 		case r.verbs != nil && !slices.Contains(r.verbs, o.verb):
-			return fmt.Errorf("--%s is for %s, not for %s", flag, strings.Join(r.verbs, " or "), o.verb)
-		case r.provider != "" && r.provider != o.provider:
-			return fmt.Errorf("--%s is for --provider %s, not %s", flag, r.provider, o.provider)
+			return fmt.Errorf("--%s is for %s, not for %s", flag, either(r.verbs), o.verb)
+		case r.provider != "" && r.provider != o.where.Provider:
+			return fmt.Errorf("--%s is for --provider %s, not %s", flag, r.provider, o.where.Provider)
 		case r.planning && o.verb == verbApply && o.savedPlan != "":
 			return fmt.Errorf("--%s cannot change a saved plan; give it to plan --out", flag)
 		case r.needs != "" && !slices.Contains(given, r.needs):
@@ -235,33 +224,23 @@ func (o *options) checkRules(given []string) error {
 	return nil
 }
 
-const minRate = 0.001
-
-var errRate = fmt.Errorf("--rate takes a number of requests a second, at least %v", minRate)
-
 // defaultWaitTimeout leaves ample room, as Route 53 usually needs under a minute.
 const defaultWaitTimeout = 10 * time.Minute
 
 var errWaitTimeout = errors.New("--wait-timeout takes a time above zero with its unit, such as 90s or 5m")
 
-func (o *options) checkValues(given []string) error {
-	visibility := route53.Visibility(o.visibility)
+func (o *options) checkValues([]string) error {
+	actsOnOwner := o.verb == verbPurge || o.verb == verbRelease
 	switch {
-	case slices.Contains(given, "rate") && (o.rate < minRate || math.IsNaN(o.rate) || math.IsInf(o.rate, 0)):
-		return errRate
 	case o.waitTimeout <= 0:
 		return errWaitTimeout
-	case o.noTSIG && o.keyFile != "":
-		return errors.New("give --tsig-key or --no-tsig, not both")
-	case visibility != "" && visibility != route53.Public && visibility != route53.Private:
-		return fmt.Errorf("--visibility is public or private, not %q", o.visibility)
 	case !o.scope.IsZero() && !o.scope.Within(o.zone):
 		return fmt.Errorf("--scope %s is outside the zone %s; give the full name", o.scope, o.zone)
 	case o.out == stdinName:
 		return errors.New("--out needs a file; --json prints the plan")
-	case o.verb == verbPurge && o.owner == "":
-		return errors.New("purge needs --owner")
-	case o.verb == verbPurge && o.wait && !o.yes:
+	case actsOnOwner && o.owner == "":
+		return fmt.Errorf("%s needs --owner", o.verb)
+	case actsOnOwner && o.wait && !o.yes:
 		return errors.New("--wait needs --yes, as a preview changes nothing")
 	}
 	return o.policy().Validate(o.zone)
@@ -270,7 +249,7 @@ func (o *options) checkValues(given []string) error {
 func (o *options) checkOperands([]string) error {
 	stdin := slices.Index(o.files, stdinName)
 	switch {
-	case o.verb == verbExport || o.verb == verbPurge:
+	case o.verb == verbExport || o.verb == verbPurge || o.verb == verbRelease:
 		if len(o.files) > 0 {
 			return fmt.Errorf("%s takes no FILE", o.verb)
 		}
@@ -287,7 +266,10 @@ func (o *options) checkOperands([]string) error {
 }
 
 func (o *options) policy() changeset.Policy {
-	p := changeset.Policy{Owner: o.owner, Adopt: o.adopt, AdoptReplaced: o.adoptReplaced, ApexNS: o.apexNS, Overwrite: o.overwrite}
+	p := changeset.Policy{
+		Owner: o.owner, ApexNS: o.apexNS, Overwrite: o.overwrite,
+		Adopt: o.adopt, AdoptReplaced: o.adoptReplaced, AdoptFrom: o.adoptFrom, AdoptRegistry: o.registry,
+	}
 	if o.prune {
 		p.Prune = &changeset.Prune{Force: o.force}
 	}

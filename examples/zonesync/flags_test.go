@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 
+	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/rfc2136/rfc2136test"
 )
 
@@ -41,7 +42,7 @@ func TestBadCommandLineSendsNothing(t *testing.T) {
 		{bare, "plan --zone example.com --provider rfc2136 FILE", "needs --server"},
 		{bare, "plan --zone", "--zone"},
 		{aws, "aply FILE", "did you mean apply?"},
-		{aws, "synchronise FILE", "use plan, apply, export or purge"},
+		{aws, "synchronise FILE", "use plan, apply, "},
 		{aws, "plan --prnue FILE", "did you mean --prune?"},
 		{aws, "plan -prune FILE", "did you mean --prune?"},
 		{aws, "plan --detailed-exit-code FILE", "did you mean --detailed-exitcode?"},
@@ -50,6 +51,10 @@ func TestBadCommandLineSendsNothing(t *testing.T) {
 		{aws, "plan - -", "only once"},
 		{aws, "export FILE", "takes no FILE"},
 		{aws, "purge", "needs --owner"},
+		{aws, "release", "release needs --owner"},
+		{aws, "apply --adopt-from a FILE", "needs --owner"},
+		{aws, "apply --owner a --txt-prefix p- FILE", "needs --adopt-external-dns"},
+		{aws, "apply --owner a --adopt-external-dns b --txt-prefix p- --txt-suffix -s FILE", "not both"},
 		{aws, "purge --owner a --wait", "needs --yes"},
 		{aws, "purge --owner a --scope example.com", "not for purge"},
 		{aws, "export --prune", "not for export"},
@@ -70,7 +75,7 @@ func TestBadCommandLineSendsNothing(t *testing.T) {
 		{aws, "apply --scope apps FILE", "give the full name"},
 		{aws, "apply --scope a.example.com --scope b.example.com FILE", "only once"},
 		{aws, "purge --owner a --owner b", "only once"},
-		{aws, "apply key:bm90IGEgcmVhbCBzZWNyZXQgYXQgYWxs", errInlineSecret.Error()},
+		{aws, "apply key:bm90IGEgcmVhbCBzZWNyZXQgYXQgYWxs", target.ErrInlineSecret.Error()},
 		{aws, "apply --prune=maybe FILE", "takes no value"},
 		{aws, "apply --visibility secret FILE", "public or private"},
 		{aws, "apply --rate 0 FILE", "requests a second"},
@@ -120,8 +125,8 @@ func TestFlagsGoAnywhere(t *testing.T) {
 func TestKeySources(t *testing.T) {
 	_, server := startDNS(t, rfc2136test.Embedded, nil)
 	s := site{t, []string{"--zone", "example.com", "--provider", "rfc2136", "--server", server.Addr()}}
-	s.run("export").is(t, 1, "needs a key", keyVariable)
-	t.Setenv(keyVariable, server.Key())
+	s.run("export").is(t, 1, "needs a key", target.KeyVariable)
+	t.Setenv(target.KeyVariable, server.Key())
 	s.run("export").is(t, 0, "SOA")
 	for _, path := range []string{"absent.key", filepath.Join(t.TempDir(), "absent"), tempFile(t, "bad.key", "key {")} {
 		s.run("export", "--tsig-key", path).is(t, 1, path)
@@ -134,7 +139,7 @@ func TestSecretIsNeverEchoed(t *testing.T) {
 	const triple = "hmac-sha256:k:" + secret
 	valid, server := startDNS(t, rfc2136test.Embedded, nil)
 	s := site{t, valid.flags[:len(valid.flags)-2]}
-	t.Setenv(keyVariable, server.Key())
+	t.Setenv(target.KeyVariable, server.Key())
 	for name, args := range map[string][]string{
 		"triple":           {"--tsig-key", triple},
 		"joined":           {"--tsig-key=" + triple},

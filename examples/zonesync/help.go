@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"runtime/debug"
 	"strings"
+
+	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 )
 
 const help = `zonesync makes a DNS zone match files, on Route 53 or over RFC 2136.
@@ -14,21 +16,13 @@ Usage:
   zonesync apply  TARGET --plan PLAN           apply what "plan --out" saved
   zonesync export TARGET [--json]              print the live zone
   zonesync purge  TARGET --owner ID [--yes]    delete all that an owner has
+  zonesync release TARGET --owner ID [--yes]   delete only the owner's markers
 
 FILE is a zone file or, if it ends in .json, Route 53's JSON. "-" reads either
 from standard input.
 
 TARGET is one of:
-  --zone NAME --provider route53 [--zone-id ID] [--visibility public|private]
-      Credentials and endpoint come from the AWS SDK's default chain.
-  --zone NAME --provider rfc2136 --server HOST:PORT --tsig-key KEYFILE
-      Repeat --server for fallbacks. KEYFILE is what tsig-keygen prints; without
-      the flag, the key's text comes from ZONESYNC_TSIG_KEY.
-      --no-tsig         sign nothing, for a server that goes by address
-      --tls             use DNS over TLS, by default on port 853
-      --tls-ca CAFILE   with --tls, trust CAFILE in place of the system's CAs
-      --view NAME       label the zone, so that a saved plan reaches no other view
-
+` + target.Help + `
 Flags for planning (plan, and apply with FILE):
   --prune               delete the sets that FILE lacks
   --force               with --prune, lift the guard against mass deletion
@@ -37,6 +31,9 @@ Flags for planning (plan, and apply with FILE):
   --adopt               with --owner, claim the unmarked sets that FILE has
   --adopt-replaced      with --owner and --prune, replace unmarked addresses,
                         aliases and CNAMEs that are in the way
+  --adopt-from ID       with --owner, take over ID's sets that FILE has
+  --adopt-external-dns OWNER   the same from external-dns; give it that tool's
+                        --txt-prefix, --txt-suffix and --txt-wildcard-replacement
   --scope NAME          manage only NAME and the names below it
   --apex-ns             manage the NS set at the apex too
 
@@ -48,7 +45,7 @@ Other flags:
                         changes; for rfc2136, those of the apex NS
   --secondary HOST:PORT with --wait, wait for this server instead; repeatable
   --wait-timeout TIME   with --wait, give up after TIME (default 10m)
-  --yes                 purge: delete, and not just preview
+  --yes                 purge, release: do it, and not just preview
   --rate N              make at most N requests a second
   --json                print JSON
   --version             print the version

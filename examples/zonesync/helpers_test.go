@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/rfc2136/rfc2136test"
 	"github.com/dnsbatch/dnsbatch/route53/route53test"
 )
@@ -30,7 +31,7 @@ const (
 // TestMain keeps the developer's own settings out of reach.
 func TestMain(m *testing.M) {
 	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "AWS_") || name == keyVariable || name == "NO_COLOR" {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "AWS_") || name == target.KeyVariable || name == "NO_COLOR" {
 			_ = os.Unsetenv(name)
 		}
 	}

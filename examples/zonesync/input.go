@@ -12,6 +12,7 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
+	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/route53"
 )
 
@@ -97,7 +98,7 @@ func sniff(path, name string, r io.Reader) (file zonefile.File, isJSON bool, err
 	text := strings.TrimSpace(string(head))
 	looksJSON := strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
 	switch {
-	case isKey(text):
+	case target.IsKey(text):
 		// A parser's errors would quote the secret.
 		return file, false, fmt.Errorf("%s is a TSIG key, not records; give it to --tsig-key", name)
 	case strings.EqualFold(filepath.Ext(path), ".json"):

@@ -11,6 +11,9 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/dnsbatch/dnsbatch/examples/internal/target"
+	"github.com/dnsbatch/dnsbatch/provider"
 )
 
 // The exit codes. Scripts rely on them.
@@ -62,7 +65,7 @@ func dispatch(ctx context.Context, args []string, ui *console) error {
 	if err != nil {
 		return usageError{err}
 	}
-	c := command{o, ui}
+	c := command{options: o, ui: ui}
 	switch {
 	case o.help:
 		fmt.Fprint(ui.out, help)
@@ -73,18 +76,20 @@ func dispatch(ctx context.Context, args []string, ui *console) error {
 	}
 	// The key comes before any FILE: were its text pasted unquoted, the words
 	// would pass for file names, and errors would echo them.
-	where, err := newTarget(o)
+	c.target, err = target.New(o.where, o.zone)
 	if err != nil {
 		return err
 	}
 	switch o.verb {
 	case verbPlan:
-		return c.plan(ctx, where)
+		return c.plan(ctx)
 	case verbApply:
-		return c.apply(ctx, where)
+		return c.apply(ctx)
 	case verbExport:
-		return c.export(ctx, where)
+		return c.export(ctx)
+	case verbRelease:
+		return c.actOnOwner(ctx, (*provider.Client).PlanRelease, "deletes the markers")
 	default:
-		return c.purge(ctx, where)
+		return c.actOnOwner(ctx, (*provider.Client).PlanPurge, "deletes")
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
+	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 )
 
 const maxPlanSize = 1 << 30
@@ -80,7 +81,7 @@ func loadPlan(path string, stdin io.Reader) (changeset.Changeset, error) {
 		return plan, err
 	}
 	defer r.Close() //nolint:errcheck // it is only read
-	data, err := readAtMost(zonefile.UTF8(r), name, maxPlanSize)
+	data, err := target.ReadAtMost(zonefile.UTF8(r), name, maxPlanSize)
 	if err != nil {
 		return plan, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/rfc2136/rfc2136test"
 	"github.com/dnsbatch/dnsbatch/route53/route53test"
 )
@@ -69,7 +70,7 @@ func TestAPlanOfVersion1StillApplies(t *testing.T) {
 
 func TestTransports(t *testing.T) {
 	_, server := startDNS(t, rfc2136test.BIND, &rfc2136test.Options{TLS: true, AllowUnsigned: true})
-	t.Setenv(keyVariable, "hmac-sha256:unknown:AAAA") // which --no-tsig overrides
+	t.Setenv(target.KeyVariable, "hmac-sha256:unknown:AAAA") // which --no-tsig overrides
 	dnsSite(t, server.Addr(), "--no-tsig").pipe(hosts(1), "apply -").is(t, 0, "1 applied")
 
 	address, certificate := server.TLS()

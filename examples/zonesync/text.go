@@ -148,6 +148,8 @@ func (c command) hintFor(r provider.Result) string {
 		return "--adopt-replaced, with --prune, replaces the unmarked sets that are in the way"
 	case held && errors.Is(r.Err, changeset.ErrUnmarked):
 		return "--adopt takes over the sets that have no marker"
+	case held && errors.As(r.Err, new(*changeset.OwnerError)) && c.owner != "":
+		return "--adopt-from ID takes over the sets of another owner"
 	case held && errors.Is(r.Err, changeset.ErrTooLarge) && !errors.Is(r.Err, changeset.ErrUnsupported) && !c.overwrite:
 		return "an update that is too large may fit with --overwrite, which does not send the old values"
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
+	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/provider"
 	"github.com/dnsbatch/dnsbatch/route53"
 )
@@ -20,16 +21,21 @@ const grace = 5 * time.Second
 // A command is one run of a verb.
 type command struct {
 	*options
-	ui *console
+	ui     *console
+	target *target.Target
 }
 
-func (c command) plan(ctx context.Context, t target) error {
+func (c command) connect(ctx context.Context) (*provider.Client, error) {
+	return c.target.Connect(ctx, c.zone, nil)
+}
+
+func (c command) plan(ctx context.Context) error {
 	if c.out != "" {
-		if err := checkPlanPath(c.out, append([]string{c.keyFile, c.caFile}, c.files...)); err != nil {
+		if err := checkPlanPath(c.out, append([]string{c.where.KeyFile, c.where.CAFile}, c.files...)); err != nil {
 			return fmt.Errorf("--out %s: %w", c.out, err)
 		}
 	}
-	client, plan, err := c.planFiles(ctx, t)
+	client, plan, err := c.planFiles(ctx)
 	if err != nil {
 		return err
 	}
@@ -47,24 +53,28 @@ func (c command) plan(ctx context.Context, t target) error {
 	return nil
 }
 
-func (c command) apply(ctx context.Context, t target) error {
+func (c command) apply(ctx context.Context) error {
 	makePlan := c.planFiles
 	if c.savedPlan != "" {
 		makePlan = c.resumePlan
 	}
-	client, plan, err := makePlan(ctx, t)
+	client, plan, err := makePlan(ctx)
 	if err != nil {
 		return err
 	}
 	return c.execute(ctx, client, plan)
 }
 
-func (c command) purge(ctx context.Context, t target) error {
-	client, err := t.connect(ctx)
+// An ownerPlanner plans for all that an owner has.
+type ownerPlanner func(client *provider.Client, ctx context.Context, owner string) (changeset.Changeset, error)
+
+// actOnOwner is purge and release. Effect says what --yes does.
+func (c command) actOnOwner(ctx context.Context, makePlan ownerPlanner, effect string) error {
+	client, err := c.connect(ctx)
 	if err != nil {
 		return err
 	}
-	plan, err := client.PlanPurge(ctx, c.owner)
+	plan, err := makePlan(client, ctx, c.owner)
 	if err != nil {
 		return err
 	}
@@ -76,12 +86,12 @@ func (c command) purge(ctx context.Context, t target) error {
 	}
 	err = c.preview(client, plan)
 	if plan.Len() > 0 {
-		c.ui.note("this is a preview; --yes deletes")
+		c.ui.note("this is a preview; --yes " + effect)
 	}
 	return err
 }
 
-func (c command) planFiles(ctx context.Context, t target) (*provider.Client, changeset.Changeset, error) {
+func (c command) planFiles(ctx context.Context) (*provider.Client, changeset.Changeset, error) {
 	in, err := interruptible(ctx, func() (input, error) { return readInput(c.zone, c.files, c.ui.in, c.policy()) })
 	c.ui.warn(in.warnings)
 	if err != nil {
@@ -94,17 +104,20 @@ func (c command) planFiles(ctx context.Context, t target) (*provider.Client, cha
 	for _, note := range in.skipped.lines() {
 		c.ui.note("skipped " + note)
 	}
-	client, err := t.connect(ctx)
+	client, err := c.connect(ctx)
 	if err != nil {
 		return nil, changeset.Changeset{}, err
 	}
 	plan, err := client.Plan(ctx, in.sets, c.policy())
+	if err == nil && c.adopt {
+		err = c.warnOfRegistry(ctx, client, plan)
+	}
 	return client, plan, err
 }
 
 // resumePlan refuses another zone's plan before it is shown as if it were
 // about to land. Apply would refuse it too.
-func (c command) resumePlan(ctx context.Context, t target) (*provider.Client, changeset.Changeset, error) {
+func (c command) resumePlan(ctx context.Context) (*provider.Client, changeset.Changeset, error) {
 	plan, err := interruptible(ctx, func() (changeset.Changeset, error) { return loadPlan(c.savedPlan, c.ui.in) })
 	if err != nil {
 		return nil, plan, err
@@ -112,7 +125,7 @@ func (c command) resumePlan(ctx context.Context, t target) (*provider.Client, ch
 	if plan.Zone() != c.zone {
 		return nil, plan, fmt.Errorf("%s: the plan is for the zone %q, not %q", c.savedPlan, plan.Zone(), c.zone)
 	}
-	client, err := t.connect(ctx)
+	client, err := c.connect(ctx)
 	if err != nil {
 		return nil, plan, err
 	}
@@ -120,7 +133,7 @@ func (c command) resumePlan(ctx context.Context, t target) (*provider.Client, ch
 		return nil, plan, fmt.Errorf("%s: %w", c.savedPlan, err)
 	}
 	// People do plan with a key that can only read, so this is no fault by itself.
-	if then, now := plan.Credential(), client.Rules().Credential; then != "" && then != now && c.view == "" {
+	if then, now := plan.Credential(), client.Rules().Credential; then != "" && then != now && c.where.View == "" {
 		c.ui.warning(fmt.Sprintf("the key differs: the plan was made with %q, and is applied with %q. If the server chooses a view by key, "+
 			"it reaches another view; --view, for both plan and apply, would refuse that", then, now))
 	}

@@ -63,6 +63,19 @@ func TestPolicyFlags(t *testing.T) {
 			{a, "apply", 0, "no changes"},
 			{"", "apply --prune --force", 0, "no changes"},
 		},
+		"handover": {
+			{a + b, "apply --owner blue", 0, ""},
+			{a, "apply --owner green", 1, "hint: --adopt-from"},
+			{a, "apply --owner green --adopt-from blue --prune", 0, `adopted from "blue"`},
+			{b, "apply --owner blue --prune", 0, "no changes"},
+		},
+		"from external-dns": {
+			{a + b + `txt-a-a TXT "heritage=external-dns,external-dns/owner=blue"` + "\n" + `txt-a-b TXT "heritage=external-dns,external-dns/owner=red"`, "apply", 0, ""},
+			{a, "plan --owner me --adopt", 0, `warning: adopting a.example.com. A: the external-dns owner "blue"`},
+			{a + b, "apply --owner me --adopt-external-dns blue --txt-prefix txt-", 1, `gives it to the owner "red"`},
+			{a, "apply --owner me", 0, "no changes"},
+			{b, "plan --prune --force", 0, "0 to update, 1 to delete"},
+		},
 		"scope": {
 			{"x.apps A 192.0.2.1\ny.apps A 192.0.2.1\nmyapps A 192.0.2.1\n", "apply", 0, ""},
 			{"x.apps A 192.0.2.1\n" + hosts(9), "plan --scope APPS.example.com", 0, "and 6 more: outside --scope"},
@@ -101,6 +114,18 @@ func TestPurge(t *testing.T) {
 		s.run("purge --owner me --yes").is(t, 0, "18 applied")
 		assert.Equal(t, before, records())
 		s.run("purge --owner me --yes").is(t, 0, "owns nothing")
+	})
+}
+
+func TestRelease(t *testing.T) {
+	onBoth(t, func(t *testing.T, s site) {
+		s.pipe(hosts(2), "apply --owner them -").is(t, 0)
+		s.run("apply --owner me", sampleZone).is(t, 0)
+		s.run("release --owner me").is(t, 0, "0 to delete, 18 to adopt or release", "--yes deletes the markers")
+		s.run("release --owner me --yes").is(t, 0, "18 applied")
+		s.run("release --owner me --yes").is(t, 0, "owns nothing")
+		s.run("plan --prune", sampleZone).is(t, 0, "no changes")
+		s.run("purge --owner them").is(t, 0, "2 to delete")
 	})
 }
 

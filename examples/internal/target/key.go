@@ -1,4 +1,4 @@
-package main
+package target
 
 import (
 	"errors"
@@ -12,20 +12,20 @@ import (
 	"github.com/dnsbatch/dnsbatch/rfc2136"
 )
 
+// KeyVariable names the environment variable that takes the place of --tsig-key.
+const KeyVariable = "ZONESYNC_TSIG_KEY"
+
 const (
-	keyVariable = "ZONESYNC_TSIG_KEY"
-	maxKeySize  = 64 << 10
-	keyAdvice   = "give --tsig-key the name of a key file, or put the key's text in " + keyVariable
+	maxKeySize = 64 << 10
+	keyAdvice  = "give --tsig-key the name of a key file, or put the key's text in " + KeyVariable
 )
 
-var errInlineSecret = errors.New("an argument holds a TSIG secret, which other users can see: " + keyAdvice)
+// ErrInlineSecret is for a command line of which [HoldsKey] refuses an argument.
+var ErrInlineSecret = errors.New("an argument holds a TSIG secret, which other users can see: " + keyAdvice)
 
 // loadKey reads the key at path or, if there is none, from the environment.
 func loadKey(path string) (rfc2136.Key, error) {
-	source, text := keyVariable, os.Getenv(keyVariable)
-	if path == "" && text == "" {
-		return rfc2136.Key{}, usageError{errors.New("--provider rfc2136 needs a key: " + keyAdvice + "; for a server that goes by address, give --no-tsig")}
-	}
+	source, text := KeyVariable, os.Getenv(KeyVariable)
 	if path != "" {
 		data, err := readFileAtMost(path, maxKeySize)
 		switch {
@@ -49,10 +49,11 @@ func readFileAtMost(path string, limit int) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close() //nolint:errcheck // it was only read
-	return readAtMost(f, path, limit)
+	return ReadAtMost(f, path, limit)
 }
 
-func readAtMost(r io.Reader, name string, limit int) ([]byte, error) {
+// ReadAtMost reads all of r, and refuses more than limit bytes.
+func ReadAtMost(r io.Reader, name string, limit int) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
 	if err == nil && len(data) > limit {
 		err = fmt.Errorf("%s is larger than the limit of %d bytes", name, limit)
@@ -60,15 +61,16 @@ func readAtMost(r io.Reader, name string, limit int) ([]byte, error) {
 	return data, err
 }
 
-func isKey(text string) bool {
+// IsKey reports whether text is a TSIG key, which no message may quote.
+func IsKey(text string) bool {
 	_, err := rfc2136.ParseKey(text)
 	return err == nil
 }
 
-// holdsKey reports whether an argument, or the value in it, is a whole key.
-func holdsKey(arg string) bool {
+// HoldsKey reports whether an argument, or the value in it, is a whole key.
+func HoldsKey(arg string) bool {
 	_, value, _ := strings.Cut(arg, "=")
-	return isKey(arg) || isKey(value) || namedSecret.MatchString(arg)
+	return IsKey(arg) || IsKey(value) || namedSecret.MatchString(arg)
 }
 
 // namedSecret is dig's "name:secret", which leaves the algorithm out.

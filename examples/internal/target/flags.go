@@ -1,0 +1,128 @@
+// Package target is what zonesync and the webhook share: the flags that say where the
+// zones are, and the clients that are made from them.
+package target
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/dnsbatch/dnsbatch/route53"
+)
+
+// The values of --provider.
+const (
+	Route53 = "route53"
+	RFC2136 = "rfc2136"
+)
+
+// Help describes the flags that go with --zone.
+const Help = `  --zone NAME --provider route53 [--zone-id ID] [--visibility public|private]
+      Credentials and endpoint come from the AWS SDK's default chain.
+  --zone NAME --provider rfc2136 --server HOST:PORT --tsig-key KEYFILE
+      Repeat --server for fallbacks. KEYFILE is what tsig-keygen prints; without
+      the flag, the key's text comes from ZONESYNC_TSIG_KEY.
+      --no-tsig         sign nothing, for a server that goes by address
+      --tls             use DNS over TLS, by default on port 853
+      --tls-ca CAFILE   with --tls, trust CAFILE in place of the system's CAs
+      --view NAME       label the zone, so that a saved plan reaches no other view
+`
+
+// Flags are the settings of a provider. Each program has its own --zone.
+type Flags struct {
+	Provider           string
+	ZoneID, Visibility string
+	Servers            []string
+	View               string
+	KeyFile, CAFile    string
+	NoTSIG, TLS        bool
+	Rate               float64
+
+	// These have no flag here, as they are for a program that waits for propagation.
+	Secondaries     []string
+	FindSecondaries bool
+}
+
+// Register adds the flags to fs. Describing them is left to [Help].
+func (f *Flags) Register(fs *pflag.FlagSet) {
+	for name, value := range map[string]*string{
+		"provider": &f.Provider, "zone-id": &f.ZoneID, "visibility": &f.Visibility,
+		"tsig-key": &f.KeyFile, "view": &f.View, "tls-ca": &f.CAFile,
+	} {
+		fs.StringVar(value, name, "", "")
+	}
+	fs.StringArrayVar(&f.Servers, "server", nil, "")
+	fs.BoolVar(&f.NoTSIG, "no-tsig", false, "")
+	fs.BoolVar(&f.TLS, "tls", false, "")
+	fs.Float64Var(&f.Rate, "rate", 0, "")
+}
+
+// ProviderOf returns the provider that a flag is for, or "" if it is for either.
+func ProviderOf(flag string) string {
+	switch flag {
+	case "zone-id", "visibility":
+		return Route53
+	case "server", "tsig-key", "no-tsig", "tls", "tls-ca", "view":
+		return RFC2136
+	}
+	return ""
+}
+
+// Given returns the names of the flags that were set, other than to false.
+func Given(fs *pflag.FlagSet) (names []string) {
+	fs.Visit(func(flag *pflag.Flag) {
+		if flag.Value.Type() != "bool" || flag.Value.String() == "true" {
+			names = append(names, flag.Name)
+		}
+	})
+	return names
+}
+
+const minRate = 0.001
+
+// ErrRate is for any value of --rate that will not do.
+var ErrRate = fmt.Errorf("--rate takes a number of requests a second, at least %v", minRate)
+
+// CheckProvider refuses an unknown provider, and the flags of the other one.
+func (f *Flags) CheckProvider(given []string) error {
+	switch {
+	case f.Provider == "":
+		return errors.New("--provider is required: route53 or rfc2136")
+	case f.Provider != Route53 && f.Provider != RFC2136:
+		return fmt.Errorf("--provider is route53 or rfc2136, not %q", f.Provider)
+	}
+	for _, flag := range given {
+		if provider := ProviderOf(flag); provider != "" && provider != f.Provider {
+			return fmt.Errorf("--%s is for --provider %s, not %s", flag, provider, f.Provider)
+		}
+	}
+	return nil
+}
+
+// Check refuses flags that are missing, or make no sense together.
+func (f *Flags) Check(given []string) error {
+	if err := f.CheckProvider(given); err != nil {
+		return err
+	}
+	switch visibility := route53.Visibility(f.Visibility); {
+	case slices.Contains(given, "rate") && (f.Rate < minRate || math.IsNaN(f.Rate) || math.IsInf(f.Rate, 0)):
+		return ErrRate
+	case visibility != "" && visibility != route53.Public && visibility != route53.Private:
+		return fmt.Errorf("--visibility is public or private, not %q", f.Visibility)
+	case f.Provider == Route53:
+		return nil
+	case f.Servers == nil:
+		return errors.New("--provider rfc2136 needs --server")
+	case f.CAFile != "" && !f.TLS:
+		return errors.New("--tls-ca needs --tls")
+	case f.NoTSIG && f.KeyFile != "":
+		return errors.New("give --tsig-key or --no-tsig, not both")
+	case !f.NoTSIG && f.KeyFile == "" && os.Getenv(KeyVariable) == "":
+		return errors.New("--provider rfc2136 needs a key: " + keyAdvice + "; for a server that goes by address, give --no-tsig")
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package target
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/config"
+	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/smithy-go/logging"
+	"golang.org/x/time/rate"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/rfc2136"
+	"github.com/dnsbatch/dnsbatch/route53"
+)
+
+// A Target is an AWS account or a DNS server. Its zones share one limiter.
+type Target struct {
+	flags   Flags
+	limiter *provider.Limiter
+	dns     rfc2136.Options
+}
+
+// New takes flags that have been checked. It sends nothing, so that every local fault can
+// be found before the first request. Zone is any of those that will be used.
+func New(f Flags, zone changeset.Name) (*Target, error) {
+	t := &Target{flags: f, limiter: route53.NewLimiter()}
+	if f.Provider == RFC2136 {
+		t.limiter = rfc2136.NewLimiter()
+		if err := t.loadDNSOptions(); err != nil {
+			return nil, err
+		}
+		if _, err := t.newRFC2136(zone); err != nil {
+			return nil, err
+		}
+	}
+	if f.Rate > 0 {
+		// With no burst, the rate holds over any span of time.
+		t.limiter.Requests = rate.NewLimiter(rate.Limit(f.Rate), 1)
+	}
+	return t, nil
+}
+
+func (t *Target) loadDNSOptions() (err error) {
+	f := t.flags
+	t.dns = rfc2136.Options{Fallbacks: f.Servers[1:], View: f.View, Secondaries: f.Secondaries, FindSecondaries: f.FindSecondaries}
+	if !f.NoTSIG {
+		if t.dns.Key, err = loadKey(f.KeyFile); err != nil {
+			return err
+		}
+	}
+	if f.TLS {
+		t.dns.TLS = &tls.Config{}
+	}
+	if f.CAFile != "" {
+		if t.dns.TLS.RootCAs, err = loadAuthorities(f.CAFile); err != nil {
+			return fmt.Errorf("--tls-ca: %w", err)
+		}
+	}
+	return nil
+}
+
+func loadAuthorities(path string) (*x509.CertPool, error) {
+	const maxBundleSize = 16 << 20
+	data, err := readFileAtMost(path, maxBundleSize)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(data) {
+		return nil, fmt.Errorf("%s has no certificate in PEM", path)
+	}
+	return pool, nil
+}
+
+// Connect returns a client for zone. On Route 53 that takes a request.
+func (t *Target) Connect(ctx context.Context, zone changeset.Name, o *provider.Options) (*provider.Client, error) {
+	var backend provider.Backend
+	var err error
+	if t.flags.Provider == Route53 {
+		backend, err = t.openRoute53(ctx, zone)
+	} else {
+		backend, err = t.newRFC2136(zone)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return provider.NewClient(backend, t.limiter, o)
+}
+
+func (t *Target) newRFC2136(zone changeset.Name) (*rfc2136.Backend, error) {
+	return rfc2136.New(t.flags.Servers[0], zone.String(), &t.dns)
+}
+
+func (t *Target) openRoute53(ctx context.Context, zone changeset.Name) (*route53.Backend, error) {
+	// Route 53 is global, but the SDK wants a region. Its logger would write
+	// to standard error past the program's own.
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}))
+	if err != nil {
+		return nil, fmt.Errorf("AWS settings: %w", err)
+	}
+	return route53.Open(ctx, sdk.NewFromConfig(cfg), zone.String(), &route53.Options{
+		ZoneID: t.flags.ZoneID, Visibility: route53.Visibility(t.flags.Visibility), Limiter: t.limiter,
+	})
+}
