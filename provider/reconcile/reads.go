@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"maps"
 	"math/rand/v2"
 	"time"
 )
@@ -61,7 +62,7 @@ func (w *worker) readEnded(start time.Time, isFull bool, err error) {
 			s.stale = nil
 		}
 	}
-	w.unread.due = time.Time{}
+	maps.Copy(w.again, w.unread.names)
 	for _, name := range w.repairs.check(start, w.cache.get) {
 		w.again.add(name)
 	}

@@ -288,3 +288,17 @@ func TestABacklogGoesInBatchesAgainAfterAPatchyNetwork(t *testing.T) {
 		assert.LessOrEqual(t, writesSinceRecovery.Load(), int64(20))
 	})
 }
+
+func TestAReadSettlesKeysWhileWritesArePaused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := inMemory(t, nil)
+		z.failWrites(io.ErrUnexpectedEOF)
+		r := start(t, me, nil, z.client)
+		r.setHosts(0, 3, 1)
+		r.Ready()
+		elapse(time.Minute)
+		r.Remove(host(2))
+		elapse(2 * period)
+		assert.Equal(t, reconcile.Status{State: reconcile.Synced}, r.Status(host(2)))
+	})
+}
