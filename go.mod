@@ -8,6 +8,7 @@ require (
 	github.com/aws/aws-sdk-go-v2/credentials v1.21.7
 	github.com/aws/aws-sdk-go-v2/service/route53 v1.73.0
 	github.com/aws/smithy-go v1.28.11
+	github.com/libdns/libdns v1.1.1
 	github.com/miekg/dns v1.1.73
 	github.com/spf13/pflag v1.1.0
 	github.com/stretchr/testify v1.12.1

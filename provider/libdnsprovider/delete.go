@@ -1,0 +1,115 @@
+package libdnsprovider
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/libdns/libdns"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+)
+
+// A pattern is a record to delete. Its key may have no type.
+type pattern struct {
+	key    changeset.Key
+	anyTTL bool
+	ttl    uint32
+	data   string
+}
+
+// DeleteRecords deletes the records that match in name, type, TTL and data, and returns
+// those that it deleted. An empty type, TTL or data matches any. An empty type takes a
+// listing of the zone, and never matches the SOA or the NS at the apex.
+func (p *Provider) DeleteRecords(ctx context.Context, zone string, records []libdns.Record) ([]libdns.Record, error) {
+	client, err := p.clientFor(ctx, zone)
+	if err != nil {
+		return nil, err
+	}
+	patterns := map[changeset.Key][]pattern{}
+	for i, record := range records {
+		rr, err := rrOf(i, record)
+		if err != nil {
+			return nil, err
+		}
+		pat, err := patternOf(client.Zone(), rr)
+		if err != nil {
+			return nil, describe(i, rr, err)
+		}
+		patterns[pat.key] = append(patterns[pat.key], pat)
+	}
+	if err = fillInTypes(ctx, client, patterns); err != nil {
+		return nil, err
+	}
+	var edits []edit
+	for _, key := range slices.SortedFunc(maps.Keys(patterns), changeset.Key.Compare) {
+		edits = append(edits, edit{key, func(live changeset.RRSet) (next, reported changeset.RRSet, err error) {
+			return without(live, patterns[key])
+		}})
+	}
+	return p.makeEdits(ctx, client, edits, 2, 1, 0)
+}
+
+func patternOf(zone changeset.Name, rr libdns.RR) (pattern, error) {
+	name, nameErr := absoluteName(zone, rr.Name)
+	ttl, ttlErr := seconds(rr.TTL)
+	pat := pattern{key: changeset.Key{Name: name}, anyTTL: rr.TTL == 0, ttl: ttl, data: rr.Data}
+	err := cmp.Or(nameErr, ttlErr)
+	if err == nil && rr.Type != "" {
+		pat.key.Type, err = changeset.ParseType(rr.Type)
+	}
+	if err == nil && rr.Type != "" && rr.Data != "" {
+		_, err = setOfOne(pat.key, 0, rr.Data)
+	}
+	return pat, err
+}
+
+// fillInTypes moves the patterns without a type to the keys that are at their names.
+func fillInTypes(ctx context.Context, client *provider.Client, patterns map[changeset.Key][]pattern) error {
+	hasNoType := func(key changeset.Key) bool { return key.Type == 0 }
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(patterns)), hasNoType) {
+		return nil
+	}
+	sets, err := listShown(ctx, client)
+	for _, set := range sets {
+		key := set.Key()
+		isZonesOwn := key.Name == client.Zone() && (key.Type == changeset.SOA || key.Type == changeset.NS)
+		if untyped := patterns[changeset.Key{Name: key.Name}]; untyped != nil && !isZonesOwn {
+			patterns[key] = append(patterns[key], untyped...)
+		}
+	}
+	maps.DeleteFunc(patterns, func(key changeset.Key, _ []pattern) bool { return hasNoType(key) })
+	return err
+}
+
+// without parts the values of live into those that stay and those that a pattern matches.
+func without(live changeset.RRSet, patterns []pattern) (next, removed changeset.RRSet, err error) {
+	all, isMatched := false, map[string]bool{}
+	for _, pat := range patterns {
+		if live.IsZero() || !pat.anyTTL && pat.ttl != live.TTL() {
+			continue
+		}
+		all = all || pat.data == ""
+		// Data that was given without a type need not suit this one.
+		if set, unsuited := setOfOne(live.Key(), 0, pat.data); unsuited == nil {
+			isMatched[meanings(set)[0]] = true
+		}
+	}
+	var kept, gone []string
+	values := slices.Collect(live.RData())
+	for i, meaning := range meanings(live) {
+		if all || isMatched[meaning] {
+			gone = append(gone, values[i])
+		} else {
+			kept = append(kept, values[i])
+		}
+	}
+	if len(gone) == 0 {
+		return live, changeset.RRSet{}, nil
+	}
+	next, keptErr := fromWire(live.Key(), live.TTL(), kept)
+	removed, goneErr := fromWire(live.Key(), live.TTL(), gone)
+	return next, removed, cmp.Or(keptErr, goneErr)
+}

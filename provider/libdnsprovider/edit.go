@@ -1,0 +1,102 @@
+package libdnsprovider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/libdns/libdns"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+)
+
+// An edit is what one call does at one key. Change returns the set to write in place of
+// live, and the records to report if that lands.
+type edit struct {
+	key    changeset.Key
+	change func(live changeset.RRSet) (next, reported changeset.RRSet, err error)
+}
+
+// stage orders the edits of a call that adds records. A server may refuse an MX or an NS
+// whose host has no address yet, and a DS without its NS.
+func stage(key changeset.Key) int {
+	switch key.Type {
+	case changeset.MX, changeset.NS:
+		return 1
+	case changeset.DS:
+		return 2
+	}
+	return 0
+}
+
+// makeEdits runs those of each stage at once, so that the client joins them in batches.
+func (p *Provider) makeEdits(ctx context.Context, client *provider.Client, edits []edit, stages ...int) ([]libdns.Record, error) {
+	records, errs := make([][]libdns.Record, len(edits)), make([]error, len(edits))
+	for _, current := range stages {
+		var running sync.WaitGroup
+		for i, e := range edits {
+			if stage(e.key) == current {
+				running.Go(func() { records[i], errs[i] = p.makeEdit(ctx, client, e) })
+			}
+		}
+		running.Wait()
+	}
+	return slices.Concat(records...), errors.Join(errs...)
+}
+
+func (p *Provider) makeEdit(ctx context.Context, client *provider.Client, e edit) ([]libdns.Record, error) {
+	var reported changeset.RRSet
+	err := client.Update(ctx, e.key, policy(), func(live changeset.RRSet) (next changeset.RRSet, err error) {
+		next, reported, err = e.change(live)
+		return next, err
+	}, p.applyOptions())
+	if err != nil && !errors.Is(err, provider.ErrNotPropagated) {
+		return nil, err
+	}
+	return recordsOf(client.Zone(), reported), err
+}
+
+// AppendRecords adds records, and returns each of them as the zone now has it. A set that
+// exists keeps its TTL. A record that was there already is no error, and is returned too.
+func (p *Provider) AppendRecords(ctx context.Context, zone string, records []libdns.Record) ([]libdns.Record, error) {
+	client, err := p.clientFor(ctx, zone)
+	if err != nil {
+		return nil, err
+	}
+	sets, err := p.setsOf(client.Zone(), records)
+	if err != nil {
+		return nil, err
+	}
+	edits := make([]edit, len(sets))
+	for i, set := range sets {
+		edits[i] = edit{set.Key(), func(live changeset.RRSet) (next, reported changeset.RRSet, err error) { return appended(live, set) }}
+	}
+	return p.makeEdits(ctx, client, edits, 0, 1, 2)
+}
+
+func appended(live, set changeset.RRSet) (next, reported changeset.RRSet, err error) {
+	if live.IsZero() {
+		return set, set, nil
+	}
+	if len(live.Values()) == 0 {
+		return live, reported, fmt.Errorf("%s: %w: it is an alias, which has no values of its own", set.Key(), changeset.ErrConflict)
+	}
+	added, had := slices.Collect(set.RData()), meanings(live)
+	if reported, err = fromWire(set.Key(), live.TTL(), added); err != nil {
+		return live, reported, err
+	}
+	values := slices.Collect(live.RData())
+	for i, meaning := range meanings(set) {
+		if !slices.Contains(had, meaning) {
+			values = append(values, added[i])
+		}
+	}
+	if len(values) == len(had) {
+		return live, reported, nil
+	}
+	next, err = fromWire(set.Key(), live.TTL(), values)
+	return next, reported, err
+}

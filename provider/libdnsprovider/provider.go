@@ -1,0 +1,162 @@
+// Package libdnsprovider puts a [provider.Client] behind the interfaces of libdns, which
+// certmagic, Caddy and others use to answer ACME challenges.
+//
+// Concurrent calls share requests, and none loses another's value. Two calls of
+// AppendRecords, each with a TXT for _acme-challenge, take the zone from
+//
+//	_acme-challenge  300  TXT  "theirs"
+//
+// in one write to
+//
+//	_acme-challenge  300  TXT  "theirs"
+//	_acme-challenge  300  TXT  "first token"
+//	_acme-challenge  300  TXT  "second token"
+//
+// Names in a record's data are absolute, with or without their final dot.
+//
+// # What is atomic
+//
+// The records of one name and type always change in one request. SetRecords as a whole
+// does too, unless it is too large for one. Otherwise each name and type lands or fails
+// by itself, and a call that fails returns, with its error, the records that did land.
+// After a timeout or a lost connection a write may have landed unseen. So an error never
+// promises that nothing has changed, and libdns.AtomicErr, which every error satisfies,
+// means nothing here.
+//
+// # What is not shown
+//
+// GetRecords leaves out ownership markers, the records of a DNSSEC signer, and what libdns
+// has no form for: aliases and routed sets. No call changes those, or the SOA, or a set
+// that has an owner's marker. One that would fails.
+package libdnsprovider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/libdns/libdns"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+)
+
+// Options adjusts a [Provider]. Nil, and each zero field, means the default.
+type Options struct {
+	// DefaultTTL is for records that are given a TTL of 0. The default is a minute. For a
+	// true 0, give a record less than a second.
+	DefaultTTL time.Duration
+	// Propagation is how long a call that writes waits for every server of the zone, as
+	// [provider.ApplyOptions.Propagation] has it. If that is not enough, it returns the
+	// records together with [provider.ErrNotPropagated]. The default is not to wait.
+	Propagation time.Duration
+}
+
+// A Provider gets, appends, sets and deletes records. Make one with [New]. It is safe for
+// concurrent use.
+type Provider struct {
+	open    func(context.Context, changeset.Name) (*provider.Client, error)
+	options Options
+
+	mu    sync.Mutex
+	zones map[changeset.Name]*zone
+}
+
+var (
+	_ libdns.RecordGetter   = (*Provider)(nil)
+	_ libdns.RecordAppender = (*Provider)(nil)
+	_ libdns.RecordSetter   = (*Provider)(nil)
+	_ libdns.RecordDeleter  = (*Provider)(nil)
+)
+
+// A zone is a client, once it has been opened.
+type zone struct {
+	// opening has room for one, and covers client.
+	opening chan struct{}
+	client  *provider.Client
+}
+
+// New returns a provider for any zone that open gives a client for. It calls open once
+// for each zone, when that is first used, and again only after an error.
+func New(open func(context.Context, changeset.Name) (*provider.Client, error), o *Options) *Provider {
+	options := *cmp.Or(o, &Options{})
+	options.DefaultTTL = cmp.Or(options.DefaultTTL, time.Minute)
+	return &Provider{open: open, options: options, zones: map[changeset.Name]*zone{}}
+}
+
+func (p *Provider) clientFor(ctx context.Context, zoneName string) (*provider.Client, error) {
+	if p.open == nil {
+		return nil, errors.New("make a Provider with New, and a function that opens zones")
+	}
+	name, err := changeset.ParseName(zoneName)
+	if err != nil {
+		return nil, fmt.Errorf("zone: %w", err)
+	}
+	z := p.zone(name)
+	select {
+	case z.opening <- struct{}{}:
+		defer func() { <-z.opening }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if z.client != nil {
+		return z.client, nil
+	}
+	client, err := p.open(ctx, name)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("opening the zone %s: %w", name, err)
+	case client == nil || client.Zone() != name:
+		return nil, fmt.Errorf("opening the zone %s gave no client for it", name)
+	}
+	z.client = client
+	return client, nil
+}
+
+func (p *Provider) zone(name changeset.Name) *zone {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.zones[name] == nil {
+		p.zones[name] = &zone{opening: make(chan struct{}, 1)}
+	}
+	return p.zones[name]
+}
+
+// GetRecords returns the records of the zone, in the order of their names.
+func (p *Provider) GetRecords(ctx context.Context, zone string) ([]libdns.Record, error) {
+	client, err := p.clientFor(ctx, zone)
+	if err != nil {
+		return nil, err
+	}
+	sets, err := listShown(ctx, client)
+	var records []libdns.Record
+	for _, set := range sets {
+		records = append(records, recordsOf(client.Zone(), set)...)
+	}
+	return records, err
+}
+
+func listShown(ctx context.Context, client *provider.Client) ([]changeset.RRSet, error) {
+	sets, err := client.List(ctx)
+	sets = slices.DeleteFunc(sets, func(set changeset.RRSet) bool {
+		key := set.Key()
+		// A set that is read-only is shown, so only its key is judged.
+		bare := changeset.Observed(changeset.Spec{Name: key.Name.String(), Type: key.Type}, changeset.Observation{})
+		return key.SetID != "" || key.Type != changeset.SOA && policy().CheckManaged(client.Zone(), bare) != nil
+	})
+	slices.SortFunc(sets, func(a, b changeset.RRSet) int { return a.Key().Compare(b.Key()) })
+	return sets, err
+}
+
+// policy keeps the attributes, which libdns can neither show nor give.
+func policy() changeset.Policy {
+	return changeset.Policy{ApexNS: true, KeepAttrs: func(string) bool { return true }}
+}
+
+func (p *Provider) applyOptions() *provider.ApplyOptions {
+	return &provider.ApplyOptions{Propagation: p.options.Propagation}
+}

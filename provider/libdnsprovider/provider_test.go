@@ -1,0 +1,283 @@
+package libdnsprovider_test
+
+// libdns' own suite, and certmagic, run against real servers in examples/interop.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/libdns/libdns"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/libdnsprovider"
+	"github.com/dnsbatch/dnsbatch/route53"
+	"github.com/dnsbatch/dnsbatch/route53/route53test"
+)
+
+const zone = "example.com."
+
+type site struct {
+	*libdnsprovider.Provider
+	t      *testing.T
+	server *route53test.Server
+	client *provider.Client
+}
+
+func newSite(t *testing.T, o *libdnsprovider.Options) site {
+	server, limiter := route53test.New(&route53test.Options{PropagationDelay: 30 * time.Second}), route53.NewLimiter()
+	server.CreateZone(zone, nil)
+	backend, err := route53.Open(t.Context(), server.Client(), zone, &route53.Options{Limiter: limiter})
+	require.NoError(t, err)
+	client, err := provider.NewClient(backend, limiter, nil)
+	require.NoError(t, err)
+	open := func(context.Context, changeset.Name) (*provider.Client, error) { return client, nil }
+	return site{libdnsprovider.New(open, o), t, server, client}
+}
+
+// records reads lines of "NAME TTL TYPE DATA", where "-" is an empty type.
+func records(lines ...string) (all []libdns.Record) {
+	for _, line := range lines {
+		fields := append(strings.SplitN(line, " ", 4), "")
+		ttl, _ := time.ParseDuration(fields[1] + "s")
+		all = append(all, libdns.RR{Name: fields[0], TTL: ttl, Type: strings.Trim(fields[2], "-"), Data: fields[3]})
+	}
+	return all
+}
+
+func lines(all []libdns.Record) (texts []string) {
+	for _, record := range all {
+		if rr := record.RR(); rr.Name != "@" || rr.Type != "SOA" && rr.Type != "NS" {
+			texts = append(texts, fmt.Sprintf("%s %d %s %s", rr.Name, rr.TTL/time.Second, rr.Type, rr.Data))
+		}
+	}
+	return texts
+}
+
+func (s site) get() []libdns.Record {
+	all, err := s.GetRecords(s.t.Context(), zone)
+	require.NoError(s.t, err)
+	return all
+}
+
+func (s site) put(p changeset.Policy, sets ...changeset.RRSet) {
+	plan, err := s.client.Plan(s.t.Context(), sets, p)
+	require.NoError(s.t, err)
+	_, err = s.client.Apply(s.t.Context(), plan, nil)
+	require.NoError(s.t, err)
+}
+
+type method func(*libdnsprovider.Provider, context.Context, string, []libdns.Record) ([]libdns.Record, error)
+
+var (
+	add    method = (*libdnsprovider.Provider).AppendRecords
+	set    method = (*libdnsprovider.Provider).SetRecords
+	remove method = (*libdnsprovider.Provider).DeleteRecords
+)
+
+func TestContracts(t *testing.T) {
+	const a1, a2, text = "www 300 A 192.0.2.1", "www 300 A 192.0.2.2", "www 300 TXT hello"
+	before := []string{a1, a2, text}
+	type list = []string
+	for title, c := range map[string]struct {
+		call                   method
+		given, returned, after list
+		err                    string
+	}{
+		"append keeps the TTL": {add, list{"WWW 5 A 192.0.2.3"}, list{"www 300 A 192.0.2.3"}, list{a1, a2, "www 300 A 192.0.2.3", text}, ""},
+		"append what is there": {add, list{"www 0 TXT hello"}, list{text}, before, ""},
+		"TTLs":                 {add, list{"x 0 TXT ", "y 0.5 TXT y", "z 9.9 TXT 1", "z 20 TXT 2"}, list{"x 60 TXT ", "y 0 TXT y", "z 9 TXT 1", "z 9 TXT 2"}, append(before[:3:3], "x 60 TXT ", "y 0 TXT y", "z 9 TXT 1", "z 9 TXT 2"), ""},
+		"append in part":       {add, list{"www 60 CNAME example.net", "@ 60 TXT x"}, list{"@ 60 TXT x"}, append(list{"@ 60 TXT x"}, before...), "CNAME cannot share"},
+		"a bad record":         {add, list{"ok 60 TXT x", "bad 60 A nonsense"}, nil, before, `record 2 ("bad" A)`},
+		"outside the zone":     {add, list{"example.org. 60 TXT x"}, nil, before, "outside the zone"},
+		"set one":              {set, list{"www 60 A 192.0.2.3"}, list{"www 60 A 192.0.2.3"}, list{"www 60 A 192.0.2.3", text}, ""},
+		"set several":          {set, list{a1, "www 60 TXT bye"}, list{a1, "www 60 TXT bye"}, list{a1, "www 60 TXT bye"}, ""},
+		"set is atomic":        {set, list{"new 60 TXT x", "www 60 CNAME example.net"}, nil, before, "CNAME cannot share"},
+		"delete exactly":       {remove, list{a1, "www 60 A 192.0.2.2", "www 300 TXT HELLO", "absent 0 A"}, list{a1}, list{a2, text}, ""},
+		"delete any TTL":       {remove, list{"www 0 A 192.0.2.2"}, list{a2}, list{a1, text}, ""},
+		"delete any data":      {remove, list{"www 300 A"}, list{a1, a2}, list{text}, ""},
+		"delete any type":      {remove, list{"www 0 - 192.0.2.1", "www 0 - hello"}, list{a1, text}, list{a2}, ""},
+		"delete a name":        {remove, list{"www 0 -", "@ 0 -"}, before, nil, ""},
+		"delete needs a name":  {remove, list{" 0 A"}, nil, before, "no name"},
+		"delete bad data":      {remove, list{"www 0 A nonsense"}, nil, before, "nonsense"},
+	} {
+		t.Run(title, func(t *testing.T) {
+			s := newSite(t, nil)
+			_, err := s.AppendRecords(t.Context(), zone, records(before...))
+			require.NoError(t, err)
+			returned, err := c.call(s.Provider, t.Context(), zone, records(c.given...))
+			if c.err == "" {
+				require.NoError(t, err)
+			} else {
+				require.ErrorContains(t, err, c.err)
+			}
+			assert.Equal(t, c.returned, lines(returned))
+			assert.Equal(t, c.after, lines(s.get()))
+		})
+	}
+}
+
+func TestRecordsComeBackAsTheyWereGiven(t *testing.T) {
+	const ttl = time.Minute
+	s := newSite(t, nil)
+	given := []libdns.Record{
+		libdns.Address{Name: "*.v6", TTL: ttl, IP: netip.MustParseAddr("2001:db8::1")},
+		libdns.TXT{Name: "text", TTL: ttl, Text: `"quotes" \000 ; é ` + "\x7f\n" + strings.Repeat("long ", 200)},
+		libdns.CAA{Name: "@", TTL: ttl, Flags: 128, Tag: "issue", Value: `ca.example; note="é\"`},
+		libdns.SRV{Name: "@", Service: "sip", Transport: "tcp", TTL: ttl, Port: 5060, Target: "sip.example.net."},
+		libdns.ServiceBinding{Name: "web", Scheme: "https", TTL: ttl, Priority: 1, Target: ".", Params: libdns.SvcParams{"alpn": {"h2", "h3"}, "port": {"8443"}}},
+		libdns.RR{Name: "no.underscores", TTL: ttl, Type: "SRV", Data: "1 2 3 sip.example.net."},
+		libdns.RR{Name: "host", TTL: ttl, Type: "PTR", Data: "host.example.net."},
+	}
+	added, err := s.AppendRecords(t.Context(), zone, given)
+	require.NoError(t, err)
+	assert.Equal(t, given, added)
+	assert.Subset(t, s.get(), given)
+	deleted, err := s.DeleteRecords(t.Context(), zone, added)
+	require.NoError(t, err)
+	assert.ElementsMatch(t, given, deleted)
+	assert.Empty(t, lines(s.get()))
+}
+
+func TestATextIsTheSameWhereverItIsCut(t *testing.T) {
+	s := newSite(t, nil)
+	s.put(changeset.Policy{}, changeset.Must(changeset.New("dkim."+zone, changeset.TXT, 60, `"v=DKIM1; " "p=key"`)))
+	_, err := s.AppendRecords(t.Context(), zone, records("dkim 60 TXT v=DKIM1; p=key"))
+	require.NoError(t, err)
+	assert.Len(t, lines(s.get()), 1)
+	_, err = s.DeleteRecords(t.Context(), zone, records("dkim 60 TXT v=DKIM1; p=key"))
+	require.NoError(t, err)
+	assert.Empty(t, lines(s.get()))
+}
+
+func TestWhatLibdnsCannotSeeIsLeftAlone(t *testing.T) {
+	s := newSite(t, nil)
+	address := func(name string) changeset.RRSet {
+		return changeset.Must(changeset.New(name+"."+zone, changeset.A, 60, "192.0.2.1"))
+	}
+	s.put(changeset.Policy{Owner: "cluster"}, address("owned"))
+	s.put(changeset.Policy{},
+		changeset.Must(route53.Alias("alias."+zone, changeset.A, route53.AliasTarget{Name: "owned." + zone})),
+		changeset.Must(route53.Routed(address("routed"), "eu", route53.Weighted(1))))
+	assert.Equal(t, []string{"owned 60 A 192.0.2.1"}, lines(s.get()))
+
+	writes := s.server.Counts().Accepted
+	for _, name := range []string{"owned", "alias", "routed"} {
+		for _, call := range []method{add, set} {
+			_, err := call(s.Provider, t.Context(), zone, records(name+" 60 A 192.0.2.2"))
+			require.ErrorContains(t, err, name)
+		}
+	}
+	deleted, err := s.DeleteRecords(t.Context(), zone, records("owned 0 -", "alias 0 A", "routed 0 -"))
+	require.ErrorIs(t, err, changeset.ErrNotOwned)
+	assert.Empty(t, deleted)
+	assert.Equal(t, writes, s.server.Counts().Accepted)
+}
+
+func TestConcurrentCallsShareRequestsAndLoseNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, nil)
+		each := func(call method, given func(i int) []libdns.Record) {
+			var callers sync.WaitGroup
+			for i := range 200 {
+				callers.Go(func() {
+					returned, err := call(s.Provider, t.Context(), zone, given(i))
+					assert.NoError(t, err)
+					assert.Len(t, returned, len(given(i)))
+				})
+			}
+			callers.Wait()
+		}
+		token := func(i int) []libdns.Record { return records(fmt.Sprintf("_acme-challenge.h%d 0 TXT token%d", i%20, i)) }
+		each(add, token)
+		assert.Len(t, lines(s.get()), 200)
+		each(remove, token)
+		assert.Empty(t, lines(s.get()))
+		assert.LessOrEqual(t, s.server.Counts().Accepted, 40)
+
+		each(set, func(i int) []libdns.Record {
+			return records(fmt.Sprintf("h%d 60 TXT %d", i%50, i), fmt.Sprintf("h%d 60 A 192.0.2.%d", i%50, i))
+		})
+		all := lines(s.get())
+		require.Len(t, all, 100)
+		for pair := range slices.Chunk(all, 2) {
+			assert.Equal(t, pair[0][strings.LastIndex(pair[0], ".")+1:], strings.Fields(pair[1])[3], "both are from one call")
+		}
+	})
+}
+
+func TestASetTooLargeForOneRequestIsSplit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, nil)
+		var given []string
+		for i := range 1500 {
+			given = append(given, fmt.Sprintf("h%d 60 A 192.0.2.1", i))
+		}
+		returned, err := s.SetRecords(t.Context(), zone, records(given...))
+		require.NoError(t, err)
+		assert.Equal(t, given, lines(returned))
+		assert.Equal(t, 2, s.server.Counts().Accepted)
+	})
+}
+
+func TestWaitingForPropagation(t *testing.T) {
+	for wait, want := range map[time.Duration]error{time.Minute: nil, 10 * time.Second: provider.ErrNotPropagated} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newSite(t, &libdnsprovider.Options{Propagation: wait})
+			for _, call := range []method{add, remove, set} {
+				returned, err := call(s.Provider, t.Context(), zone, records("a 60 TXT x", "b 60 TXT y"))
+				require.ErrorIs(t, err, want)
+				assert.Len(t, returned, 2)
+			}
+			assert.Positive(t, s.server.Counts().Requests[route53test.GetChange])
+		})
+	}
+}
+
+func TestAZoneIsOpenedOnceAndAgainAfterAnError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, opened := newSite(t, nil), 0
+		dns := libdnsprovider.New(func(context.Context, changeset.Name) (*provider.Client, error) {
+			<-time.After(time.Second)
+			opened++
+			if opened == 1 {
+				return nil, errors.New("not yet")
+			}
+			return s.client, nil
+		}, nil)
+		_, err := dns.GetRecords(t.Context(), zone)
+		require.ErrorContains(t, err, "not yet")
+
+		var callers sync.WaitGroup
+		for _, spelling := range []string{zone, "Example.COM", zone} {
+			callers.Go(func() {
+				_, getErr := dns.GetRecords(t.Context(), spelling)
+				assert.NoError(t, getErr)
+			})
+		}
+		synctest.Wait()
+		ended, cancel := context.WithCancel(t.Context())
+		cancel()
+		_, err = dns.GetRecords(ended, zone)
+		require.ErrorIs(t, err, context.Canceled, "a caller does not wait for another's open")
+		callers.Wait()
+		assert.Equal(t, 2, opened)
+
+		_, err = dns.GetRecords(t.Context(), "example.org")
+		require.ErrorContains(t, err, "no client for it")
+		_, err = dns.AppendRecords(t.Context(), zone, []libdns.Record{nil})
+		require.ErrorContains(t, err, "record 1 is nil")
+		_, err = new(libdnsprovider.Provider).GetRecords(t.Context(), zone)
+		require.ErrorContains(t, err, "New")
+	})
+}
