@@ -1,0 +1,148 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+type action int
+
+const (
+	create action = iota
+	update
+	remove
+)
+
+// An edit is one endpoint of a request.
+type edit struct {
+	endpoint
+	key    changeset.Key
+	badKey error
+	zone   *zone
+	// seen is what external-dns took the record for, or nil if it is to be created.
+	seen *endpoint
+}
+
+// A unit is a record and its registry TXT, which land together or not at all. It has
+// several records only where it cannot be told which TXT is whose.
+type unit struct {
+	action   action
+	records  []edit
+	registry []edit
+	// zone is that of the records, or nil. Err, if not nil, is why the unit cannot be written.
+	zone *zone
+	err  error
+}
+
+func (u *unit) String() string       { return u.records[0].endpoint.String() }
+func (u *unit) name() changeset.Name { return u.records[0].key.Name }
+
+var errNoZone = errors.New("it is in none of the zones")
+
+func (w *webhook) unitsOf(c changes) []*unit {
+	seen := map[changeset.Key]*endpoint{}
+	for i, old := range c.UpdateOld {
+		key, _ := keyOf(old) // a bad one is reported for the new side
+		seen[key] = &c.UpdateOld[i]
+	}
+	created, updated, removed := w.pair(create, c.Create), w.pair(update, c.UpdateNew), w.pair(remove, c.Delete)
+	for _, u := range updated {
+		for i := range u.records {
+			u.records[i].seen = seen[u.records[i].key]
+		}
+	}
+	keepSharedRegistry(created, removed)
+	return slices.Concat(created, updated, removed)
+}
+
+// A row is the records of one name and set identifier. A registry TXT names only that.
+type row struct {
+	name  changeset.Name
+	setID string
+}
+
+func (w *webhook) pair(a action, endpoints []endpoint) (units []*unit) {
+	var rows []row
+	records, registry := map[row][]edit{}, map[row][]edit{}
+	for _, e := range endpoints {
+		key, err := keyOf(e)
+		next := edit{endpoint: e, key: key, badKey: err, zone: w.zoneOf(key)}
+		if a == remove {
+			next.seen = &e
+		}
+		if owned, badName := changeset.ParseName(e.ownedRecord()); badName == nil {
+			registry[row{owned, e.SetID}] = append(registry[row{owned, e.SetID}], next)
+			continue
+		}
+		r := row{key.Name, e.SetID}
+		if records[r] == nil {
+			rows = append(rows, r)
+		}
+		records[r] = append(records[r], next)
+	}
+	for _, r := range rows {
+		units = append(units, w.unitsOfRow(a, records[r], registry[r])...)
+		delete(registry, r)
+	}
+	// A registry TXT that comes without its record is written like any other.
+	for _, alone := range registry {
+		units = append(units, w.newUnit(a, alone, nil))
+	}
+	return units
+}
+
+// unitsOfRow pairs records and TXTs by their order, if there are as many of each.
+func (w *webhook) unitsOfRow(a action, records, registry []edit) (units []*unit) {
+	if len(registry) > 0 && len(registry) != len(records) {
+		return []*unit{w.newUnit(a, records, registry)}
+	}
+	for i := range records {
+		var own []edit
+		if len(registry) > 0 {
+			own = registry[i : i+1]
+		}
+		units = append(units, w.newUnit(a, records[i:i+1], own))
+	}
+	return units
+}
+
+func (w *webhook) newUnit(a action, records, registry []edit) *unit {
+	u := &unit{action: a, records: records, zone: records[0].zone}
+	for _, e := range slices.Concat(records, registry) {
+		u.err = cmp.Or(u.err, e.badKey)
+	}
+	if u.err != nil || u.zone == nil {
+		u.err = cmp.Or(u.err, errNoZone)
+		return u
+	}
+	for _, txt := range registry {
+		if txt.zone != nil {
+			u.registry = append(u.registry, txt)
+		} else if a != remove {
+			w.log.warnOnce("skipping a registry TXT that is outside every zone, so external-dns will not own its record; "+
+				"a --txt-prefix such as %{record_type}-owner. keeps it inside", "record", u.String(), "txt", txt.Name)
+		}
+	}
+	return u
+}
+
+// keepSharedRegistry is for an alias A that becomes a CNAME, or the other way. Both have
+// the same TXT, which external-dns deletes with the one and, as it exists, does not create
+// with the other. The new record would be left without an owner.
+func keepSharedRegistry(created, removed []*unit) {
+	isNotedAsCNAME := func(e edit) bool { return e.Type == "CNAME" || e.Type == "A" && e.property(propertyAlias) == "true" }
+	lacksTXT := map[row]bool{}
+	for _, u := range created {
+		if len(u.registry) < len(u.records) && slices.ContainsFunc(u.records, isNotedAsCNAME) {
+			lacksTXT[row{u.name(), u.records[0].SetID}] = true
+		}
+	}
+	for _, u := range removed {
+		if len(u.records) == 1 && isNotedAsCNAME(u.records[0]) && lacksTXT[row{u.name(), u.records[0].SetID}] {
+			u.registry = nil
+		}
+	}
+}
