@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"sync/atomic"
@@ -300,5 +301,27 @@ func TestAReadSettlesKeysWhileWritesArePaused(t *testing.T) {
 		r.Remove(host(2))
 		elapse(2 * period)
 		assert.Equal(t, reconcile.Status{State: reconcile.Synced}, r.Status(host(2)))
+	})
+}
+
+func TestABacklogOfBadRecordsKeepsToThePace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z, rng := inMemory(t, nil), rand.New(rand.NewPCG(1, 1))
+		z.refuse(func(r providertest.Request) error {
+			switch {
+			case r.Submit == nil:
+				return nil
+			case len(keysOf(r)) > 8 || rng.IntN(3) == 0:
+				return io.ErrUnexpectedEOF
+			}
+			return &provider.Error{Kind: provider.ErrRejected}
+		})
+		r := start(t, me, nil, z.client)
+		for n := range 1000 {
+			r.Set(badHost(n), a(badHost(n), 1))
+		}
+		r.Ready()
+		elapse(time.Hour)
+		assert.LessOrEqual(t, z.takeReads()+len(z.takeWrites()), 1500)
 	})
 }

@@ -151,6 +151,13 @@ func (w *worker) beginBacklog(ctx context.Context, next *alarm) bool {
 			return true
 		}
 	}
+	if !w.outage.isOn() && w.outage.partSize > 0 && w.suspicion.isOn() {
+		// Small parts would each be searched, at no pace, in a zone that seems to refuse all.
+		w.outage.partSize = 0
+		for _, name := range w.outage.take() {
+			w.retries.add(name, false, next.now)
+		}
+	}
 	return w.begin(ctx, backlogPass, w.outage.take())
 }
 
