@@ -150,6 +150,9 @@ func (c *controller) wishOf(ctx context.Context, svc *corev1.Service) (*wish, er
 		}
 	}
 	asked, malformed := hostnames(svc)
+	if malformed != nil {
+		asked = likelyHostnames(svc)
+	}
 	names, refusals := c.rules.filter(svc.Namespace, asked, c.zones)
 	c.events.warn(svc, reasonNotAllowed, refusals)
 	sets, err := records(svc, endpoints.Items, names)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -51,6 +52,18 @@ func hostnames(svc *corev1.Service) ([]changeset.Name, error) {
 		names = append(names, name)
 	}
 	return names, errors.Join(errs...)
+}
+
+// likelyHostnames reads a malformed annotation as it was probably meant, so that a slip such
+// as a missing comma does not free its names for others.
+func likelyHostnames(svc *corev1.Service) (names []changeset.Name) {
+	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;:/"'[]`, r) }
+	for text := range strings.FieldsFuncSeq(svc.Annotations[hostnameAnnotation], isSeparator) {
+		if name, err := changeset.ParseName(text); err == nil {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // records returns what svc wants at names. After an error that is unknown.

@@ -80,6 +80,8 @@ type zoneFollower struct {
 	named []provider.Backend
 	// ids has the reconciler's zones. It is nil until they are first known.
 	ids map[changeset.Name]string
+	// isUntold says that onChange is owed a call, once a refresh has gone without a fault.
+	isUntold bool
 }
 
 // Start does not end when the provider is down, as a restart would not mend that.
@@ -122,7 +124,9 @@ func (f *zoneFollower) refresh(ctx context.Context) error {
 			err = errors.Join(err, f.add(backend))
 		}
 	}
-	if hasChanged {
+	f.isUntold = f.isUntold || hasChanged
+	if f.isUntold && err == nil {
+		f.isUntold = false
 		f.onChange()
 	}
 	return err

@@ -57,12 +57,15 @@ func (c *claims) losers() int {
 
 // put adds the claim of s, or replaces it.
 func (c *claims) put(s *source, sets []changeset.RRSet) {
+	added := &claim{source: s, sets: sets}
+	if old := c.of(s); old != nil {
+		added.share.fallback = old.share.fallback
+	}
 	c.remove(s)
 	if len(c.ranked) == 1 && c.bySource == nil {
 		c.bySource, c.wanting = map[*source]*claim{}, map[string]int{}
 		c.index(c.winner())
 	}
-	added := &claim{source: s, sets: sets}
 	heap.Push(&c.ranked, added)
 	if c.bySource != nil {
 		c.index(added)

@@ -68,7 +68,7 @@ func (e *entry) claim(s *source, sets []changeset.RRSet) {
 		return
 	}
 	before := e.claims.winner()
-	if e.isMerged() || e.zone.r.options.Merge && before != nil && before.source != s {
+	if e.isMerged() || e.zone.r.options.Merge && e.concernsOthersThan(s) {
 		e.join(s, sets)
 		return
 	}
@@ -88,6 +88,15 @@ func (e *entry) claim(s *source, sets []changeset.RRSet) {
 			e.warnOfLoser(before.source)
 		}
 	}
+}
+
+func (e *entry) concernsOthersThan(s *source) bool {
+	for other := range e.sources {
+		if other != s {
+			return true
+		}
+	}
+	return false
 }
 
 func (e *entry) warnOfLoser(s *source) {
@@ -151,7 +160,9 @@ func (e *entry) changed() {
 	e.version, e.wasSynced = r.version, false
 	e.zone.markDirtyLocked(e.key.Name)
 	e.setState(Pending, nil)
-	r.watchers.notifyAllOf(e)
+	if !e.isMerged() { // there, one source's change says nothing of the others
+		r.watchers.notifyAllOf(e)
+	}
 }
 
 // setSynced is told whether the zone has the key. It may not if the policy keeps it.
@@ -172,6 +183,9 @@ func (e *entry) setState(state State, err error) {
 		e.replaces.judgeAgain()
 	case state == Synced && e.isWanted():
 		e.wasSynced = true
+		if first := e.claims.winner(); !e.isMerged() {
+			first.share.fallback = first.sets[0] // in case another source joins it
+		}
 		e.leaveReplacement(e.hasLanded)
 		e.zone.noteLandedInChildLocked(e.key.Name)
 	case state == Synced:

@@ -22,7 +22,8 @@ type merge struct {
 	leftOut, refused int
 	// trialSize, if not zero, is the most claims with new values to go in one write.
 	trialSize int
-	refusals  int
+	// refusals counts the claims that were refused alone, and streak those since a trial landed.
+	refusals, streak int
 }
 
 // A share is how far one claim on a merged key has got.
@@ -59,24 +60,27 @@ func (e *entry) join(s *source, sets []changeset.RRSet) {
 		if !e.isMerged() {
 			e.startMerge()
 		}
-		var fallback changeset.RRSet
 		if old := e.claims.of(s); old != nil {
-			fallback = old.share.fallback
 			e.merge.count(old, -1)
 		}
 		e.claims.put(s, sets)
-		e.claims.of(s).share.fallback = fallback
+		e.deletion = deletion{}
 	})
 	delete(e.merge.leaving, s)
 	s.entries[e] = struct{}{}
+	e.zone.r.watchers.notify(s)
 	e.changed()
 }
 
+// startMerge has the sources that waited for the key's deletion wait for their values to go.
 func (e *entry) startMerge() {
-	first := e.claims.winner()
-	e.merge = &merge{planned: first.sets, leaving: map[*source]uint64{}}
-	if e.state == Synced {
-		first.share = share{isSynced: true, fallback: first.sets[0]}
+	e.merge = &merge{planned: e.wanted(), leaving: map[*source]uint64{}}
+	for _, s := range e.awaitingDeletion {
+		e.merge.leaving[s] = e.version
+	}
+	e.awaitingDeletion = nil
+	if first := e.claims.winner(); first != nil {
+		first.share.isSynced = e.state == Synced
 	}
 }
 
@@ -87,6 +91,7 @@ func (e *entry) leave(s *source) {
 		e.claims.remove(s)
 	})
 	e.merge.leaving[s] = e.zone.r.version + 1
+	e.zone.r.watchers.notify(s)
 	e.changed()
 }
 
@@ -94,6 +99,17 @@ func (e *entry) leave(s *source) {
 func (e *entry) endMerge() {
 	e.awaitingDeletion = append(e.awaitingDeletion, e.leavers()...)
 	e.merge = nil
+}
+
+// followers returns the sources of a merged key whose status is that of the entry.
+func (e *entry) followers() []*source {
+	sources := e.leavers()
+	for _, c := range e.claims.ranked {
+		if state, _ := c.share.status(Pending, nil); state == Pending {
+			sources = append(sources, c.source)
+		}
+	}
+	return sources
 }
 
 func (e *entry) leavers() []*source {

@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,13 +19,16 @@ type draft struct {
 	// parts is in the order of the sources' names.
 	parts []*part
 
+	// These refuse what could not be written: one set, or the union with some parts on trial.
+	checkAlone func(changeset.RRSet) error
+	checkTrial func([]*part) error
+
 	// sets is what to plan, and included the parts that it stands for.
 	sets     []changeset.RRSet
 	included []*part
-	// onTrial has those of them that bring new values, and waiting counts the ones that
-	// are left for a later write.
-	onTrial []*part
-	waiting int
+	// onTrial has those of them that bring new values, and waiting the ones that are
+	// left for a later write.
+	onTrial, waiting []*part
 	// retriesRefused says that the part on trial has been refused before, and isOnlyTheTrial
 	// that there would be no set without what is on trial.
 	retriesRefused, isOnlyTheTrial bool
@@ -64,7 +66,7 @@ func (d *draft) compose(live changeset.RRSet, kind passKind, checkSize func(chan
 	var untried, refused []*part
 	for _, p := range fitting {
 		switch {
-		case contents.hasValuesOf(p.set):
+		case contents.bearsOut(p.set):
 			d.included = append(d.included, p)
 		case p.refusal == nil || kind == releasePass:
 			untried = append(untried, p)
@@ -73,12 +75,13 @@ func (d *draft) compose(live changeset.RRSet, kind passKind, checkSize func(chan
 		}
 	}
 	base := func(trial []*part) []changeset.RRSet { return d.ingredients(fitting, trial, contents) }
-	fits := func(trial []*part) error { return checkSize(union(fitting[0].set, base(trial))) }
+	d.checkAlone = checkSize
+	d.checkTrial = func(trial []*part) error { return checkSize(union(fitting[0].set, base(trial))) }
 	d.isOnlyTheTrial = len(base(nil)) == 0
 
-	d.onTrial = d.chooseTrial(untried, fits)
+	d.onTrial = d.chooseTrial(untried)
 	if len(d.onTrial) == 0 && len(refused) > 0 && (kind.retries() || d.isOnlyTheTrial) {
-		d.onTrial = d.chooseTrial([]*part{slices.MinFunc(refused, func(a, b *part) int { return cmp.Compare(a.turn, b.turn) })}, fits)
+		d.onTrial = d.chooseTrial([]*part{slices.MinFunc(refused, func(a, b *part) int { return cmp.Compare(a.turn, b.turn) })})
 	}
 	d.retriesRefused = len(d.onTrial) == 1 && d.onTrial[0].refusal != nil
 	ingredients := base(d.onTrial)
@@ -114,26 +117,31 @@ func canMerge(a, b changeset.RRSet) bool {
 	return maps.Equal(a.Attrs(), b.Attrs())
 }
 
-// chooseTrial returns the candidates for the next write, and leaves out those that do
-// not fit. The small ones go first, so that one large claim does not keep out many.
-func (d *draft) chooseTrial(candidates []*part, fits func([]*part) error) []*part {
-	slices.SortStableFunc(candidates, func(a, b *part) int { return cmp.Compare(sizeOf(a.set), sizeOf(b.set)) })
-	for len(candidates) > 0 && fits(candidates) != nil {
-		first := sort.Search(len(candidates), func(i int) bool { return fits(candidates[:i+1]) != nil })
-		err := fits(candidates[:first+1])
-		// A value that the provider cannot store says nothing of the later ones.
-		end := first + 1
-		if errors.Is(err, changeset.ErrTooLarge) {
-			end = len(candidates)
-		}
-		for _, p := range candidates[first:end] {
-			p.misfit = err
-		}
-		candidates = slices.Delete(candidates, first, end)
+// chooseTrial returns the candidates for the next write.
+func (d *draft) chooseTrial(candidates []*part) []*part {
+	if len(candidates) > 0 && d.checkTrial(candidates) != nil {
+		candidates = d.leaveOutWhatDoesNotFit(candidates)
 	}
 	size := min(cmp.Or(d.trialSize, len(candidates)), len(candidates))
-	d.waiting += len(candidates) - size
+	d.waiting = append(d.waiting, candidates[size:]...)
 	return candidates[:size]
+}
+
+// leaveOutWhatDoesNotFit takes the small ones first, so that one large claim does not keep out many.
+func (d *draft) leaveOutWhatDoesNotFit(candidates []*part) []*part {
+	for _, p := range candidates {
+		p.misfit = d.checkAlone(p.set)
+	}
+	candidates = slices.DeleteFunc(candidates, func(p *part) bool { return p.misfit != nil })
+	slices.SortStableFunc(candidates, func(a, b *part) int { return cmp.Compare(sizeOf(a.set), sizeOf(b.set)) })
+	fit := sort.Search(len(candidates), func(i int) bool { return d.checkTrial(candidates[:i+1]) != nil })
+	if fit < len(candidates) {
+		tooLarge := d.checkTrial(candidates[:fit+1])
+		for _, p := range candidates[fit:] {
+			p.misfit = tooLarge
+		}
+	}
+	return candidates[:fit]
 }
 
 // ingredients returns the sets of the parts that are in the zone or on trial. Each of the
@@ -145,11 +153,27 @@ func (d *draft) ingredients(fitting, trial []*part, live contents) (sets []chang
 		sets = append(sets, p.set)
 	}
 	for _, p := range d.parts {
-		if !isTaken[p] && !p.fallback.IsZero() && canMerge(fitting[0].set, p.fallback) && live.hasValuesOf(p.fallback) {
-			sets = append(sets, p.fallback)
+		if isTaken[p] {
+			continue
+		}
+		// After a restart there is no fallback, but it may be only the TTL that is new.
+		for _, had := range []changeset.RRSet{p.fallback, p.set} {
+			if countValues(had) > 0 && canMerge(fitting[0].set, had) && live.hasValuesOf(had) {
+				sets = append(sets, withTTLOfAtLeast(had, live.set.TTL()))
+				break
+			}
 		}
 	}
 	return sets
+}
+
+func withTTLOfAtLeast(set changeset.RRSet, ttl uint32) changeset.RRSet {
+	if set.TTL() >= ttl {
+		return set
+	}
+	spec := set.Spec()
+	spec.TTL = ttl
+	return changeset.Observed(spec, changeset.Observation{})
 }
 
 // union joins sets that can be merged with model.

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -58,9 +59,12 @@ func (w *worker) settleDraftLocked(p *pass, key changeset.Key) {
 	}
 	d.entry.dismissLeavers(p.version)
 	d.merge.trialSize *= 2
+	if len(d.onTrial) > 0 {
+		d.merge.streak = 0
+	}
 	// If a refused claim has landed, the provider may have changed its mind about the others.
 	hasAnotherChance := d.retriesRefused && d.entry.forgetRefusals()
-	if d.waiting > 0 || hasAnotherChance {
+	if len(d.waiting) > 0 || hasAnotherChance {
 		w.deferred.add(key.Name)
 	} else {
 		d.merge.trialSize = 0
@@ -84,17 +88,34 @@ func (w *worker) blameClaimsLocked(p *pass, result provider.Result) bool {
 		return false
 	}
 	d.merge.trialSize = max(len(d.onTrial)/2, 1)
-	if len(d.onTrial) == 1 {
-		d.merge.refusals++
-		d.entry.updateShare(d.onTrial[0].claim, func(s *share) { s.refusal, s.turn = result.Err, d.merge.refusals })
-		w.noteRefusedClaimsLocked(result.Key.Name)
-	}
 	w.suspicion.noteRefused(result.Key.Name, result.Err)
-	if len(d.onTrial) == 1 && d.isOnlyTheTrial && d.waiting == 0 {
-		return false
+	if len(d.onTrial) == 1 {
+		d.noteRefusedAloneLocked(result.Err)
+		w.noteRefusedClaimsLocked(result.Key.Name)
+		if d.isOnlyTheTrial && len(d.waiting) == 0 {
+			return false
+		}
 	}
 	w.deferred.add(result.Key.Name)
 	return true
+}
+
+// streakToSuspect claims that are refused alone, one after the other, suggest that the
+// provider minds the key and not their values.
+const streakToSuspect = 8
+
+func (d *draft) noteRefusedAloneLocked(refusal error) {
+	d.merge.refusals++
+	d.merge.streak++
+	d.entry.updateShare(d.onTrial[0].claim, func(s *share) { s.refusal, s.turn = refusal, d.merge.refusals })
+	if d.merge.streak < streakToSuspect {
+		return
+	}
+	unsent := fmt.Errorf("not sent yet, as the key seems to be refused whatever its values: %w", refusal)
+	for _, part := range d.waiting {
+		d.entry.updateShare(part.claim, func(s *share) { s.refusal = unsent })
+	}
+	d.waiting = nil
 }
 
 func (w *worker) noteRefusedClaimsLocked(name changeset.Name) {

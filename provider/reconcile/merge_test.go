@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -290,4 +291,94 @@ func (m mergeModel) checkEnd(t *testing.T, r running, z *watched) {
 	}
 	stats := r.Stats()[0]
 	require.Equal(t, [3]int{len(unions), 0, 0}, [3]int{stats.Synced, stats.Pending, stats.Failed})
+}
+
+func TestAValueStaysWhenASourceJoinsAKeyThatIsFailing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := inMemory(t, nil)
+		z.refuse(rejectBadValues)
+		r := start(t, me, merging, z.client)
+		r.Set("a", a("web", 1))
+		r.Ready()
+		r.requireSynced("a")
+		r.Set("a", record("web", changeset.A, "10.0.0.1", "10.66.0.1"))
+		elapse(time.Minute)
+		r.Set("b", a("web", 2))
+		r.requireSynced("b")
+		assert.Equal(t, []string{"web A 10.0.0.1,10.0.0.2"}, z.records())
+	})
+}
+
+func TestASourceWhoseTTLIsRefusedFailsAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := inMemory(t, nil)
+		z.refuse(func(r providertest.Request) error {
+			if r.Submit != nil && slices.ContainsFunc(r.Submit.Batch.Changes(), func(c changeset.Change) bool { return c.New().TTL() == 1 }) {
+				return &provider.Error{Kind: provider.ErrRejected}
+			}
+			return nil
+		})
+		z.fill(t, record("web", changeset.A, "10.0.0.1", "10.0.0.2", "10.0.0.3"))
+		r := start(t, me, merging, z.client)
+		r.Set("a", a("web", 1))
+		r.Set("b", withTTL(a("web", 2), 1))
+		r.Set("c", a("web", 4))
+		r.Ready()
+		r.requireSynced("a", "c")
+		require.ErrorIs(t, r.wait("b").Err(), provider.ErrRejected)
+		assert.Equal(t, []string{"web A 10.0.0.1,10.0.0.2,10.0.0.4"}, z.records())
+	})
+}
+
+func TestARemovedSourceWaitsForTheOneThatFollowsIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := inMemory(t, nil)
+		r := start(t, me, merging, z.client)
+		r.Set("a", a("web", 1))
+		r.Ready()
+		r.requireSynced("a")
+		z.failWrites(io.ErrUnexpectedEOF)
+		r.Remove("a")
+		r.Set("b", a("web", 2))
+		assert.Equal(t, reconcile.Failed, r.wait("a").State, "its value is still there")
+		z.refuse(nil)
+		elapse(time.Minute)
+		r.requireSynced("a", "b")
+	})
+}
+
+func TestAMergedKeyThatIsAlwaysRefusedCostsFewWrites(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := inMemory(t, nil)
+		z.failWrites(&provider.Error{Kind: provider.ErrDenied})
+		r := start(t, me, merging, z.client)
+		for n := range 1000 {
+			r.Set(pod(n), a("web", n))
+		}
+		r.Ready()
+		require.ErrorIs(t, r.wait(pod(500)).Err(), provider.ErrDenied)
+		elapse(time.Hour)
+		assert.LessOrEqual(t, len(z.takeWrites()), 60)
+		z.refuse(nil)
+		elapse(6 * time.Minute)
+		assert.Len(t, z.get(a("web", 0).Key()).Values(), 1000)
+	})
+}
+
+func TestAWatchOfAMergedKeyHearsOnlyOfTheSourcesThatChange(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, me, merging, inMemory(t, nil).client)
+		r.Ready()
+		var heard atomic.Int64
+		go func() {
+			for range r.Watch(t.Context()) {
+				heard.Add(1)
+			}
+		}()
+		for n := range 200 {
+			r.Set(pod(n), a("web", n))
+			elapse(time.Second)
+		}
+		assert.LessOrEqual(t, heard.Load(), int64(4*200))
+	})
 }

@@ -189,3 +189,16 @@ func TestTakingOverFromExternalDNS(t *testing.T) {
 		assert.Equal(t, [2]int{3, 2}, [2]int{r.Stats()[0].Synced, r.Stats()[0].Failed})
 	})
 }
+
+func TestNoDeleteLeavesUnmarkedSetsOfTheSameType(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := inMemory(t, nil)
+		z.Put(changeset.Must(route53.Routed(a("api", 1), "eu", route53.Weighted(1))), a("web", 1))
+		r := start(t, changeset.Policy{Owner: "me", AdoptReplaced: true}, &reconcile.Options{NoDelete: true}, z.client)
+		r.Set("api", a("api", 2))
+		r.Set("web", record("web", changeset.CNAME, "lb.example.net"))
+		r.Ready()
+		r.requireSynced("web")
+		require.ErrorIs(t, r.wait("api").Err(), changeset.ErrConflict)
+	})
+}

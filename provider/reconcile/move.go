@@ -11,19 +11,25 @@ import (
 // the child. So the parent keeps a copy of such a name, with the same claims as the
 // child. The copy goes only once the name has landed in the child and is delegated.
 
-// originalsLocked returns the keys at name that are wanted in the zones below z.
-func (z *zone) originalsLocked(name changeset.Name) (originals []*entry) {
+// wantedBelowLocked returns the keys at name that are wanted in the zones below z. Those
+// of a zone in between are copies themselves.
+func (z *zone) wantedBelowLocked(name changeset.Name) (below []*entry) {
 	for child := range z.r.zonesAround(name) {
 		if child == z {
 			break
 		}
 		for _, e := range child.byName[name] {
-			if e.isWanted() && !e.isCopy {
-				originals = append(originals, e)
+			if e.isWanted() {
+				below = append(below, e)
 			}
 		}
 	}
-	return originals
+	return below
+}
+
+// takesCopyOfLocked is false for the child's own sets at a name that z is to delegate.
+func (z *zone) takesCopyOfLocked(key changeset.Key) bool {
+	return key.Type == changeset.NS || key.Type == changeset.DS || !z.isWantedLocked(changeset.Key{Name: key.Name, Type: changeset.NS})
 }
 
 // keepCopiesForLocked makes copies of the keys that are wanted within a new child. Those
@@ -40,15 +46,14 @@ func (z *zone) keepCopiesForLocked(child *zone) {
 // followMoveLocked starts or ends the copy of name. Owned has our keys there, and
 // delegates reports whether the parent delegates a child.
 func (z *zone) followMoveLocked(name changeset.Name, owned []changeset.Key, delegates func(child changeset.Name) bool) {
-	originals := z.originalsLocked(name)
 	if !z.copies.has(name) {
-		if len(originals) == 0 || !slices.ContainsFunc(owned, z.isLeftBehindLocked) {
+		if len(z.wantedBelowLocked(name)) == 0 || !slices.ContainsFunc(owned, z.isLeftBehindLocked) {
 			return
 		}
-		z.startCopyLocked(name, originals)
+		z.startCopiesLocked(name)
 	}
-	needsCopy := func(original *entry) bool { return original.state != Synced || !delegates(original.zone.name()) }
-	if !slices.ContainsFunc(originals, needsCopy) {
+	needsCopy := func(below *entry) bool { return below.state != Synced || !delegates(below.zone.name()) }
+	if !slices.ContainsFunc(z.wantedBelowLocked(name), needsCopy) {
 		z.endCopyLocked(name)
 	}
 }
@@ -61,15 +66,27 @@ func (z *zone) isLeftBehindLocked(key changeset.Key) bool {
 	return z.deletions.past[key].deletion.reason != requested
 }
 
-func (z *zone) startCopyLocked(name changeset.Name, originals []*entry) {
-	z.copies.add(name)
-	for _, original := range originals {
-		if e := z.entryLocked(original.key); !e.isWanted() { // or else it is glue, which both zones have
-			e.isCopy = true
-			for _, c := range original.claims.ranked {
-				e.claim(c.source, c.sets)
+// startCopiesLocked also starts one in each zone between z and the child, as z may come to
+// delegate that zone while the child is still not delegated.
+func (z *zone) startCopiesLocked(name changeset.Name) {
+	for _, original := range z.wantedBelowLocked(name) {
+		for parent := range original.zone.parents() {
+			if !original.isCopy && parent.name().Within(z.name()) {
+				parent.copyLocked(original)
 			}
 		}
+	}
+}
+
+func (z *zone) copyLocked(original *entry) {
+	if z.isWantedLocked(original.key) || !z.takesCopyOfLocked(original.key) {
+		return // it is a copy already, or glue, which both zones have
+	}
+	z.copies.add(original.key.Name)
+	e := z.entryLocked(original.key)
+	e.isCopy = true
+	for _, c := range original.claims.ranked {
+		e.claim(c.source, c.sets)
 	}
 }
 
@@ -81,6 +98,7 @@ func (z *zone) endCopyLocked(name changeset.Name) {
 		}
 		e.isCopy = false
 	}
+	z.noteLandedInChildLocked(name)
 }
 
 // addCopiesLocked adds, to what a source wants, its copies in parent zones.
@@ -89,7 +107,7 @@ func addCopiesLocked(wanted map[*entry][]changeset.RRSet) {
 	for original, sets := range wanted {
 		for z := range original.zone.parents() {
 			switch name := original.key.Name; {
-			case z.copies.has(name):
+			case z.copies.has(name) && z.takesCopyOfLocked(original.key):
 				copies[z.entryLocked(original.key)] = sets
 			case len(z.byName[name])+z.keeps.spared[name] > 0:
 				z.reconsiderLocked(original.key)

@@ -69,23 +69,38 @@ func (w *worker) gather(p *pass) {
 	}
 	p.desired, p.purposes, p.drafts = nil, map[changeset.Key]string{}, map[changeset.Key]*draft{}
 	p.spared, p.leftOut, p.failing = map[changeset.Key]bool{}, map[changeset.Key]bool{}, map[changeset.Key]error{}
-	delegates := func(child changeset.Name) bool { return w.cache.delegates(z.name(), child) }
 	for name := range p.names {
-		owned := w.cache.index.Owned(name)
-		z.requestKeptLocked(name, owned)
-		z.followMoveLocked(name, owned, delegates)
-		for _, key := range z.spareLocked(name, owned, w.cache.has) {
-			p.spared[key] = true
-		}
-		for _, key := range owned {
-			if !p.spared[key] {
-				z.entryLocked(key) // one that nobody wants needs an entry too, for its deletion
-			}
-		}
+		w.gatherDeletionsLocked(p, name)
 		w.gatherEntriesLocked(p, name)
 		delete(z.dirty, name)
 	}
 	p.version = z.r.version
+}
+
+// gatherDeletionsLocked sorts the keys at name that nobody wants into those that are to go,
+// which need an entry too, and those that are spared.
+func (w *worker) gatherDeletionsLocked(p *pass, name changeset.Name) {
+	z, owned := w.zone, w.cache.index.Owned(name)
+	z.requestKeptLocked(name, owned)
+	z.followMoveLocked(name, owned, func(child changeset.Name) bool { return w.cache.delegates(z.name(), child) })
+	for _, key := range z.spareLocked(name, owned, w.cache.has) {
+		p.spared[key] = true
+	}
+	for _, key := range owned {
+		if !p.spared[key] {
+			z.entryLocked(key)
+		}
+	}
+	if !w.options.NoDelete || !z.policy.AdoptReplaced {
+		return
+	}
+	// The planner would also delete what has no marker, for a change of routing.
+	isForcedOut := z.forcedOutLocked(name)
+	for _, set := range w.cache.snapshot.At(name) {
+		if key := set.Key(); !z.isWantedLocked(key) && !isForcedOut(key) {
+			p.spared[key] = true
+		}
+	}
 }
 
 func (w *worker) gatherEntriesLocked(p *pass, name changeset.Name) {

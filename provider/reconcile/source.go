@@ -136,7 +136,9 @@ func (r *Reconciler) Remove(source string) {
 	}
 	s := r.sourceLocked(source)
 	if !s.removed {
-		s.awaitsUnclaimed = !s.wasSet && (len(s.kept) == 0 || s.keepsAll)
+		neverSaid := !s.wasSet && (len(s.kept) == 0 || s.keepsAll)
+		zoneIsToCome := r.awaitsFirstZonesLocked() || !r.ready && len(s.noZone) > 0
+		s.awaitsUnclaimed = neverSaid || zoneIsToCome
 	}
 	s.sets, s.isCurrent = nil, false
 	s.removed, s.removedAt = true, time.Now()

@@ -127,6 +127,12 @@ func (ws *watchers) notify(s *source) {
 // notifyAllOf visits the entry's sources or the sources that are watched singly,
 // whichever are fewer.
 func (ws *watchers) notifyAllOf(e *entry) {
+	if e.isMerged() {
+		for _, s := range e.followers() {
+			ws.notify(s)
+		}
+		return
+	}
 	for _, w := range ws.ofAll {
 		w.entries[e] = struct{}{}
 		signal(w.wake)

@@ -51,6 +51,13 @@ func (r *Reconciler) AddZone(client *provider.Client) error {
 		z.addKeepsLocked(s)
 	}
 	r.routeAgainLocked(z.name())
+	for parent := range z.parents() {
+		for name := range parent.copies {
+			if name.Within(z.name()) {
+				z.startCopiesLocked(name)
+			}
+		}
+	}
 	r.tellLingeringLocked()
 	r.startWorkerLocked(z)
 	return nil
@@ -59,8 +66,8 @@ func (r *Reconciler) AddZone(client *provider.Client) error {
 // RemoveZone has the reconciler leave a zone as it is. No write to it starts any more,
 // though one in flight may land, and no source waits for it.
 //
-// Sets that are still wanted go to the closest zone above it. Without one, they fail
-// with [changeset.ErrOutOfScope].
+// Sets that are still wanted go to the closest zone above it. If there is none, or that
+// still delegates the name, they fail with [changeset.ErrOutOfScope].
 func (r *Reconciler) RemoveZone(name changeset.Name) error {
 	r.mu.Lock()
 	defer r.unlock()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -31,6 +32,9 @@ func TestZonesMayComeAfterTheSources(t *testing.T) {
 		r.Set("web", a("web", 2))
 		r.Keep("kept", below("kept"))
 		r.Remove("gone")
+		r.Set("gone since", a("gone", 1))
+		r.Remove("gone since")
+		assert.Equal(t, reconcile.Pending, r.Status("gone since").State)
 		require.ErrorIs(t, r.Status("web").Err(), changeset.ErrOutOfScope)
 		assert.Equal(t, []reconcile.ZoneStats{{Failed: 1, NoZone: 1}}, r.Stats())
 		assert.Equal(t, reconcile.Pending, r.Status("gone").State, "its records may be in a zone to come")
@@ -148,6 +152,7 @@ func TestADelegationStaysUntilTheZoneThatTakesItIsDelegated(t *testing.T) {
 		elapse(time.Hour)
 		assert.Equal(t, []string{"dev.eu NS ns.example.net."}, top.records())
 		assert.Equal(t, top.records(), middle.records())
+		r.requireSynced("dev")
 
 		r.Set("eu", delegation("eu"))
 		elapse(time.Minute)
@@ -155,6 +160,43 @@ func TestADelegationStaysUntilTheZoneThatTakesItIsDelegated(t *testing.T) {
 		assert.Equal(t, []string{"eu NS ns.example.net."}, top.records())
 		assert.Equal(t, []string{"dev.eu A 10.0.0.1"}, bottom.records())
 	})
+}
+
+func TestAZoneBetweenAParentAndItsChildGetsACopy(t *testing.T) {
+	for _, order := range []string{"middle first", "middle last", "after a restart"} {
+		synctest.Test(t, func(t *testing.T) {
+			top, middle, bottom := inMemory(t, nil), namedInMemory(t, below("eu"), nil), namedInMemory(t, below("dev.eu"), nil)
+			top.fill(t, a("app.dev.eu", 1))
+			r := start(t, me, nil, top.client)
+			r.Set("app", a("app.dev.eu", 1))
+			added := []*provider.Client{middle.client, bottom.client}
+			if order == "middle last" {
+				slices.Reverse(added)
+			}
+			for _, client := range added {
+				if order != "after a restart" {
+					r.Ready()
+					elapse(time.Minute)
+				}
+				require.NoError(t, r.AddZone(client))
+			}
+			if order == "after a restart" {
+				r.stop()
+				r = start(t, me, nil, top.client, middle.client, bottom.client)
+				r.Set("app", a("app.dev.eu", 1))
+			}
+			r.Set("eu", delegation("eu"))
+			r.Ready()
+			elapse(time.Hour)
+			assert.Equal(t, []string{"eu NS ns.example.net."}, top.records(), order)
+			assert.Equal(t, []string{"app.dev.eu A 10.0.0.1"}, middle.records(), order)
+
+			r.Set("dev", delegation("dev.eu"))
+			elapse(time.Minute)
+			assert.Equal(t, []string{"dev.eu NS ns.example.net."}, middle.records(), order)
+			r.requireSynced("app")
+		})
+	}
 }
 
 // A fleet is the hosted zones of one account, and the names that have been in any of them.
