@@ -70,8 +70,8 @@ func (b *Builder) RemoveKey(key Key) *Builder {
 
 // Together makes the edits of keys land in one request or not at all. If one of them
 // is held, refused or under [Policy.Keep], or they fit no request, none is made, even with
-// [SplitOptions.BreakGroups]. An edit whose result is already there counts as made.
-// Calls that share a key join up. Each key must be edited, before or after this call.
+// [SplitOptions.BreakGroups]. A set that is already as edited becomes a precondition of
+// the others. Calls that share a key join up. Each key must be edited, before or after this call.
 func (b *Builder) Together(keys ...Key) *Builder {
 	b.together = append(b.together, slices.Clone(keys))
 	return b

@@ -108,9 +108,9 @@ func TestTogether(t *testing.T) {
 	small := changeset.Rules{Sizer: changeset.Sizer{Limits: changeset.Cost{Changes: 2}}, BreakGroups: true}
 	conflict, tooLarge := changeset.ErrConflict, changeset.ErrTooLarge
 	for name, c := range map[string]diffCase{
-		"calls that share a key join":  {have: sets("z" + a1), groups: []string{"+other A", "-z A, +x A, +y A"}},
-		"what is there counts as made": {have: sets("z"+a1, "x"+a1), groups: []string{"+other A", "-z A, +y A"}},
-		"and still joins the others":   {have: sets("z"+a1, "y"+a1), groups: []string{"+other A", "-z A, +x A"}},
+		"calls that share a key join": {have: sets("z" + a1), groups: []string{"+other A", "-z A, +x A, +y A"}},
+		"what is there must stay":     {have: sets("z"+a1, "x"+a1), groups: []string{"+other A", "-z A, +y A, guard"}},
+		"and still joins the others":  {have: sets("z"+a1, "y"+a1), groups: []string{"+other A", "-z A, +x A, guard"}},
 		"one is held": {
 			have: sets("z" + a2), groups: []string{"+other A"}, held: map[string]error{"x A": conflict, "y A": conflict, "z A": conflict},
 		},

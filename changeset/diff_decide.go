@@ -144,7 +144,7 @@ func (pl *planner) decideClaim(st *step) (needed bool) {
 		pl.requireMarker(st)
 	}
 	st.old, st.new = nil, nil
-	st.precondition = s.live
+	st.preconditions = []*RRSet{s.live}
 	return true
 }
 

@@ -136,8 +136,8 @@ func (g *grouper) build(members []*step) Group {
 		}
 		g.changes = append(g.changes, st.markerChanges...)
 		group.unbreakable = group.unbreakable || st.unbreakable
-		if st.precondition != nil {
-			group.Guards = append(group.Guards, *st.precondition)
+		for _, set := range st.preconditions {
+			group.Guards = append(group.Guards, *set)
 		}
 		for _, awaited := range st.after {
 			if n := g.node(awaited); n.done {

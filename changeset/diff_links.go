@@ -49,13 +49,20 @@ func (pl *planner) groupAsAsked() {
 
 func (pl *planner) groupUnbreakably(keys []Key) {
 	var steps []*step
+	var unchanged []*RRSet
+	slices.SortFunc(keys, Key.Compare)
 	for _, key := range keys {
-		if st := pl.slots.get(key).step; st != nil {
-			st.unbreakable = true
-			steps = append(steps, st)
+		if s := pl.slots.get(key); s.step != nil {
+			s.step.unbreakable = true
+			steps = append(steps, s.step)
+		} else if s.live != nil && pl.policy.whyUnmanaged(pl.zone, s.live) == "" {
+			unchanged = append(unchanged, s.live)
 		}
 	}
-	slices.SortFunc(steps, compareSteps)
+	if len(steps) == 0 {
+		return
+	}
+	steps[0].preconditions = append(steps[0].preconditions, unchanged...)
 	sameGroup(steps)
 	// Like a marker, a registry's record is not for Keep to protect.
 	if i := slices.IndexFunc(keys, pl.policy.keeps); i >= 0 && pl.fromBuilder {

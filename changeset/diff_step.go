@@ -80,8 +80,8 @@ type step struct {
 	// old and new are both nil if only the marker changes.
 	old, new      *RRSet
 	markerChanges []Change
-	// precondition is a set that does not change and must still be as it was read.
-	precondition *RRSet
+	// preconditions are sets that do not change and must still be as they were read.
+	preconditions []*RRSet
 	// held is why the step is left out of the plan, or nil.
 	held error
 	// after lists the steps that must not land later than this one. Steps that

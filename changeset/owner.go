@@ -197,7 +197,7 @@ func (pl *planner) requireMarker(st *step) {
 		marker.generation++
 		st.markerChanges = []Change{{old: *old, new: marker.set(old.name)}}
 	default:
-		st.precondition = s.marks.set
+		st.preconditions = []*RRSet{s.marks.set}
 	}
 }
 

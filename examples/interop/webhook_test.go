@@ -155,3 +155,26 @@ func TestWebhookWithTheRegistryOfAnOlderExternalDNS(t *testing.T) {
 	assert.Contains(t, s.sets(), "example.com. A")
 	assert.Contains(t, webhook.String(), "--txt-prefix")
 }
+
+func TestWebhookLeavesNoTXTBehindWhenARecordBecomesAnAlias(t *testing.T) {
+	s := onRoute53(t, nil)
+	url, _ := s.startWebhook()
+	pass := passer(newDriver(t, flagsFor(url)).pass)
+	for _, lb := range list(record("lb", "A", "192.0.2.1"), alias("lb"), record("lb", "A", "192.0.2.1")) {
+		pass.converge(t, list(lb))
+	}
+	assert.Len(t, s.sets(), 2)
+	pass.converge(t)
+	assert.Empty(t, s.sets())
+}
+
+func TestWebhookWithAnAliasThatFollowsItsTarget(t *testing.T) {
+	s := onRoute53(t, nil)
+	url, _ := s.startWebhook()
+	pass := passer(newDriver(t, flagsFor(url)).pass)
+	both := list(record("www", "CNAME", "t."+zone).WithProviderSpecific("alias", "true"), record("t", "A", "192.0.2.1"), record("t", "AAAA", "2001:db8::1"))
+	pass.converge(t, both)
+	assert.Len(t, s.sets(), 2*4)
+	pass.converge(t, both[:2])
+	assert.Len(t, s.sets(), 2*2)
+}

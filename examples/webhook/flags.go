@@ -26,6 +26,7 @@ Flags:
   --health-listen ADDRESS  serve /healthz here (default: nowhere)
   --dry-run                log the changes, and write nothing
   --force                  lift the guard against mass deletion
+  --migrate-from-txt-owner ID   repeat it if external-dns is given this flag
   --default-ttl TIME       for new records that state none (default 5m)
   --drift-period TIME      read each zone this often (default 10m)
   --answer-within TIME     less than external-dns' timeout (default 10s)
@@ -38,6 +39,7 @@ type options struct {
 	where target.Flags
 
 	listen, healthListen                  string
+	formerOwner                           string
 	dryRun, force, help                   bool
 	defaultTTL, driftPeriod, answerWithin time.Duration
 }
@@ -55,6 +57,7 @@ func (o *options) flagSet() *pflag.FlagSet {
 	})
 	fs.StringVar(&o.listen, "listen", "127.0.0.1:8888", "")
 	fs.StringVar(&o.healthListen, "health-listen", "", "")
+	fs.StringVar(&o.formerOwner, "migrate-from-txt-owner", "", "")
 	fs.BoolVar(&o.dryRun, "dry-run", false, "")
 	fs.BoolVar(&o.force, "force", false, "")
 	fs.DurationVar(&o.defaultTTL, "default-ttl", 5*time.Minute, "")

@@ -10,12 +10,14 @@ import (
 // applyGuard holds a mass deletion, as external-dns asks for one whenever a source comes
 // up empty. Records that make way for another at their name are exempt.
 func (j *job) applyGuard() {
-	isReplaced := map[changeset.Name]bool{}
+	created := map[changeset.Name][]edit{}
 	for _, u := range j.units {
-		isReplaced[u.name()] = isReplaced[u.name()] || u.action == create
+		if u.action == create {
+			created[u.name()] = append(created[u.name()], u.records...)
+		}
 	}
 	deletions := slices.DeleteFunc(slices.Clone(j.units), func(u *unit) bool {
-		return u.action != remove || !j.isOpen(u) || isReplaced[u.name()]
+		return u.action != remove || !j.isOpen(u) || slices.ContainsFunc(created[u.name()], u.records[0].makesWayFor)
 	})
 	if len(deletions) == 0 || j.zone.options.force {
 		return
@@ -30,6 +32,12 @@ func (j *job) applyGuard() {
 	for _, u := range deletions {
 		j.fail(u, err)
 	}
+}
+
+// makesWayFor reports a swap to or from a CNAME, between addresses, or between routed sets.
+func (e edit) makesWayFor(next edit) bool {
+	isAddress := func(e edit) bool { return e.key.Type == changeset.A || e.key.Type == changeset.AAAA }
+	return e.key.Type == next.key.Type || e.key.Type == changeset.CNAME || next.key.Type == changeset.CNAME || isAddress(e) && isAddress(next)
 }
 
 // countOwned counts the owner's registry TXTs. If it finds none, as when they are encrypted

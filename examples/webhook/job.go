@@ -27,17 +27,17 @@ type job struct {
 	done   chan struct{}
 }
 
-// start returns the jobs that the units are in. Those at a name which an earlier job is
-// writing stay out of the new one, as they are most often the very same.
-func (z *zone) start(ctx context.Context, running *sync.WaitGroup, units []*unit) (jobs []*job) {
+// start leaves out the units at names which earlier jobs are writing, as they are most
+// often the very same, and returns those jobs too.
+func (z *zone) start(ctx context.Context, running *sync.WaitGroup, units []*unit) (started *job, inTheWay []*job) {
 	z.mu.Lock()
 	defer z.mu.Unlock()
 	j := &job{zone: z, writes: map[*unit][]write{}, done: make(chan struct{})}
 	for _, u := range units {
 		if earlier := z.writing[u.name()]; earlier == nil {
 			j.units = append(j.units, u)
-		} else if !slices.Contains(jobs, earlier) {
-			jobs = append(jobs, earlier)
+		} else if !slices.Contains(inTheWay, earlier) {
+			inTheWay = append(inTheWay, earlier)
 		}
 	}
 	for _, u := range j.units {
@@ -50,7 +50,19 @@ func (z *zone) start(ctx context.Context, running *sync.WaitGroup, units []*unit
 		defer z.mu.Unlock()
 		maps.DeleteFunc(z.writing, func(_ changeset.Name, other *job) bool { return other == j })
 	})
-	return append(jobs, j)
+	return j, inTheWay
+}
+
+// allEnd reports false if ctx ends first.
+func allEnd(ctx context.Context, jobs []*job) bool {
+	for _, j := range jobs {
+		select {
+		case <-j.done:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
 }
 
 func (j *job) run(ctx context.Context) {
@@ -65,15 +77,16 @@ func (j *job) run(ctx context.Context) {
 	j.applyGuard()
 	fresh, retries := j.sortOutRefused()
 
-	// No request spans two zones. A TXT without its record does no harm, so it is the first
-	// to come and the last to go.
-	j.writeElsewhere(ctx, create, update)
+	// No request spans two zones. A record without its TXT would be nobody's for good, so the
+	// TXT is the first to come and the last to go.
+	written := j.writeElsewhere(ctx, create, update)
 	j.withholdDeletions()
 	j.write(ctx, j.zone, fresh, false)
 	for _, units := range retries {
 		j.write(ctx, j.zone, units, true)
 	}
 	j.writeElsewhere(ctx, remove)
+	j.takeBack(ctx, written)
 }
 
 func (j *job) fail(u *unit, err error) {
@@ -101,40 +114,60 @@ func (j *job) withholdDeletions() {
 }
 
 // writeElsewhere is for the TXT of a zone's apex, which most namings put in the zone above.
-func (j *job) writeElsewhere(ctx context.Context, actions ...action) {
+// It returns the units whose TXT it has written.
+func (j *job) writeElsewhere(ctx context.Context, actions ...action) (written []*unit) {
 	for _, u := range j.units {
 		i := slices.IndexFunc(j.writes[u], func(w write) bool { return w.zone != j.zone })
-		if i >= 0 && slices.Contains(actions, u.action) {
-			j.write(ctx, j.writes[u][i].zone, []*unit{u}, false)
+		if i < 0 || !slices.Contains(actions, u.action) {
+			continue
+		}
+		j.write(ctx, j.writes[u][i].zone, []*unit{u}, false)
+		if j.isOpen(u) {
+			written = append(written, u)
+		}
+	}
+	return written
+}
+
+// takeBack deletes the TXTs that were written for new records which then did not come.
+// They would claim a stranger's record of that name.
+func (j *job) takeBack(ctx context.Context, written []*unit) {
+	for _, u := range written {
+		if u.action != create || j.isOpen(u) || u.mayHaveLanded {
+			continue
+		}
+		txt := u.registry[0]
+		if rest, err := txt.resolveRegistry(remove); err == nil {
+			undo := &unit{action: remove, records: u.registry[:1]}
+			j.writes[undo] = []write{{txt.zone, txt.key, rest}}
+			j.write(ctx, txt.zone, []*unit{undo}, false)
 		}
 	}
 }
 
 // write sends the part of the units that is in z.
 func (j *job) write(ctx context.Context, z *zone, units []*unit, isRetry bool) {
-	edits, unitsAt := j.editsIn(z, units)
-	if len(unitsAt) == 0 {
+	edits := j.editsIn(z, units)
+	if edits.Len() == 0 {
 		return
 	}
 	plan, err := edits.Diff(z.name, z.sets(), changeset.Policy{Rules: z.client.Rules(), KeepAttrs: hasNoProperty})
-	if err != nil {
-		for key := range unitsAt {
-			j.takeResult(provider.Result{Key: key, Status: provider.Held, Err: err}, unitsAt[key])
-		}
-		return
+	results := map[changeset.Key]provider.Result{}
+	for _, result := range z.apply(ctx, plan, isRetry) {
+		results[result.Key] = result
 	}
 	var stale []changeset.Key
-	for _, result := range z.apply(ctx, plan, isRetry) {
-		j.takeResult(result, unitsAt[result.Key])
-		if result.Status == provider.Unknown || result.Status == provider.Failed && errors.Is(result.Err, provider.ErrConflict) {
-			stale = append(stale, result.Key, changeset.Key{Name: result.Key.Name, Type: changeset.CNAME})
+	for _, u := range units {
+		if err != nil && j.isOpen(u) {
+			j.fail(u, err)
 		}
+		stale = append(stale, j.takeResult(u, z, results)...)
 	}
 	z.reread(ctx, stale)
 }
 
-func (j *job) editsIn(z *zone, units []*unit) (*changeset.Builder, map[changeset.Key][]*unit) {
-	edits, unitsAt := new(changeset.Builder), map[changeset.Key][]*unit{}
+func (j *job) editsIn(z *zone, units []*unit) *changeset.Builder {
+	edits := new(changeset.Builder)
 	for _, u := range units {
 		var keys []changeset.Key
 		for _, w := range j.writes[u] {
@@ -146,25 +179,37 @@ func (j *job) editsIn(z *zone, units []*unit) (*changeset.Builder, map[changeset
 				edits.Upsert(w.set)
 			}
 			keys = append(keys, w.key)
-			unitsAt[w.key] = append(unitsAt[w.key], u)
 		}
 		if len(keys) > 1 {
 			edits.Together(keys...)
 		}
 	}
-	return edits, unitsAt
+	return edits
 }
 
-func (j *job) takeResult(result provider.Result, units []*unit) {
-	for _, u := range units {
-		if !j.isOpen(u) {
-			continue // another of its keys has told
-		}
+// takeResult goes by the first of the unit's keys that has one, which is its record if
+// that was to change. It returns the keys that must be read again.
+func (j *job) takeResult(u *unit, z *zone, results map[changeset.Key]provider.Result) (stale []changeset.Key) {
+	writes := slices.DeleteFunc(slices.Clone(j.writes[u]), func(w write) bool { return w.zone != z })
+	i := slices.IndexFunc(writes, func(w write) bool { return results[w.key].Status != "" })
+	if i < 0 {
+		return nil
+	}
+	result := results[writes[i].key]
+	if z == j.zone || result.Status != provider.Applied {
 		j.zone.refusals.note(u, result)
-		if result.Status != provider.Applied {
-			j.fail(u, result.Err)
+	}
+	if result.Status == provider.Applied {
+		return nil
+	}
+	j.fail(u, result.Err)
+	u.mayHaveLanded = result.Status == provider.Unknown
+	if u.mayHaveLanded || result.Status == provider.Failed && errors.Is(result.Err, provider.ErrConflict) {
+		for _, w := range writes {
+			stale = append(stale, w.key, changeset.Key{Name: w.key.Name, Type: changeset.CNAME})
 		}
 	}
+	return stale
 }
 
 // apply returns a result for each key that is held or, unless this is a dry run, changed.

@@ -32,9 +32,10 @@ const (
 	maxRetries = 10
 )
 
+// contentsOf leaves out the registry's text, which is new on every pass if it is encrypted.
 func contentsOf(u *unit) string {
 	text := fmt.Sprint(u.action)
-	for _, e := range slices.Concat(u.records, u.registry) {
+	for _, e := range u.records {
 		text += fmt.Sprintf(" %q %d %q %q", e.key, e.TTL, e.Targets, e.Properties)
 	}
 	return text
@@ -47,8 +48,9 @@ func (r *refusals) note(u *unit, result provider.Result) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !isRefused {
-		if result.Status == provider.Applied && len(r.byContents) > 0 {
-			delete(r.byContents, contentsOf(u))
+		// If one lands after all, the fault may have been the zone's, as with a missing permission.
+		if result.Status == provider.Applied && len(r.byContents) > 0 && r.byContents[contentsOf(u)].err != nil && !u.hasNewPartner {
+			clear(r.byContents)
 		}
 		return
 	}
@@ -79,6 +81,7 @@ func (r *refusals) of(units []*unit) map[*unit]refusal {
 func (j *job) sortOutRefused() (fresh []*unit, retries map[changeset.Name][]*unit) {
 	open := slices.DeleteFunc(slices.Clone(j.units), func(u *unit) bool { return !j.isOpen(u) })
 	refused := j.zone.refusals.of(open)
+	markNewPartners(open, refused)
 	byDue := slices.SortedFunc(maps.Keys(refused), func(a, b *unit) int { return refused[a].due.Compare(refused[b].due) })
 	retries = map[changeset.Name][]*unit{}
 	for _, u := range byDue {
@@ -92,7 +95,7 @@ func (j *job) sortOutRefused() (fresh []*unit, retries map[changeset.Name][]*uni
 		switch {
 		case isRetried:
 			retries[u.name()] = append(retries[u.name()], u)
-		case wasRefused && !j.hasNewPartner(u, refused):
+		case wasRefused && !u.hasNewPartner:
 			j.fail(u, last.err)
 		default:
 			fresh = append(fresh, u)
@@ -101,11 +104,12 @@ func (j *job) sortOutRefused() (fresh []*unit, retries map[changeset.Name][]*uni
 	return fresh, retries
 }
 
-// hasNewPartner reports a deletion that was refused along with its replacement, which has
-// since been mended.
-func (j *job) hasNewPartner(u *unit, refused map[*unit]refusal) bool {
-	return u.action == remove && slices.ContainsFunc(j.units, func(other *unit) bool {
-		_, wasRefused := refused[other]
-		return other.action == create && other.name() == u.name() && !wasRefused
-	})
+func markNewPartners(units []*unit, refused map[*unit]refusal) {
+	hasNewRecord := map[changeset.Name]bool{}
+	for _, u := range units {
+		hasNewRecord[u.name()] = hasNewRecord[u.name()] || u.action == create && refused[u].err == nil
+	}
+	for _, u := range units {
+		u.hasNewPartner = u.action == remove && hasNewRecord[u.name()]
+	}
 }

@@ -38,6 +38,12 @@ func (u *unit) resolve() (writes []write, err error) {
 		}
 		writes = append(writes, write{e.zone, e.key, set})
 	}
+	for _, e := range u.obsolete {
+		// An error means that it is not ours to delete.
+		if set, err := e.resolveRegistry(remove); err == nil {
+			writes = append(writes, write{e.zone, e.key, set})
+		}
+	}
 	return writes, nil
 }
 
@@ -87,8 +93,7 @@ func (e edit) resolveRegistry(a action) (changeset.RRSet, error) {
 	for i, text := range live.Texts() {
 		// An encrypted record cannot be told from other text.
 		isRecord := isRegistryText(text) || !isRegistryText(ours) && len(values) == 1
-		isOurs := text == ours || isRegistryText(text) && registryOwner(text) == registryOwner(ours)
-		if a == create && !isOurs {
+		if e.zone.isAnothers(text, ours) || a == create && text != ours && !isRegistryText(text) {
 			return set, fmt.Errorf("%w: it exists, and is not this owner's", changeset.ErrConflict)
 		}
 		if !isRecord {
@@ -99,4 +104,13 @@ func (e edit) resolveRegistry(a action) (changeset.RRSet, error) {
 		return changeset.RRSet{}, nil
 	}
 	return changeset.FromSpec(spec)
+}
+
+// isAnothers reports a registry text whose owner is not that of ours.
+func (z *zone) isAnothers(text, ours string) bool {
+	if !isRegistryText(text) || !isRegistryText(ours) {
+		return false
+	}
+	owner := registryOwner(text)
+	return owner != registryOwner(ours) && (owner != z.options.formerOwner || owner == "")
 }

@@ -135,9 +135,9 @@ func (w *webhook) adjustEndpoints(reply http.ResponseWriter, r *http.Request) er
 	if err != nil {
 		return err
 	}
-	adjusted := []endpoint{}
+	adjusted, types := []endpoint{}, addressTypesOf(wanted)
 	for _, e := range wanted {
-		adjusted = append(adjusted, w.adjust(e)...)
+		adjusted = append(adjusted, w.adjust(e, types)...)
 	}
 	writeJSON(reply, adjusted)
 	return nil
@@ -157,17 +157,19 @@ func (w *webhook) applyChanges(reply http.ResponseWriter, r *http.Request) error
 		failed++
 		w.log.failed(u, cmp.Or(u.err, errZoneUnread))
 	}
-	var jobs []*job
+	var jobs, earlier []*job
 	for z, units := range byZone {
-		jobs = slices.Concat(jobs, z.start(w.ctx, &w.running, units))
+		started, inTheWay := z.start(w.ctx, &w.running, units)
+		jobs, earlier = append(jobs, started), append(earlier, inTheWay...)
+	}
+	if !allEnd(r.Context(), slices.Concat(jobs, earlier)) {
+		return fmt.Errorf("%w: the changes are still being written", errNotYet)
+	}
+	if len(earlier) > 0 {
+		return fmt.Errorf("%w: some names were being written for an earlier request", errNotYet)
 	}
 	for _, j := range jobs {
-		select {
-		case <-j.done:
-			failed += j.failed
-		case <-r.Context().Done():
-			return fmt.Errorf("%w: the changes are still being written", errNotYet)
-		}
+		failed += j.failed
 	}
 	if failed > 0 {
 		return fmt.Errorf("%d of the changes were not made, and the log names each", failed)

@@ -32,9 +32,16 @@ type unit struct {
 	action   action
 	records  []edit
 	registry []edit
+	// obsolete has the TXTs that an update leaves behind, as when an A becomes an alias. They
+	// would claim whatever record comes to have that name.
+	obsolete []edit
 	// zone is that of the records, or nil. Err, if not nil, is why the unit cannot be written.
 	zone *zone
 	err  error
+	// mayHaveLanded says that err left the outcome unknown.
+	mayHaveLanded bool
+	// hasNewPartner is for a deletion whose replacement has changed since both were refused.
+	hasNewPartner bool
 }
 
 func (u *unit) String() string       { return u.records[0].endpoint.String() }
@@ -43,19 +50,28 @@ func (u *unit) name() changeset.Name { return u.records[0].key.Name }
 var errNoZone = errors.New("it is in none of the zones")
 
 func (w *webhook) unitsOf(c changes) []*unit {
-	seen := map[changeset.Key]*endpoint{}
-	for i, old := range c.UpdateOld {
-		key, _ := keyOf(old) // a bad one is reported for the new side
-		seen[key] = &c.UpdateOld[i]
-	}
 	created, updated, removed := w.pair(create, c.Create), w.pair(update, c.UpdateNew), w.pair(remove, c.Delete)
+	addOldSides(updated, w.pair(remove, c.UpdateOld))
+	keepSharedRegistry(created, removed)
+	return slices.Concat(created, updated, removed)
+}
+
+func addOldSides(updated, old []*unit) {
+	seen, oldRegistry := map[changeset.Key]*endpoint{}, map[changeset.Key][]edit{}
+	for _, u := range old {
+		oldRegistry[u.records[0].key] = u.registry
+		for _, e := range u.records {
+			seen[e.key] = e.seen
+		}
+	}
 	for _, u := range updated {
 		for i := range u.records {
 			u.records[i].seen = seen[u.records[i].key]
 		}
+		u.obsolete = slices.DeleteFunc(oldRegistry[u.records[0].key], func(txt edit) bool {
+			return txt.zone != u.zone || slices.ContainsFunc(u.registry, func(stays edit) bool { return stays.key == txt.key })
+		})
 	}
-	keepSharedRegistry(created, removed)
-	return slices.Concat(created, updated, removed)
 }
 
 // A row is the records of one name and set identifier. A registry TXT names only that.
@@ -119,11 +135,12 @@ func (w *webhook) newUnit(a action, records, registry []edit) *unit {
 		return u
 	}
 	for _, txt := range registry {
-		if txt.zone != nil {
+		isDelegated := txt.zone == u.zone && records[0].key.Type == changeset.NS && txt.key.Name.Within(u.name())
+		if txt.zone != nil && !isDelegated {
 			u.registry = append(u.registry, txt)
 		} else if a != remove {
 			w.log.warnOnce("skipping a registry TXT that is outside every zone, so external-dns will not own its record; "+
-				"a --txt-prefix such as %{record_type}-owner. keeps it inside", "record", u.String(), "txt", txt.Name)
+				"a --txt-prefix with a final dot keeps an apex's inside, and one without keeps a delegation's", "record", u.String(), "txt", txt.Name)
 		}
 	}
 	return u

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -153,6 +154,11 @@ func TestTheTXTOfAnApex(t *testing.T) {
 		assert.Len(t, s.Sets(child), 3)
 		assert.Equal(t, ok, s.post(changes{Delete: apexes}))
 		assert.Empty(t, s.lines())
+
+		stranger := types.ResourceRecordSet{Name: new("sub.example.com."), Type: "A", TTL: new(int64(60)), ResourceRecords: []types.ResourceRecord{{Value: new("192.0.2.9")}}}
+		require.NoError(t, s.Put(child, stranger))
+		assert.Equal(t, failed, s.post(changes{Create: owned(record("sub", "A", "192.0.2.2"))}))
+		assert.Equal(t, []string{"sub A 192.0.2.9"}, s.lines(), "no TXT claims it")
 	})
 }
 
@@ -167,7 +173,9 @@ func TestABadRecordFailsAloneAndIsNotSearchedForAgain(t *testing.T) {
 
 		before := s.writes()
 		for i := range 60 {
-			assert.Equal(t, failed, s.post(changes{Create: owned(append(hosts(1000+10*i, 1010+10*i), bad)...)}))
+			wanted := owned(append(hosts(1000+10*i, 1010+10*i), bad)...)
+			wanted[len(wanted)-1].Targets = []string{fmt.Sprint("encrypted, with the nonce ", i)}
+			assert.Equal(t, failed, s.post(changes{Create: wanted}))
 			elapse(time.Minute)
 		}
 		assert.InDelta(t, 60+4, s.writes()-before, 1, "one for each pass, and a few tries alone")
@@ -225,6 +233,11 @@ func TestTheDeleteGuard(t *testing.T) {
 		assert.Equal(t, failed, s.post(changes{Delete: owned(hosts(0, 40)...), Create: owned(hosts(100, 101)...)}))
 		assert.Len(t, s.records(), 2*101)
 		assert.Contains(t, s.log.String(), "40 of 100 records")
+		mail := hosts(0, 40)
+		for i := range mail {
+			mail[i].Type, mail[i].Targets = "MX", []string{"10 mail.example.net"}
+		}
+		assert.Equal(t, failed, s.post(changes{Delete: owned(hosts(0, 40)...), Create: owned(mail...)}), "an A need not make way for an MX")
 		assert.Equal(t, ok, s.post(changes{Delete: owned(hosts(0, 30)...)}))
 	})
 	for args, count := range map[string]int{"": 10, "--force": 100} {
@@ -310,4 +323,71 @@ func TestFlags(t *testing.T) {
 		require.ErrorContains(t, err, says)
 		assert.NotContains(t, err.Error(), secret)
 	}
+}
+
+func TestAnotherOwnersRecordsAreLeft(t *testing.T) {
+	const theirs = `"heritage=external-dns,external-dns/owner=them"`
+	change := changes{UpdateOld: owned(hosts(0, 1)...), UpdateNew: owned(record("h0", "A", "192.0.2.2")), Delete: owned(hosts(1, 2)...)}
+	onSite(t, "", func(t *testing.T, s *site) {
+		require.Equal(t, ok, s.post(changes{Create: owned(hosts(0, 2)...)}))
+		s.put("a-h0", "TXT", theirs)
+		s.put("a-h1", "TXT", theirs)
+		for range 2 { // before the webhook has read that, and after
+			assert.Equal(t, failed, s.post(change))
+			assert.Equal(t, []string{"a-h0 TXT them", "a-h1 TXT them", "h0 A 192.0.2.1", "h1 A 192.0.2.1"}, s.lines())
+		}
+	})
+	onSite(t, "--migrate-from-txt-owner them", func(t *testing.T, s *site) {
+		s.put("h0", "A", "192.0.2.1")
+		s.put("a-h0", "TXT", theirs)
+		elapse(time.Hour)
+		assert.Equal(t, ok, s.post(change))
+		assert.Equal(t, []string{"a-h0 TXT me", "h0 A 192.0.2.2"}, s.lines())
+	})
+}
+
+func TestAZoneThatDeniedEverythingRecoversInBatches(t *testing.T) {
+	onSite(t, "", func(t *testing.T, s *site) {
+		s.Intercept(func(_ context.Context, r route53test.Request) *route53test.Fault {
+			if r.Changes != nil {
+				return &route53test.Fault{Code: "AccessDenied"}
+			}
+			return nil
+		})
+		pass := func() {
+			s.post(changes{Create: owned(hosts(0, 600)...)})
+			elapse(time.Minute)
+		}
+		for range 60 {
+			pass()
+		}
+		s.Intercept(nil)
+		before := s.writes()
+		pass()
+		pass()
+		assert.Len(t, s.records(), 1200)
+		assert.LessOrEqual(t, s.writes()-before, 15)
+	})
+}
+
+func TestAChangeBehindAWriteInFlightIsNotCalledDone(t *testing.T) {
+	onSite(t, "", func(t *testing.T, s *site) {
+		s.Intercept(func(context.Context, route53test.Request) *route53test.Fault {
+			<-time.After(12 * time.Second)
+			return nil
+		})
+		assert.Equal(t, notYet, s.post(changes{Create: owned(hosts(0, 1)...)}))
+		assert.Equal(t, notYet, s.post(changes{Create: owned(record("h0", "AAAA", "2001:db8::1"))}))
+		assert.Equal(t, []string{"a-h0 TXT me", "h0 A 192.0.2.1"}, s.lines())
+	})
+}
+
+func TestATXTBelowItsOwnDelegationIsSkipped(t *testing.T) {
+	onSite(t, "", func(t *testing.T, s *site) {
+		delegation := owned(record("sub", "NS", "ns.example.net"))
+		delegation[1].Name = "ns-owner.sub.example.com"
+		assert.Equal(t, ok, s.post(changes{Create: delegation}))
+		assert.Equal(t, []string{"sub NS ns.example.net"}, s.lines())
+		assert.Contains(t, s.log.String(), "--txt-prefix")
+	})
 }

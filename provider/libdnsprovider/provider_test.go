@@ -281,3 +281,25 @@ func TestAZoneIsOpenedOnceAndAgainAfterAnError(t *testing.T) {
 		require.ErrorContains(t, err, "New")
 	})
 }
+
+func TestConcurrentSetsLeaveWhatOneOfThemAskedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, nil)
+		_, err := s.SetRecords(t.Context(), zone, records("a 60 TXT 0", "b 60 TXT 0"))
+		require.NoError(t, err)
+		s.server.Intercept(func(context.Context, route53test.Request) *route53test.Fault {
+			<-time.After(time.Second)
+			return nil
+		})
+		asked := [][]string{{"a 60 TXT 1", "b 60 TXT 0"}, {"a 60 TXT 0", "b 60 TXT 2"}}
+		var callers sync.WaitGroup
+		for _, given := range asked {
+			callers.Go(func() {
+				_, setErr := s.SetRecords(t.Context(), zone, records(given...))
+				assert.NoError(t, setErr)
+			})
+		}
+		callers.Wait()
+		assert.Contains(t, asked, lines(s.get()))
+	})
+}
