@@ -70,7 +70,9 @@ func TestAgreesWithBIND(t *testing.T) {
 	require.NoError(t, err)
 	sets, warnings, err := read(nil, string(text))
 	require.NoError(t, err)
-	assert.Empty(t, warnings)
+	for _, warning := range warnings {
+		require.ErrorContains(t, warning.Err, "each word outside quotes", "nothing else in the file is a mistake")
+	}
 
 	want := bindRecords(t, string(text))
 	assert.Equal(t, want, ourRecords(sets), "both read the file")
@@ -83,7 +85,7 @@ func TestAgreesWithBIND(t *testing.T) {
 
 func TestMissingTTLsAgreeWithBIND(t *testing.T) {
 	const records = "@ NS ns.example.net.\na 10 TXT x\nb TXT x\n$GENERATE 1-2 g$ 20 TXT x\n HINFO y z\n$TTL 30\nc 40 TXT x\nd TXT x\n"
-	for _, soa := range []string{"@ SOA . . 1 2 3 4 5\n", "@ 6 SOA . . 1 2 3 4 5\n"} {
+	for _, soa := range []string{"@ SOA . . 1 2 3 4 5\n", "@ 6 SOA . . 1 2 3 4 5\n", "@ SOA . . 1 2 3 4 0\n"} {
 		text := soa + records
 		sets, _, err := read(nil, text)
 		require.NoError(t, err)

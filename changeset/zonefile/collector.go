@@ -32,8 +32,8 @@ type collector struct {
 	suspects []suspect
 }
 
-func newCollector(zone string, files []File) *collector {
-	return &collector{report: report{files: files}, zone: zone, drafts: newTable(), values: []value{{}}}
+func newCollector(zone string) *collector {
+	return &collector{zone: zone, drafts: newTable(), values: []value{{}}}
 }
 
 // within is [changeset.Name.Within] for canonical text.
@@ -49,7 +49,8 @@ func (c *collector) add(at position, k key, ttl uint32, wire []byte) error {
 	case k.typ == dns.TypeSOA && k.name != c.zone:
 		return fmt.Errorf("SOA at %s, but the zone is %s", k.name, c.zone)
 	case k.typ == dns.TypeCNAME && k.name == c.zone:
-		return errors.New("a CNAME cannot be at the zone's apex, beside its SOA and NS")
+		return errors.New("a CNAME cannot be at the zone's apex, beside its SOA and NS; " +
+			"if a provider flattened it, give the addresses instead, or on Route 53 an alias in its JSON")
 	}
 	d, known := c.drafts.find(k)
 	if !known {
@@ -57,6 +58,9 @@ func (c *collector) add(at position, k key, ttl uint32, wire []byte) error {
 	}
 	single := k.typ == dns.TypeCNAME || k.typ == dns.TypeDNAME || k.typ == dns.TypeSOA
 	if known && single && !bytes.Equal(wire, c.bytes(d.last)) {
+		if k.typ == dns.TypeSOA && at.file != d.at.file {
+			return fmt.Errorf("%s has a second SOA; the first is at %s, %s", k.name, c.where(d.at), otherZoneAdvice)
+		}
 		return fmt.Errorf("%s has a second %s; the first is at %s", k.name, rdata.TypeString(k.typ), c.where(d.at))
 	}
 	// A signature has the TTL of the set that it covers.
@@ -89,6 +93,7 @@ func (c *collector) finish() ([]changeset.RRSet, []Problem, error) {
 	if !c.stopped {
 		c.checkAliases()
 		c.checkSuspects()
+		c.dropStatedSkips()
 	}
 	if len(c.errors) == 0 {
 		sets = c.build()
@@ -109,8 +114,7 @@ func (c *collector) checkAliases() {
 		}
 	}
 	for d := range c.drafts.all {
-		switch d.typ {
-		case dns.TypeCNAME, dns.TypeRRSIG, dns.TypeNSEC, dns.TypeKEY, dns.TypeSIG, dns.TypeNXT: // RFC 2181, RFC 4035
+		if d.typ == dns.TypeCNAME || mayStandBesideCNAME(d.typ) {
 			continue
 		}
 		first, ok := aliases[d.name]
@@ -124,6 +128,26 @@ func (c *collector) checkAliases() {
 		c.fail(second, fmt.Errorf("%s has both CNAME and %s records, but a CNAME must be alone; the other is at %s",
 			d.name, rdata.TypeString(d.typ), c.where(first)))
 	}
+}
+
+// mayStandBesideCNAME follows RFC 2181 and RFC 4035.
+func mayStandBesideCNAME(t uint16) bool {
+	return t == dns.TypeRRSIG || t == dns.TypeNSEC || t == dns.TypeKEY || t == dns.TypeSIG || t == dns.TypeNXT
+}
+
+// dropStatedSkips is for a set that someone has added by hand since it was left out.
+func (c *collector) dropStatedSkips() {
+	if len(c.skips) == 0 {
+		return
+	}
+	stated := map[key]bool{}
+	for d := range c.drafts.all {
+		stated[d.key] = true
+	}
+	c.skips = slices.DeleteFunc(c.skips, func(n note) bool {
+		skip, _ := errors.AsType[*SkipError](n.err)
+		return skip.Key.SetID == "" && stated[key{skip.Key.Name.String(), uint16(skip.Key.Type)}]
+	})
 }
 
 func (c *collector) checkSuspects() {

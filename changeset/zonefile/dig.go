@@ -15,10 +15,8 @@ type digCheck struct {
 	lastIsSOA  bool
 }
 
-func (d *digCheck) line(text []byte) error {
+func (d *digCheck) comment(text []byte) error {
 	switch {
-	case len(text) == 0 || text[0] != ';':
-		return nil
 	case string(text) == "; Transfer failed.", bytes.HasSuffix(text, []byte("; no servers could be reached")):
 		d.unfinished = false // said once
 		return errors.New("dig reports that the transfer failed, so records are missing")

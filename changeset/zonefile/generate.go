@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/miekg/dns"
-
-	"github.com/dnsbatch/dnsbatch/changeset/internal/dnsname"
 )
 
 // generate runs "$GENERATE start-stop[/step] owner [ttl] [class] type value".
@@ -48,18 +46,17 @@ func (p *parser) generate(span, args string) error {
 		return err
 	}
 
+	p.checkText(h.typ, value.expand(start), false)
+	defer func() { p.isMuted = false }()
 	for i := start; i <= stop; i += step {
-		word := owner.expand(i)
-		name, err := dnsname.Parse(word, p.origin)
+		name, err := p.ownerName(owner.expand(i), h.typ)
 		if err != nil {
-			return fmt.Errorf("bad owner name %.64q: %w", word, err)
-		}
-		if i == start {
-			p.checkDoubled(word, name)
+			return err
 		}
 		if err := p.record(name, h, value.expand(i)); err != nil {
 			return err
 		}
+		p.isMuted = true
 	}
 	return nil
 }

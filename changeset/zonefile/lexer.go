@@ -38,11 +38,13 @@ type lexer struct {
 	depth     int    // open parentheses
 	buf       []byte // the entry so far
 	done      bool
-	dig       *digCheck
+	started   bool // a line of the zone has been seen
+	// onComment is given each comment, from its semicolon on.
+	onComment func(line int, comment []byte) error
 }
 
-func newLexer(r io.Reader, maxLength int, dig *digCheck) *lexer {
-	l := &lexer{lines: bufio.NewScanner(UTF8(r)), maxLength: maxLength, dig: dig}
+func newLexer(r io.Reader, maxLength int, onComment func(int, []byte) error) *lexer {
+	l := &lexer{lines: bufio.NewScanner(UTF8(r)), maxLength: maxLength, onComment: onComment}
 	l.lines.Buffer(make([]byte, 64<<10), min(maxLength, math.MaxInt-2)+len("\r\n"))
 	l.lines.Split(new(lineSplitter).split)
 	return l
@@ -94,21 +96,42 @@ func (l *lexer) readLine(e *entry) error {
 
 // scan adds one line to the entry.
 func (l *lexer) scan(e *entry, line []byte) error {
-	if err := l.dig.line(line); err != nil {
-		return err
-	}
 	if e.line == l.line {
 		e.indented = len(line) > 0 && (line[0] == ' ' || line[0] == '\t')
+		if err := l.checkStart(bytes.TrimLeft(line, " \t")); err != nil {
+			return err
+		}
 	}
 	start := len(l.buf)
 	l.buf = append(l.buf, line...)
 	if err := l.strip(e, start); err != nil {
 		return err
 	}
+	if comment := line[len(l.buf)-start:]; len(comment) > 0 {
+		if err := l.onComment(l.line, comment); err != nil {
+			return err
+		}
+	}
 	if l.depth > 0 {
 		l.buf = append(l.buf, ' ')
 	}
 	return nil
+}
+
+// checkStart refuses a line that is in some other language.
+func (l *lexer) checkStart(line []byte) error {
+	switch {
+	case len(line) == 0 || line[0] == ';':
+		return nil
+	case startsForeignComment(line):
+		return errForeignComment
+	case l.started:
+		return nil
+	}
+	l.started = true
+	err := checkFormat(line)
+	l.done = err != nil
+	return err
 }
 
 // strip works on the line that begins at start in the buffer. Outside quotes, it

@@ -7,18 +7,7 @@ import (
 )
 
 // A meter enforces the limit on file size, over what is read and generated.
-type meter struct {
-	r           io.Reader
-	used, limit int64
-}
-
-func (m *meter) Read(p []byte) (int, error) {
-	n, err := m.r.Read(p)
-	if tooLarge := m.charge(int64(n)); tooLarge != nil {
-		return 0, tooLarge
-	}
-	return n, err
-}
+type meter struct{ used, limit int64 }
 
 func (m *meter) charge(n int64) error {
 	if n > m.limit-m.used {
@@ -29,11 +18,24 @@ func (m *meter) charge(n int64) error {
 }
 
 // precheck refuses a file on disk without reading up to the limit first.
-func (m *meter) precheck() error {
-	if f, ok := m.r.(fs.File); ok {
+func (m *meter) precheck(r io.Reader) error {
+	if f, ok := r.(fs.File); ok {
 		if info, err := f.Stat(); err == nil && info.Size() > m.limit {
 			return m.charge(info.Size())
 		}
 	}
 	return nil
+}
+
+type meteredReader struct {
+	r     io.Reader
+	meter *meter
+}
+
+func (m meteredReader) Read(p []byte) (int, error) {
+	n, err := m.r.Read(p)
+	if tooLarge := m.meter.charge(int64(n)); tooLarge != nil {
+		return 0, tooLarge
+	}
+	return n, err
 }

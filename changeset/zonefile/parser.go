@@ -1,7 +1,6 @@
 package zonefile
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/miekg/dns"
 
-	"github.com/dnsbatch/dnsbatch/changeset/internal/dnsname"
 	"github.com/dnsbatch/dnsbatch/changeset/internal/rdata"
 )
 
@@ -23,47 +21,68 @@ const (
 	fromDirective           // RFC 2308: only $TTL does
 )
 
-// A parser reads one file into a collector.
+// A parser reads one file, and those that it includes, into a collector.
 type parser struct {
-	out     *collector
-	options Options
-	size    meter
-	at      position
-	dig     digCheck
+	out        *collector
+	options    Options
+	file       File
+	size       meter
+	dig        digCheck
+	cloudflare cloudflareCheck
+	includes   includes
 
-	origin    string
-	owner     string // of the last record; empty if that was a bad name
-	hasOwner  bool
+	place
 	ttl       uint32
 	ttlSource ttlSource
 	wire      []byte // reused for each value
+	// nameReader is nameInValue, bound once so that a record need not allocate it.
+	nameReader rdata.NameReader
+	// isMuted is set after the first record of a $GENERATE, as the others would repeat its warnings.
+	isMuted bool
 }
 
-func newParser(out *collector, o Options, file int) *parser {
-	return &parser{out: out, options: o, at: position{file, 1}, origin: out.zone, ttl: o.DefaultTTL}
+// A place is the part of a parser's state that goes back to what it was after an $INCLUDE.
+type place struct {
+	at       position
+	origin   string
+	owner    string // of the last record; empty if that was a bad name
+	hasOwner bool
 }
 
-func (p *parser) run(r io.Reader) {
-	if r == nil {
+func newParser(out *collector, o Options, f File) *parser {
+	p := &parser{
+		out: out, options: o, file: f, size: meter{limit: o.MaxFileSize},
+		place: place{at: out.addFile(f.Name), origin: out.zone}, ttl: o.DefaultTTL,
+	}
+	p.nameReader = p.nameInValue
+	return p
+}
+
+func (p *parser) run() {
+	if p.file.Reader == nil {
 		p.out.fail(p.at, errors.New("no reader"))
 		return
 	}
-	p.size = meter{r: r, limit: p.options.MaxFileSize}
-	if err := p.size.precheck(); err != nil {
+	records, faults := p.out.reserved, len(p.out.errors)
+	p.readLines(p.file.Reader)
+	if err := p.dig.end(); err != nil {
 		p.out.fail(p.at, err)
 	}
-	lex := newLexer(&p.size, p.options.MaxLineLength, &p.dig)
-	records, faults := p.out.reserved, len(p.out.errors)
+	p.cloudflare.end(p.out)
+	// A failed export leaves such a file, and it looks like an empty zone.
+	if p.out.reserved == records && len(p.out.errors) == faults {
+		p.out.warn(p.at, errors.New("the file has no records"))
+	}
+}
+
+func (p *parser) readLines(r io.Reader) {
+	if err := p.size.precheck(r); err != nil {
+		p.out.fail(p.at, err)
+	}
+	lex := newLexer(meteredReader{r, &p.size}, p.options.MaxLineLength, p.comment)
 	for !p.out.stopped {
 		e, ok := lex.next()
 		if !ok {
-			if err := p.dig.end(); err != nil {
-				p.out.fail(p.at, err)
-			}
-			// A failed export leaves such a file, and it looks like an empty zone.
-			if p.out.reserved == records && len(p.out.errors) == faults {
-				p.out.warn(p.at, errors.New("the file has no records"))
-			}
 			return
 		}
 		p.at.line = e.line
@@ -88,17 +107,18 @@ func (p *parser) entry(e entry) error {
 		return errors.New("no owner name: the first record must not be indented")
 	case e.indented:
 		rest = e.text
-	default:
+	}
+	h, value, headerErr := p.header(rest, e.indented)
+	if !e.indented {
 		var err error
-		p.owner, err = p.ownerName(word)
+		p.owner, err = p.ownerName(word, h.typ)
 		p.hasOwner = true
 		if err != nil {
 			return err
 		}
 	}
-	h, value, err := p.header(rest, e.indented)
-	if err != nil || h.typ == dns.TypeTSIG { // dig prints the transfer's signatures
-		return err
+	if headerErr != nil || h.typ == dns.TypeTSIG { // dig prints the transfer's signatures
+		return headerErr
 	}
 	p.dig.record(h.typ)
 	if err := p.reserve(1); err != nil {
@@ -118,7 +138,7 @@ func (p *parser) directive(name, args string) error {
 	case "$GENERATE":
 		return p.generate(arg, extra)
 	case "$INCLUDE":
-		return errors.New("$INCLUDE is not allowed: give the other file as an input of its own")
+		return p.include(args)
 	case "$ORIGIN", "$TTL":
 		if arg == "" || extra != "" {
 			return errors.New(name + " takes one argument")
@@ -131,25 +151,17 @@ func (p *parser) directive(name, args string) error {
 		p.ttl, p.ttlSource = ttl, fromDirective
 		return err
 	}
-	origin, err := dnsname.Parse(arg, p.origin)
-	if err != nil {
-		return fmt.Errorf("bad $ORIGIN %.64q: %w", arg, err)
-	}
-	p.checkDoubled(arg, origin)
-	p.origin = origin
-	return nil
+	return p.setOrigin(arg)
 }
 
-func (p *parser) ownerName(word string) (string, error) {
-	name, err := dnsname.Parse(word, p.origin)
+func (p *parser) setOrigin(word string) error {
+	origin, err := p.readName(word)
 	if err != nil {
-		return "", fmt.Errorf("bad owner name %.64q: %w", word, err)
+		return fmt.Errorf("bad $ORIGIN %.64q: %w", word, err)
 	}
-	if name == word {
-		return strings.Clone(name), nil // or the set would keep its whole line alive
-	}
-	p.checkDoubled(word, name)
-	return name, nil
+	p.checkDoubled(word, origin)
+	p.origin = origin
+	return nil
 }
 
 // A header is what stands between the owner and the value.
@@ -157,6 +169,8 @@ type header struct {
 	typ    uint16
 	ttl    uint32
 	hasTTL bool
+	// windowsType is the type's name, if only Windows has it.
+	windowsType string
 }
 
 // header reads a TTL and a class, both optional and in either order, and the
@@ -178,16 +192,33 @@ func (p *parser) header(text string, indented bool) (h header, value string, err
 		case class == "" && isClass(word):
 			class = word
 			continue
+		case isAgeingStamp(word):
+			continue
 		}
-		if t, ok := rdata.ParseType(word); ok {
-			h.typ = t
-			return h, text, checkHeader(class, t)
+		if err = h.setType(word, first && indented); err != nil {
+			return h, "", err
 		}
-		if first && indented {
-			return h, "", fmt.Errorf("unknown record type %.64q: if it is the owner name, remove the space before it", word)
-		}
-		return h, "", fmt.Errorf("unknown record type %.64q", word)
+		return h, text, checkHeader(class, h.typ)
 	}
+}
+
+func (h *header) setType(word string, mayBeOwner bool) error {
+	var isKnown bool
+	if h.typ, isKnown = rdata.ParseType(word); isKnown {
+		return nil
+	}
+	name := strings.ToUpper(word)
+	if h.typ, isKnown = windowsTypes[name]; isKnown {
+		h.windowsType = name
+		return nil
+	}
+	if err := privateTypeError(name); err != nil {
+		return err
+	}
+	if mayBeOwner {
+		return fmt.Errorf("unknown record type %.64q: if it is the owner name, remove the space before it", word)
+	}
+	return fmt.Errorf("unknown record type %.64q", word)
 }
 
 func isClass(word string) bool {
@@ -235,8 +266,12 @@ func (p *parser) reserve(n int64) error {
 }
 
 func (p *parser) record(owner string, h header, value string) (err error) {
-	if p.wire, err = rdata.Parse(p.wire[:0], h.typ, value, p.origin); err != nil {
-		return fmt.Errorf("%s record: %w", rdata.TypeString(h.typ), err)
+	if h.windowsType != "" {
+		p.skipWindowsRecord(owner, h)
+		return nil
+	}
+	if p.wire, err = rdata.ParseWith(p.wire[:0], h.typ, value, p.origin, p.nameReader); err != nil {
+		return fmt.Errorf("%s record: %w%s", rdata.TypeString(h.typ), err, commentAdvice(value))
 	}
 	switch {
 	case h.hasTTL && p.ttlSource != fromDirective:
@@ -244,7 +279,7 @@ func (p *parser) record(owner string, h header, value string) (err error) {
 	case h.typ == dns.TypeSOA && p.ttlSource == fromOptions:
 		// Before $TTL existed, the SOA's last field did its job.
 		minimum := binary.BigEndian.Uint32(p.wire[len(p.wire)-4:])
-		p.ttl, p.ttlSource = cmp.Or(min(minimum, maxTTL), p.ttl), fromDirective
+		p.ttl, p.ttlSource = min(minimum, maxTTL), fromDirective
 	}
 	if !h.hasTTL {
 		h.ttl = p.ttl
@@ -252,6 +287,6 @@ func (p *parser) record(owner string, h header, value string) (err error) {
 	if owner == "" { // already reported
 		return nil
 	}
-	p.checkTarget(h.typ, value)
+	p.cloudflare.record(p.at, h, value)
 	return p.out.add(p.at, key{owner, h.typ}, h.ttl, p.wire)
 }

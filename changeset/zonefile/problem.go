@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
 const (
@@ -15,7 +17,7 @@ const (
 	maxWarnings = 100
 )
 
-// ErrLimit matches an error that is due to a limit in [Options].
+// ErrLimit matches an error that is due to a limit in [Options], or on $INCLUDE.
 var ErrLimit = errors.New("limit exceeded")
 
 var (
@@ -71,6 +73,19 @@ func (e *Error) Unwrap() []error {
 	return causes
 }
 
+// A SkipError is the cause of a warning about a set that a file mentions and does not
+// state: one that an export left out, or of a type that only Windows has. The zone may
+// well have it, so a prune should leave its key out of scope.
+type SkipError struct {
+	// Key is the key of the set.
+	Key changeset.Key
+	// Reason says why the file does not state it.
+	Reason string
+}
+
+// Error returns the key and the reason.
+func (e *SkipError) Error() string { return e.Key.String() + ": " + e.Reason }
+
 // A position is a line of one of the files being read.
 type position struct{ file, line int }
 
@@ -85,11 +100,18 @@ type note struct {
 
 // A report gathers errors and warnings, up to their caps.
 type report struct {
-	files    []File
+	files    []string
 	errors   []note
 	warnings []note
+	skips    []note
 	unlisted int  // warnings past the cap
 	stopped  bool // reading on is pointless
+}
+
+// addFile returns the position of the file's first line.
+func (r *report) addFile(name string) position {
+	r.files = append(r.files, name)
+	return position{len(r.files) - 1, 1}
 }
 
 func (r *report) fail(at position, err error) {
@@ -109,7 +131,7 @@ func (r *report) warn(at position, err error) {
 
 // where spells a position for a message that refers to a second line.
 func (r *report) where(at position) string {
-	return printable(r.files[at.file].Name) + ":" + strconv.Itoa(at.line)
+	return printable(r.files[at.file]) + ":" + strconv.Itoa(at.line)
 }
 
 func (r *report) result() (warnings []Problem, err error) {
@@ -122,14 +144,14 @@ func (r *report) result() (warnings []Problem, err error) {
 	if n := len(r.errors); n > 0 {
 		err = &Error{Problems: r.problems(r.errors[:min(n, maxErrors)]), More: n > maxErrors}
 	}
-	return warnings, err
+	return append(warnings, r.problems(r.skips)...), err
 }
 
 // problems sorts notes, since some checks run only after the last file.
 func (r *report) problems(notes []note) (problems []Problem) {
 	slices.SortStableFunc(notes, func(a, b note) int { return a.at.compare(b.at) })
 	for _, n := range notes {
-		problems = append(problems, Problem{File: r.files[n.at.file].Name, Line: n.at.line, Err: n.err})
+		problems = append(problems, Problem{File: r.files[n.at.file], Line: n.at.line, Err: n.err})
 	}
 	return problems
 }

@@ -3,10 +3,13 @@ package zonefile
 import (
 	"bufio"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/miekg/dns"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/internal/dnsname"
@@ -33,12 +36,32 @@ func Write(w io.Writer, zone changeset.Name, sets []changeset.RRSet) error {
 	out := bufio.NewWriter(w) // keeps the first error for Flush
 	fmt.Fprintf(out, "$ORIGIN %s\n", zone)
 	for _, set := range sets {
-		k := set.Key()
-		for _, value := range set.Values() {
-			fmt.Fprintf(out, "%s\t%d\tIN\t%s\t%s\n", k.Name, set.TTL(), k.Type, value)
+		owner, ttls := set.Key().Name.String(), ttlsOf(set)
+		if startsForeignComment([]byte(owner)) {
+			owner = `\` + owner
+		}
+		for i, value := range set.Values() {
+			fmt.Fprintf(out, "%s\t%d\tIN\t%s\t%s\n", owner, ttls[i], set.Key().Type, value)
 		}
 	}
 	return out.Flush()
+}
+
+// ttlsOf returns the TTL of each value. The signatures at a name are one set, with the
+// lowest of their TTLs, but each states its own: that of the set which it covers.
+func ttlsOf(set changeset.RRSet) []uint32 {
+	const originalTTLOffset = 4
+	var shared, own []uint32
+	for wire := range set.RData() {
+		shared = append(shared, set.TTL())
+		if uint16(set.Key().Type) == dns.TypeRRSIG {
+			own = append(own, min(binary.BigEndian.Uint32([]byte(wire[originalTTLOffset:])), maxTTL))
+		}
+	}
+	if own != nil && slices.Min(own) == set.TTL() {
+		return own
+	}
+	return shared
 }
 
 func rank(set changeset.RRSet) int {

@@ -74,6 +74,12 @@ func FuzzRead(f *testing.F) {
 	for _, tt := range faulty {
 		f.Add(tt.text)
 	}
+	for _, tt := range exports {
+		f.Add(tt.text)
+	}
+	for _, tt := range refusedExports {
+		f.Add(tt.text)
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		sets, problems, err := read(&zonefile.Options{MaxRecords: 200}, text)
 		if err != nil {

@@ -2,10 +2,13 @@
 //
 // It reads files as people save them: UTF-8, or UTF-16 with a byte order mark,
 // with any line ending and letter case. It knows $ORIGIN, $TTL, BIND's
-// $GENERATE and the output of "dig AXFR". It refuses $INCLUDE, so a file cannot
-// make a program read another. Each line is read as BIND reads it or is an
-// error, with three conveniences: names in raw UTF-8 become punycode, TXT
-// strings are cut at 255 bytes, and a set with mixed TTLs gets the lowest.
+// $GENERATE and, if it is given a [File.Folder], $INCLUDE. It knows the output of
+// "dig AXFR", and the exports of Cloudflare, Azure, GoDaddy and Windows.
+//
+// Each line is read as BIND reads it or is an error, with these conveniences:
+// names in raw UTF-8 become punycode, TXT strings are cut at 255 bytes, a set with
+// mixed TTLs gets the lowest, and the name "www.@" is www under the origin. A line
+// that is valid but looks like a mistake gets a warning.
 package zonefile
 
 // The zone parser of miekg/dns is not used. It takes a byte order mark into the
@@ -16,6 +19,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 
@@ -34,8 +38,8 @@ type Options struct {
 	// by $TTL, on an earlier line or as the SOA's minimum. The default is 3600.
 	DefaultTTL uint32
 
-	// MaxFileSize limits the bytes of one file, together with the text that
-	// its $GENERATE lines expand to. The default is 1 GiB.
+	// MaxFileSize limits the bytes of one file, together with the files that it
+	// includes and the text that $GENERATE expands to. The default is 1 GiB.
 	MaxFileSize int64
 
 	// MaxLineLength limits the bytes of one line, or of lines joined by
@@ -67,8 +71,13 @@ func (o *Options) withDefaults() (Options, error) {
 
 // A File is one input of [Read].
 type File struct {
-	Name   string    // only for messages
-	Reader io.Reader // the contents
+	// Name is for messages. With Folder, it is the file's path.
+	Name string
+	// Reader has the contents.
+	Reader io.Reader
+	// Folder, if not nil, is the folder that the file is in, and allows $INCLUDE of the
+	// files in or below it. Take it from [os.Root.FS], which follows no link out of it.
+	Folder fs.FS
 }
 
 // Read merges files into the record sets of zone, in order of first
@@ -77,7 +86,8 @@ type File struct {
 //
 // If the files have faults, the error is an [*Error] that lists them and there
 // are no sets. Warnings are about lines that were read, but perhaps not as
-// their author meant. After 100 of them, a last one counts the rest.
+// their author meant. After 100 of them, one more counts the rest. A warning
+// whose cause is a [*SkipError] is no fault of the file, and is always listed.
 func Read(zone changeset.Name, files []File, o *Options) (sets []changeset.RRSet, warnings []Problem, err error) {
 	options, err := o.withDefaults()
 	if err != nil {
@@ -86,16 +96,16 @@ func Read(zone changeset.Name, files []File, o *Options) (sets []changeset.RRSet
 	if zone.IsZero() {
 		return nil, nil, errNoZone
 	}
-	c := newCollector(zone.String(), files)
-	for i, f := range files {
+	c := newCollector(zone.String())
+	for _, f := range files {
 		if !c.stopped {
-			newParser(c, options, i).run(f.Reader)
+			newParser(c, options, f).run()
 		}
 	}
 	return c.finish()
 }
 
-// ReadFile is [Read] for the one file at path.
+// ReadFile is [Read] for the one file at path. It refuses $INCLUDE.
 func ReadFile(zone changeset.Name, path string, o *Options) (sets []changeset.RRSet, warnings []Problem, err error) {
 	f, err := os.Open(path)
 	if err != nil {

@@ -1,6 +1,7 @@
 package rdata
 
 import (
+	"cmp"
 	"encoding/base32"
 	"encoding/base64"
 	"encoding/binary"
@@ -67,18 +68,29 @@ func (s *scanner) field(dst []byte, f field) (_ []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	dst, err = f.kind.appendWord(dst, word, s.origin)
+	if f.kind == domain {
+		dst, err = s.appendName(dst, word)
+	} else {
+		dst, err = f.kind.appendWord(dst, word)
+	}
 	return dst, bad(f.name, word, err)
 }
 
-// appendWord parses the kinds that are one unquoted token.
-func (k kind) appendWord(dst []byte, word, origin string) ([]byte, error) {
+func (s *scanner) appendName(dst []byte, word string) (_ []byte, err error) {
+	var name string
+	if s.readName != nil {
+		name, err = s.readName(word, s.typ)
+	} else {
+		name, err = dnsname.Parse(word, s.origin)
+	}
+	return dnsname.AppendWire(dst, name), err
+}
+
+// appendWord parses the other kinds that are one unquoted token.
+func (k kind) appendWord(dst []byte, word string) ([]byte, error) {
 	switch k {
 	case ipv4, ipv6:
 		return appendAddress(dst, k, word)
-	case domain:
-		name, err := dnsname.Parse(word, origin)
-		return dnsname.AppendWire(dst, name), err
 	case eui48, eui64:
 		return appendGroups(dst, word, "-", k.width(), 1)
 	case locator64:
@@ -116,7 +128,7 @@ func (k kind) parseNumber(word string) (uint64, error) {
 	case period:
 		n, err := ParsePeriod(word)
 		return uint64(n), err
-	case recordType, algorithm, certType:
+	case recordType, algorithm, digestType, certType:
 		if n, ok := k.mnemonic(word); ok {
 			return uint64(n), nil
 		}
@@ -142,8 +154,11 @@ func (k kind) mnemonic(word string) (n uint16, ok bool) {
 	case k == recordType:
 		return ParseType(word)
 	case k == algorithm:
-		number, known := dns.StringToAlgorithm[word]
+		number, known := dns.StringToAlgorithm[cmp.Or(bindAlgorithms[word], word)]
 		return uint16(number), known
+	case k == digestType:
+		n, ok = digestTypes[strings.Replace(word, "SHA-", "SHA", 1)]
+		return n, ok
 	case word == "IPKIX": // miekg/dns misspells this one
 		return dns.CertIPIX, true
 	}

@@ -35,6 +35,14 @@ var (
 // zone-file syntax on one line or in the form of RFC 3597. Names are relative
 // to origin, which must be canonical. On error it returns dst unchanged.
 func Parse(dst []byte, t uint16, text, origin string) ([]byte, error) {
+	return ParseWith(dst, t, text, origin, nil)
+}
+
+// A NameReader returns the canonical text of a name as it is written in a value of type t.
+type NameReader func(word string, t uint16) (string, error)
+
+// ParseWith is [Parse] with the names read by readName, unless that is nil.
+func ParseWith(dst []byte, t uint16, text, origin string, readName NameReader) ([]byte, error) {
 	// Most values are bare addresses, which need no scanner.
 	if t == dns.TypeA || t == dns.TypeAAAA {
 		family := ipv4
@@ -45,7 +53,7 @@ func Parse(dst []byte, t uint16, text, origin string) ([]byte, error) {
 			return out, nil
 		}
 	}
-	s := scanner{rest: text, origin: origin, start: len(dst)}
+	s := scanner{rest: text, typ: t, origin: origin, readName: readName, start: len(dst)}
 	out, err := s.value(dst, t)
 	switch {
 	case s.err != nil: // to the fields, a syntax error looks like the end

@@ -22,11 +22,13 @@ var delimiter = [256]bool{' ': true, '\t': true, '\r': true, '\n': true, '"': tr
 // A scanner cuts the text of one value into tokens. After a syntax error it
 // has no more of them, and err says why.
 type scanner struct {
-	rest   string
-	origin string
-	start  int // where this value begins in the output
-	depth  int // open parentheses
-	err    error
+	rest     string
+	typ      uint16
+	origin   string
+	readName NameReader
+	start    int // where this value begins in the output
+	depth    int // open parentheses
+	err      error
 }
 
 func (s *scanner) fail(err error) {

@@ -17,6 +17,14 @@ import (
 // servers are unlikely to know them either.
 var newerMnemonics = map[string]uint16{"DSYNC": 66}
 
+// bindAlgorithms has miekg/dns' names for the algorithms that BIND calls otherwise.
+var bindAlgorithms = map[string]string{
+	"NSEC3DSA": "DSA-NSEC3-SHA1", "NSEC3RSASHA1": "RSASHA1-NSEC3-SHA1", "ECCGOST": "ECC-GOST",
+	"ECDSA256": "ECDSAP256SHA256", "ECDSA384": "ECDSAP384SHA384",
+}
+
+var digestTypes = map[string]uint16{"SHA1": 1, "SHA256": 2, "GOST": 3, "SHA384": 4}
+
 // ParseType reads a type's mnemonic, in any case, or TYPEnnn.
 func ParseType(s string) (uint16, bool) {
 	s = upper(s)
@@ -65,6 +73,7 @@ const (
 	period                   // seconds, with optional units
 	timestamp                // YYYYMMDDHHmmSS, or seconds
 	algorithm                // a DNSSEC algorithm, by number or mnemonic
+	digestType               // a DS digest's type, by number or mnemonic
 	certType                 // a certificate type, by number or mnemonic
 	recordType               // a type's mnemonic
 	ipv4                     // an address
@@ -121,7 +130,7 @@ var (
 	hostFields    = []field{{number16, "preference"}, {domain, "target"}}
 	textFields    = []field{{manyStrings, "text"}}
 	serviceFields = []field{{number16, "priority"}, {domain, "target"}, {svcParams, "parameters"}}
-	digestFields  = []field{{number16, "key tag"}, {algorithm, "algorithm"}, {number8, "digest type"}, {hexData, "digest"}}
+	digestFields  = []field{{number16, "key tag"}, {algorithm, "algorithm"}, {digestType, "digest type"}, {hexData, "digest"}}
 	keyFields     = []field{{number16, "flags"}, {number8, "protocol"}, {algorithm, "algorithm"}, {base64Data, "key"}}
 	daneFields    = []field{{number8, "usage"}, {number8, "selector"}, {number8, "matching type"}, {hexData, "data"}}
 	signedFields  = []field{

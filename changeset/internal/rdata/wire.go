@@ -15,7 +15,7 @@ var (
 // width is the wire size of a fixed-size kind, and 0 for the others.
 func (k kind) width() int {
 	switch k {
-	case number8, algorithm, relayType:
+	case number8, algorithm, digestType, relayType:
 		return 1
 	case number16, certType, recordType:
 		return 2

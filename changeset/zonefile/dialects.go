@@ -1,0 +1,148 @@
+package zonefile
+
+// Other tools add things of their own to the zone files that they export. Each is
+// read as that tool means it, or is an error that names the tool.
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/miekg/dns"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
+
+const useJSON = `use what "aws route53 list-resource-record-sets --output json" prints`
+
+var (
+	errForeignComment = errors.New(`only ";" starts a comment in a zone file; if this is a name, put a backslash before it`)
+	errCLI53Routing   = errors.New("cli53 keeps routing in this comment, and a zone file cannot state it: " + useJSON)
+
+	// otherFormat matches the first line of YAML, and of the AWS CLI's table and text.
+	otherFormat  = regexp.MustCompile(`^(---|- +\w+:|\w+:(\s|$)|RESOURCERECORDSETS\t|(True|False)(\t\d+)?\s*$)`)
+	cli53Routing = regexp.MustCompile(`;\s*AWS\s+(routing|identifier|healthCheckId)=`)
+	// leftOut matches what "zonesync export" writes for a set that a zone file cannot hold.
+	leftOut = regexp.MustCompile(`^; left out (\S+\.) (\w+)(?: ("(?:[^"\\]|\\.)*"))?: `)
+)
+
+// checkFormat is given a file's first line, so that a file of another kind gets one error.
+func checkFormat(line []byte) error {
+	switch {
+	case bytes.HasPrefix(line, []byte("Private-key-format:")):
+		return errors.New("this is a private key from dnssec-keygen, not a zone file")
+	case otherFormat.Match(line):
+		return errors.New("this is not a zone file; if it is the AWS CLI's YAML, table or text, run that with --output json")
+	}
+	return nil
+}
+
+// startsForeignComment reports text that other languages take for a comment.
+func startsForeignComment(text []byte) bool {
+	return text[0] == '#' || bytes.HasPrefix(text, []byte("//")) || bytes.HasPrefix(text, []byte("/*"))
+}
+
+// commentAdvice goes with the error about a bad value.
+func commentAdvice(value string) string {
+	if strings.Contains(value, " #") || strings.Contains(value, " //") {
+		return `; only ";" starts a comment in a zone file`
+	}
+	return ""
+}
+
+// comment acts on the comments that are more than remarks.
+func (p *parser) comment(line int, text []byte) error {
+	at := position{p.at.file, line}
+	if cli53Routing.Match(text) {
+		return errCLI53Routing
+	}
+	if key, ok := leftOutKey(text); ok && within(key.Name.String(), p.out.zone) {
+		p.out.skips = append(p.out.skips, note{at, &SkipError{key, "the export left it out"}})
+		return p.reserve(1)
+	}
+	p.cloudflare.comment(p.out, at, text)
+	return p.dig.comment(text)
+}
+
+func leftOutKey(comment []byte) (key changeset.Key, ok bool) {
+	match := leftOut.FindSubmatch(comment)
+	if match == nil {
+		return key, false
+	}
+	err := errors.Join(key.Name.UnmarshalText(match[1]), key.Type.UnmarshalText(match[2]))
+	if err == nil && match[3] != nil {
+		key.SetID, err = strconv.Unquote(string(match[3]))
+	}
+	return key, err == nil
+}
+
+// privateTypeError returns nil for a word that is no tool's own type.
+func privateTypeError(word string) error {
+	const useAddresses = "give the A and AAAA records instead or, on Route 53, an alias in its JSON"
+	switch word {
+	case "AWS":
+		return errors.New("the class AWS is cli53's own, for what a zone file cannot state: " + useJSON)
+	case "R53_ALIAS":
+		return errors.New("R53_ALIAS is DNSControl's own type: " + useJSON)
+	case "ALIAS":
+		return errors.New("ALIAS is not a DNS type, but private to PowerDNS and some hosting providers: " + useAddresses)
+	case "ANAME":
+		return errors.New("ANAME is not a DNS type, but private to DNS Made Easy and some other providers: " + useAddresses)
+	case "LUA":
+		return errors.New("LUA is not a DNS type, but a script that only PowerDNS runs: give the records that it answers with instead")
+	case "URL", "URL301", "FRAME":
+		return fmt.Errorf("%s is not a DNS type, but a web redirect of a provider such as Namecheap or DNSimple: "+
+			"point the name at a web server that redirects", word)
+	}
+	return nil
+}
+
+// windowsTypes has the numbers under which Windows transfers its own types.
+var windowsTypes = map[string]uint16{"WINS": 65281, "WINSR": 65282, "WINS-R": 65282}
+
+// isAgeingStamp reports Windows' "[AGE:3600001]", which only its scavenging reads.
+func isAgeingStamp(word string) bool {
+	return word[0] == '[' && strings.HasPrefix(strings.ToUpper(word), "[AGE:") && strings.HasSuffix(word, "]")
+}
+
+func (p *parser) skipWindowsRecord(owner string, h header) {
+	if name, err := changeset.ParseName(owner); err == nil {
+		key := changeset.Key{Name: name, Type: changeset.Type(h.typ)}
+		p.out.skips = append(p.out.skips, note{p.at, &SkipError{key, "only Windows has the type " + h.windowsType}})
+	}
+}
+
+// A cloudflareCheck warns of what Cloudflare's export means otherwise than it says.
+type cloudflareCheck struct {
+	isExport bool
+	// automatic is the first record with a TTL of 1, if its line is not zero.
+	automatic position
+}
+
+func (c *cloudflareCheck) comment(out *collector, at position, text []byte) {
+	if bytes.Contains(text, []byte("cf_tags=")) || bytes.HasPrefix(text, []byte(";; Exported:")) {
+		c.isExport = true
+	}
+	if bytes.Contains(text, []byte("cf-proxied:true")) {
+		out.warn(at, errors.New("Cloudflare proxies this record; here the origin behind the proxy would be published")) //nolint:staticcheck // a proper name
+	}
+}
+
+func (c *cloudflareCheck) record(at position, h header, value string) {
+	if (h.typ == dns.TypeSOA || h.typ == dns.TypeNS) && strings.Contains(strings.ToLower(value), ".ns.cloudflare.com") {
+		c.isExport = true
+	}
+	if h.ttl == 1 && c.automatic.line == 0 {
+		c.automatic = at
+	}
+}
+
+func (c *cloudflareCheck) end(out *collector) {
+	if c.isExport && c.automatic.line > 0 {
+		out.warn(c.automatic, errors.New(`TTL 1 means "automatic" at Cloudflare, and one second here; `+
+			"give this record and others like it a TTL such as 300"))
+	}
+}
