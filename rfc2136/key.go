@@ -77,12 +77,19 @@ func NewKey(name, algorithm, secret string) (Key, error) {
 // only before a space or at the start of a line, since base64 can contain it.
 var keyToken = regexp.MustCompile(`(?m)#.*|^\s*//.*|//\s.*|(?s:/\*.*?\*/)|"([^"]*)"|'([^']*)'|([^\s{};"']+)`)
 
+// dnssecKeyFile matches both files of a pair: the private one, which lacks the key's name, and its KEY record.
+var dnssecKeyFile = regexp.MustCompile(`(?m)^Private-key-format:|\sIN\s+(DNS)?KEY\s+\d+\s`)
+
 // ParseKey reads one key as BIND's tsig-keygen prints it, as a key block of
 // Knot's configuration, or as "algorithm:name:secret".
 func ParseKey(text string) (Key, error) {
 	plain, err := io.ReadAll(zonefile.UTF8(strings.NewReader(text)))
 	if err != nil {
 		return Key{}, errors.New("the key is not text")
+	}
+	if dnssecKeyFile.Match(plain) {
+		return Key{}, errors.New("this is a key file from dnssec-keygen: if it is for TSIG, write its algorithm, name and secret " +
+			"as algorithm:name:secret, or else make a key with tsig-keygen")
 	}
 	var words []string
 	for _, match := range keyToken.FindAllStringSubmatch(string(plain), -1) {

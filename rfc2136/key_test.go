@@ -64,6 +64,8 @@ func TestBadKeysDoNotShowTheSecret(t *testing.T) {
 		{fmt.Sprintf(keyForms[0]+keyForms[0], secret, secret), "several keys"},
 		{secret, "not a TSIG key"},
 		{"", "not a TSIG key"},
+		{"Private-key-format: v1.3\nAlgorithm: 163 (HMAC_SHA256)\nKey: " + secret, "a key file from dnssec-keygen"},
+		{"k. IN KEY 512 3 163 " + secret, "a key file from dnssec-keygen"},
 	} {
 		_, err := rfc2136.ParseKey(c[0])
 		require.ErrorContains(t, err, c[1])

@@ -30,6 +30,8 @@ func NewLimiter() *provider.Limiter {
 	return &provider.Limiter{Requests: rate.NewLimiter(10, 50), Changes: rate.NewLimiter(100, 1500)}
 }
 
+const zoneIDPrefix = "route53:"
+
 // A Backend is one hosted zone. Make one with [Open] or [ListZones].
 type Backend struct {
 	client     *sdk.Client
@@ -52,7 +54,7 @@ func (b *Backend) Info() provider.Info {
 	return provider.Info{
 		Zone: b.zone,
 		Rules: changeset.Rules{
-			ZoneID:        "route53:" + b.id,
+			ZoneID:        zoneIDPrefix + b.id,
 			Normalize:     b.normalize,
 			CheckSiblings: checkSiblings,
 			Sizer:         changeset.Sizer{Limits: b.options.Limits, Cost: cost},

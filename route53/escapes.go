@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
@@ -137,3 +139,17 @@ func valueToZoneSyntax(t types.RRType, value string) string {
 }
 
 var quotedOrPunctuation = regexp.MustCompile(`"[^"]*"|[();@]`)
+
+// ParseZone reads the name of a hosted zone, in zone-file syntax or pasted from Route 53,
+// whose escapes are octal: both `0/25` and `0\05725` are the same label. It takes the
+// escapes for octal if one of them, as a decimal, would be invalid, a letter or a digit.
+func ParseZone(text string) (changeset.Name, error) {
+	for i := range len(text) {
+		_, isOctal := numericEscape(text[i:], 8)
+		c, isDecimal := numericEscape(text[i:], 10)
+		if isOctal && (!isDecimal || c < utf8.RuneSelf && (unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c)))) {
+			return parseName(text)
+		}
+	}
+	return changeset.ParseName(text)
+}

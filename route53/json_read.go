@@ -9,6 +9,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
@@ -29,25 +30,17 @@ var ErrOnePage = errors.New("this is one page of a longer listing, so pruning wo
 var pagingFields = []string{"IsTruncated", "MaxItems", "NextToken", "NextRecordName", "NextRecordType", "NextRecordIdentifier"}
 
 // ReadJSON reads the sets of zone from what "aws route53
-// list-resource-record-sets" prints, in UTF-8 or UTF-16. Of o, only
-// MaxFileSize applies. It warns with [ErrOnePage] if the listing was truncated.
+// list-resource-record-sets" prints, or from the bare list of sets that "--query
+// ResourceRecordSets" leaves, in UTF-8 or UTF-16. Of o, only MaxFileSize applies. It
+// warns with [ErrOnePage] if the listing was truncated, and refuses a change batch
+// with [ErrChangeBatch].
 //
 // An unknown field, a bad value or a name outside the zone is a fault. The
 // error is then a [*zonefile.Error] that lists them by line, and there are no sets.
 func ReadJSON(zone changeset.Name, file zonefile.File, o *zonefile.Options) (sets []changeset.RRSet, warnings []zonefile.Problem, err error) {
-	r := jsonReader{zone: zone, file: file.Name}
-	if file.Reader == nil {
-		return nil, nil, fmt.Errorf("%s: no reader", file.Name)
-	}
-	maxSize := min(cmp.Or(cmp.Or(o, &zonefile.Options{}).MaxFileSize, defaultJSONSize), math.MaxInt64-1)
-	if err = r.readFile(file.Reader, maxSize); err != nil {
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			err = errors.New("the file is empty or cut short")
-		}
-		r.fault(r.offsetOf(err), err)
-	}
-	if r.faults.Problems != nil {
-		return nil, nil, &r.faults
+	r := jsonReader{zone: zone}
+	if err = r.read(file, o, r.readListing); err != nil {
+		return nil, nil, err
 	}
 	return r.sets, r.warnings, nil
 }
@@ -62,7 +55,33 @@ type jsonReader struct {
 	faults   zonefile.Error
 }
 
-func (r *jsonReader) readFile(file io.Reader, maxSize int64) (err error) {
+// read calls readDocument once the decoder is ready.
+func (r *jsonReader) read(file zonefile.File, o *zonefile.Options, readDocument func() error) error {
+	if file.Reader == nil {
+		return fmt.Errorf("%s: no reader", file.Name)
+	}
+	r.file = file.Name
+	maxSize := min(cmp.Or(cmp.Or(o, &zonefile.Options{}).MaxFileSize, defaultJSONSize), math.MaxInt64-1)
+	err := r.load(file.Reader, maxSize)
+	if err == nil {
+		err = readDocument()
+	}
+	if err == nil && len(bytes.TrimSpace(r.data[r.decoder.InputOffset():])) > 0 {
+		err = errors.New("text after the end of the object")
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("the file is empty or cut short")
+	}
+	if err != nil {
+		r.fault(r.offsetOf(err), err)
+	}
+	if r.faults.Problems != nil {
+		return &r.faults
+	}
+	return nil
+}
+
+func (r *jsonReader) load(file io.Reader, maxSize int64) (err error) {
 	r.data, err = io.ReadAll(io.LimitReader(zonefile.UTF8(file), maxSize+1))
 	if err != nil {
 		return err
@@ -71,7 +90,10 @@ func (r *jsonReader) readFile(file io.Reader, maxSize int64) (err error) {
 		return fmt.Errorf("%w: the file is larger than %d bytes", zonefile.ErrLimit, maxSize)
 	}
 	r.decoder = json.NewDecoder(bytes.NewReader(r.data))
-	return r.readObject()
+	if start := bytes.TrimSpace(r.data); len(start) > 0 && start[0] != '{' && start[0] != '[' && !json.Valid(start) {
+		return errors.New("this is not JSON; if it is the AWS CLI's YAML, table or text, run that with --output json")
+	}
+	return nil
 }
 
 func (r *jsonReader) problem(offset int64, err error) zonefile.Problem {
@@ -100,16 +122,19 @@ func (r *jsonReader) offsetOf(err error) int64 {
 	return r.decoder.InputOffset()
 }
 
-func (r *jsonReader) expect(delimiter json.Delim) error {
+// expect is given the form of the whole file, for its error.
+func (r *jsonReader) expect(delimiter json.Delim, form string) error {
 	token, err := r.decoder.Token()
 	if err == nil && token != delimiter {
-		err = fmt.Errorf(`expected %q; the form is {%q: [...]}`, delimiter, setsField)
+		err = fmt.Errorf(`expected %q; the form is {%q: [...]}`, delimiter, form)
 	}
 	return err
 }
 
-func (r *jsonReader) readObject() error {
-	if err := r.expect('{'); err != nil {
+// readObject reads an object that must have the field listField, whose items go to
+// readItem. The other fields go to readOther, which must take their values.
+func (r *jsonReader) readObject(listField string, readItem func(raw []byte) error, readOther func(field string) error) error {
+	if err := r.expect('{', listField); err != nil {
 		return err
 	}
 	found := false
@@ -118,31 +143,56 @@ func (r *jsonReader) readObject() error {
 		if err != nil {
 			return err
 		}
-		if field, _ := token.(string); field == setsField {
+		if field, _ := token.(string); field == listField {
 			found = true
-			err = r.readSets()
+			err = r.readList(listField, readItem)
 		} else {
-			err = r.readPagingField(field)
+			err = readOther(field)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if err := r.expect('}'); err != nil {
+	err := r.expect('}', listField)
+	if err == nil && !found {
+		err = fmt.Errorf("no %q field", listField)
+	}
+	return err
+}
+
+// readList goes on after a bad item, to find the other faults too.
+func (r *jsonReader) readList(form string, readItem func(raw []byte) error) error {
+	if err := r.expect('[', form); err != nil {
 		return err
 	}
-	if !found {
-		return fmt.Errorf("no %q field", setsField)
+	for r.decoder.More() && !r.faults.More {
+		var raw json.RawMessage
+		if err := r.decoder.Decode(&raw); err != nil {
+			return err
+		}
+		if err := readItem(raw); err != nil {
+			r.fault(r.decoder.InputOffset()-int64(len(raw)), err)
+		}
 	}
-	if len(bytes.TrimSpace(r.data[r.decoder.InputOffset():])) > 0 {
-		return errors.New("text after the end of the object")
+	return r.expect(']', form)
+}
+
+func (r *jsonReader) readListing() error {
+	if bytes.HasPrefix(bytes.TrimSpace(r.data), []byte("[")) {
+		return r.readList(setsField, r.readSet)
 	}
-	return nil
+	return r.readObject(setsField, r.readSet, r.readPagingField)
 }
 
 // readPagingField warns, once, if the field says that the listing goes on.
 func (r *jsonReader) readPagingField(field string) error {
-	if !slices.Contains(pagingFields, field) {
+	switch {
+	case field == changesField:
+		r.faults = zonefile.Error{} // about its other fields
+		return ErrChangeBatch
+	case field == "ChangeBatch" || field == "HostedZoneId":
+		return errWholeRequest
+	case !slices.Contains(pagingFields, field):
 		r.fault(r.decoder.InputOffset(), fmt.Errorf("unknown field %q", field))
 	}
 	var value json.RawMessage
@@ -156,37 +206,60 @@ func (r *jsonReader) readPagingField(field string) error {
 	return nil
 }
 
-func (r *jsonReader) readSets() error {
-	if err := r.expect('['); err != nil {
+func (r *jsonReader) readSet(raw []byte) error {
+	var in types.ResourceRecordSet
+	if err := decodeStrictly(raw, &in, "a record set"); err != nil {
 		return err
 	}
-	for r.decoder.More() {
-		var raw json.RawMessage
-		if err := r.decoder.Decode(&raw); err != nil {
-			return err
-		}
-		if set, err := r.parseSet(raw); err != nil {
-			r.fault(r.decoder.InputOffset()-int64(len(raw)), err)
-		} else {
-			r.sets = append(r.sets, set)
-		}
+	set, err := r.convert(in)
+	if err == nil {
+		r.sets = append(r.sets, set)
 	}
-	return r.expect(']')
+	return err
 }
 
-func (r *jsonReader) parseSet(raw []byte) (changeset.RRSet, error) {
-	var in types.ResourceRecordSet
-	strict := json.NewDecoder(bytes.NewReader(raw))
-	strict.DisallowUnknownFields()
-	if err := strict.Decode(&in); err != nil {
-		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "a record set"), wrong.Value)
-		}
-		return changeset.RRSet{}, err
-	}
+func (r *jsonReader) convert(in types.ResourceRecordSet) (changeset.RRSet, error) {
 	set, err := FromSDK(in)
 	if err == nil && !set.Key().Name.Within(r.zone) {
 		err = fmt.Errorf("%s is outside the zone %s", set.Key().Name, r.zone)
 	}
 	return set, err
+}
+
+func decodeStrictly[T types.ResourceRecordSet | types.Change](raw []byte, into *T, what string) error {
+	strict := json.NewDecoder(bytes.NewReader(raw))
+	strict.DisallowUnknownFields()
+	err := strict.Decode(into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, what), wrong.Value)
+	}
+	if err != nil {
+		return err
+	}
+	return checkFieldsOnce(json.NewDecoder(bytes.NewReader(raw)))
+}
+
+// checkFieldsOnce reads a valid value, and refuses a field that an object has twice.
+// Decoding keeps only the last, as it does of {"Value": "a", "Value": "b"}.
+func checkFieldsOnce(decoder *json.Decoder) error {
+	start, err := decoder.Token()
+	if err != nil || start != json.Delim('{') && start != json.Delim('[') {
+		return err
+	}
+	var seen []string
+	for decoder.More() {
+		if start == json.Delim('{') {
+			token, _ := decoder.Token() // the value has been decoded once
+			field, _ := token.(string)
+			if slices.Contains(seen, strings.ToLower(field)) {
+				return fmt.Errorf("the field %q is given twice", field)
+			}
+			seen = append(seen, strings.ToLower(field))
+		}
+		if err = checkFieldsOnce(decoder); err != nil {
+			return err
+		}
+	}
+	_, err = decoder.Token()
+	return err
 }

@@ -70,7 +70,7 @@ func Open(ctx context.Context, client *sdk.Client, zone string, o *Options) (*Ba
 	}
 	opt := b.options
 	if zone != "" || opt.ZoneID == "" {
-		if b.zone, err = changeset.ParseName(zone); err != nil {
+		if b.zone, err = ParseZone(zone); err != nil {
 			return nil, fmt.Errorf("zone: %w", err)
 		}
 	}

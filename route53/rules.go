@@ -144,3 +144,32 @@ func checkDistinctSettings(sets []changeset.RRSet) error {
 	}
 	return nil
 }
+
+// Rules returns what Route 53 adds to the rules of DNS, for planning with no client and
+// no request. Of o it uses the limits and any ZoneID.
+func Rules(o *Options) changeset.Rules {
+	options := cmp.Or(o, &Options{}).withDefaults()
+	return (&Backend{id: bareID(options.ZoneID), options: options}).Info().Rules
+}
+
+// AliasesToOtherZones returns the aliases among sets whose targets are among the sets too,
+// but which name a hosted zone other than that of rules. A listing that is copied from
+// another hosted zone has such aliases, and Route 53 refuses them. If rules has no
+// hosted zone, every zone that an alias names counts as another.
+func AliasesToOtherZones(sets []changeset.RRSet, rules changeset.Rules) []changeset.Key {
+	names := map[changeset.Name]bool{}
+	for _, set := range sets {
+		names[set.Key().Name] = true
+	}
+	var aliases []changeset.Key
+	for _, set := range sets {
+		attrs := set.Attrs()
+		if id := attrs[attrAliasZone]; id == "" || zoneIDPrefix+id == rules.ZoneID {
+			continue
+		}
+		if target, err := parseName(attrs[attrAliasName]); err == nil && names[target] {
+			aliases = append(aliases, set.Key())
+		}
+	}
+	return aliases
+}

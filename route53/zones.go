@@ -30,7 +30,7 @@ func ListZones(ctx context.Context, client *sdk.Client, o *Options, domains ...s
 	}
 	parents := make([]changeset.Name, len(domains))
 	for i, domain := range domains {
-		if parents[i], err = changeset.ParseName(domain); err != nil {
+		if parents[i], err = ParseZone(domain); err != nil {
 			return nil, fmt.Errorf("domain: %w", err)
 		}
 	}
