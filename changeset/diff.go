@@ -49,10 +49,24 @@ func Diff(zone Name, current, desired []RRSet, p Policy) (Changeset, error) {
 	if err != nil {
 		return Changeset{}, err
 	}
-	if err := pl.indexDesired(desired); err != nil {
+	if err = pl.indexDesired(desired); err != nil {
 		return Changeset{}, err
 	}
-	return pl.plan()
+	plan, err := pl.plan()
+	if err == nil && p.Prune == nil {
+		plan.undesired = pl.countUndesired()
+	}
+	return plan, err
+}
+
+func (pl *planner) countUndesired() (n int) {
+	for i := range pl.slots.all {
+		s := &pl.slots.all[i]
+		if s.want == nil && s.step == nil && pl.policy.owns(s) && pl.policy.couldPrune(pl.zone, s.live) && !pl.policy.keeps(s.key()) {
+			n++
+		}
+	}
+	return n
 }
 
 // A planner is the state of one diff.
@@ -61,6 +75,8 @@ type planner struct {
 	policy Policy
 	// fromBuilder says that the input is single edits, not a desired state.
 	fromBuilder bool
+	// isUndo says that the edits put back what the zone once had.
+	isUndo bool
 	// together has the keys of each call of [Builder.Together], and each adopted key
 	// with its registry record.
 	together [][]Key

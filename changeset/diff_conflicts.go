@@ -202,13 +202,8 @@ func (n *neighbourhood) needNSAndDS() {
 // holdBelowDelegation holds data that a delegation would hide from every resolver.
 // The addresses of name servers are not hidden, as they are served as glue.
 func (pl *planner) holdBelowDelegation() {
-	delegated := map[Name]bool{}
-	for _, key := range pl.nameServers {
-		if key.Name != pl.zone && pl.slots.get(key).hasResult() {
-			delegated[key.Name] = true
-		}
-	}
-	if len(delegated) == 0 {
+	delegated := pl.delegatedNames()
+	if len(delegated) == 0 || pl.isUndo { // an undo puts back what was hidden before, too
 		return
 	}
 	servers := pl.nameServerHosts((*slot).result)
@@ -223,6 +218,16 @@ func (pl *planner) holdBelowDelegation() {
 			}
 		}
 	}
+}
+
+func (pl *planner) delegatedNames() map[Name]bool {
+	delegated := map[Name]bool{}
+	for _, key := range pl.nameServers {
+		if key.Name != pl.zone && pl.slots.get(key).hasResult() {
+			delegated[key.Name] = true
+		}
+	}
+	return delegated
 }
 
 // Every read of a name brings the NS at the name itself.

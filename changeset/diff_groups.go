@@ -170,3 +170,11 @@ func valueOf(set *RRSet) RRSet {
 	}
 	return *set
 }
+
+// pointerTo is the opposite of valueOf.
+func pointerTo(set RRSet) *RRSet {
+	if set.IsZero() {
+		return nil
+	}
+	return &set
+}

@@ -21,19 +21,19 @@ type changeJSON struct {
 }
 
 type groupJSON struct {
-	Changes  []changeJSON `json:"changes"`
-	Guards   []liveSet    `json:"guards,omitempty"`
-	After    []int        `json:"after,omitempty"`
-	Together bool         `json:"together,omitempty"`
+	Changes  storedList[changeJSON] `json:"changes"`
+	Guards   storedList[liveSet]    `json:"guards,omitempty"`
+	After    []int                  `json:"after,omitempty"`
+	Together bool                   `json:"together,omitempty"`
 }
 
 type planJSON struct {
-	Version    int         `json:"version"`
-	Zone       Name        `json:"zone"`
-	ZoneID     string      `json:"zoneId,omitempty"`
-	Credential string      `json:"credential,omitempty"`
-	Groups     []groupJSON `json:"groups"`
-	Held       []Held      `json:"held"`
+	Version    int                   `json:"version"`
+	Zone       Name                  `json:"zone"`
+	ZoneID     string                `json:"zoneId,omitempty"`
+	Credential string                `json:"credential,omitempty"`
+	Groups     storedList[groupJSON] `json:"groups"`
+	Held       storedList[Held]      `json:"held"`
 }
 
 func decodeStrictly[T any](data []byte, into *T) error {
@@ -115,10 +115,7 @@ func (cs *Changeset) UnmarshalJSON(data []byte) error {
 
 // group checks a stored group. Changed collects the keys of all groups.
 func (g groupJSON) group(id int, zone Name, changed map[Key]bool) (Group, error) {
-	switch {
-	case len(g.Changes) == 0:
-		return Group{}, errors.New("no changes")
-	case slices.ContainsFunc(g.After, func(earlier int) bool { return earlier < 0 || earlier >= id }):
+	if slices.ContainsFunc(g.After, func(earlier int) bool { return earlier < 0 || earlier >= id }) {
 		return Group{}, errors.New("it waits for a group that does not come before it")
 	}
 	group := Group{ID: id, After: g.After, unbreakable: g.Together}

@@ -38,10 +38,14 @@ func (s RRSet) MarshalJSON() ([]byte, error) {
 func (s *RRSet) UnmarshalJSON(data []byte) error { return s.unmarshal(data, false) }
 
 func (s *RRSet) unmarshal(data []byte, observed bool) error {
-	var in *setJSON
+	var in *struct {
+		setJSON
+		DependsOn storedList[Key] `json:"dependsOn"`
+	}
 	if err := decodeStrictly(data, &in); err != nil || in == nil {
 		return err
 	}
+	in.Observation.DependsOn = in.DependsOn
 	spec := Spec{Name: in.Name.text, Type: in.Type, SetID: in.SetID, TTL: in.TTL, Values: in.Values, Attrs: in.Attrs}
 	if in.ReadOnly != "" && !in.Name.IsZero() {
 		*s = spec.observe(in.Name, in.Observation)

@@ -6,8 +6,10 @@ package changeset_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -259,4 +261,18 @@ func TestOddMarkersMakeNoUnreadablePlan(t *testing.T) {
 
 	_, err := changeset.Diff(zone, []changeset.RRSet{marker, markerFor("h"+a1, content+" gen=1")}, nil, me)
 	require.ErrorContains(t, err, "twice, with different contents")
+}
+
+func TestAMalformedPlanIsRefusedEarly(t *testing.T) {
+	empties := "[" + strings.Repeat("{},", 500_000) + "{}]"
+	for _, form := range []string{
+		`"groups":%s`, `"held":%s`, `"groups":[{"changes":%s}]`, `"groups":[{"guards":%s}]`, `"groups":[{"changes":[{"new":{"dependsOn":%s}}]}]`,
+	} {
+		data := fmt.Appendf(nil, `{"version":1,"zone":"example.com.",`+form+"}", empties)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		require.ErrorContains(t, json.Unmarshal(data, new(changeset.Changeset)), " 0: ", form)
+		runtime.ReadMemStats(&after)
+		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(20*len(data)), form)
+	}
 }

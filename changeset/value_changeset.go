@@ -102,6 +102,7 @@ type Changeset struct {
 	credential string
 	groups     []Group
 	held       []Held
+	undesired  int
 }
 
 // Zone returns the name of the zone that cs was planned for.
@@ -140,6 +141,10 @@ func (cs Changeset) Groups() []Group {
 
 // Held returns the keys that were left out, in order.
 func (cs Changeset) Held() []Held { return slices.Clone(cs.held) }
+
+// Undesired returns the number of live sets that are not desired, and that stay only because
+// the policy has no [Prune]. It is zero for edits, and a saved plan does not keep it.
+func (cs Changeset) Undesired() int { return cs.undesired }
 
 // A Batch is the groups of one request, in the order to apply them.
 type Batch []Group

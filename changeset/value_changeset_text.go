@@ -114,12 +114,10 @@ func (c Change) String() string {
 
 // formerOwner returns "" unless c gives a marker to another owner.
 func (c Change) formerOwner() string {
-	before, _ := c.old.Marker()
-	after, _ := c.new.Marker()
-	if before.Owner == after.Owner {
+	if ownerIn(c.old) == ownerIn(c.new) {
 		return ""
 	}
-	return before.Owner
+	return ownerIn(c.old)
 }
 
 func wholeSet(sign, key string, set RRSet) string {

@@ -28,6 +28,8 @@ const (
 	Unknown Status = "unknown"
 )
 
+var statuses = []Status{Applied, Held, Failed, Skipped, Unknown}
+
 // A Result is the outcome for one key, its marker included.
 type Result struct {
 	// Key is a changed or held key, never a marker's.
@@ -58,11 +60,16 @@ func (r *Result) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &in); err != nil {
 		return err
 	}
-	*r = Result{Key: in.Key, Status: in.Status}
+	*r = in.result()
+	return nil
+}
+
+func (in resultJSON) result() Result {
+	r := Result{Key: in.Key, Status: in.Status}
 	if in.Error != "" {
 		r.Err = errors.New(in.Error)
 	}
-	return nil
+	return r
 }
 
 // MarshalJSON writes the key's fields, "status" and, as text, any "error".
@@ -97,7 +104,7 @@ func (r Report) Count(status Status) int {
 // String returns a summary such as "9 applied, 1 failed, in 2 requests".
 func (r Report) String() string {
 	var text strings.Builder
-	for _, status := range []Status{Applied, Held, Failed, Skipped, Unknown} {
+	for _, status := range statuses {
 		if n := r.Count(status); n > 0 || status == Applied {
 			fmt.Fprintf(&text, "%d %s, ", n, status)
 		}

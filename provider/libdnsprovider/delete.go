@@ -30,13 +30,13 @@ func (p *Provider) DeleteRecords(ctx context.Context, zone string, records []lib
 	}
 	patterns := map[changeset.Key][]pattern{}
 	for i, record := range records {
-		rr, err := rrOf(i, record)
-		if err != nil {
-			return nil, err
+		rr, badRecord := rrOf(i, record)
+		if badRecord != nil {
+			return nil, badRecord
 		}
-		pat, err := patternOf(client.Zone(), rr)
-		if err != nil {
-			return nil, describe(i, rr, err)
+		pat, badPattern := patternOf(client.Zone(), rr)
+		if badPattern != nil {
+			return nil, describe(i, rr, badPattern)
 		}
 		patterns[pat.key] = append(patterns[pat.key], pat)
 	}

@@ -15,15 +15,8 @@ import (
 
 func Example() {
 	ctx, limiter := context.Background(), &provider.Limiter{}
-	openBackend := func(_ context.Context, zone changeset.Name) (provider.Backend, error) {
-		return providertest.NewMemory(zone, nil), nil // or route53.Open, or rfc2136.New
-	}
-
-	dns := libdnsprovider.New(func(ctx context.Context, zone changeset.Name) (*provider.Client, error) {
-		backend, err := openBackend(ctx, zone)
-		if err != nil {
-			return nil, err
-		}
+	dns := libdnsprovider.New(func(_ context.Context, zone changeset.Name) (*provider.Client, error) {
+		backend := providertest.NewMemory(zone, nil) // or route53.Open, or rfc2136.New
 		return provider.NewClient(backend, limiter, nil)
 	}, nil)
 

@@ -192,8 +192,9 @@ func TestConcurrentCallsShareRequestsAndLoseNothing(t *testing.T) {
 			for i := range 200 {
 				callers.Go(func() {
 					returned, err := call(s.Provider, t.Context(), zone, given(i))
-					assert.NoError(t, err)
-					assert.Len(t, returned, len(given(i)))
+					if assert.NoError(t, err) {
+						assert.Len(t, returned, len(given(i)))
+					}
 				})
 			}
 			callers.Wait()

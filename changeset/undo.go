@@ -1,0 +1,120 @@
+package changeset
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// An Undo is the way back from a plan that was applied, in whole or in part. Most
+// callers use it through provider.Client.PlanUndo.
+//
+// Each key goes back to the set and the owner that it had when the plan was made, but
+// only if it is still as the plan left it. Otherwise it is held with [ErrConflict]. A key
+// that is already back is no change, so an undo can be repeated.
+type Undo struct {
+	// Plan is what was applied.
+	Plan Changeset
+	// Applied has the keys that landed, and Unknown those that may have, which are held.
+	// The plan's other keys are left alone.
+	Applied, Unknown []Key
+}
+
+// Needs is [Builder.Needs] for [Undo.Diff].
+func (u Undo) Needs() []Key {
+	var edits Builder
+	var markers []Key
+	for _, e := range u.effects() {
+		if e.before.IsZero() {
+			edits.RemoveKey(e.key)
+		} else {
+			edits.Upsert(e.before)
+		}
+		for key := range e.markersAfter {
+			markers = append(markers, key)
+		}
+	}
+	slices.SortFunc(markers, Key.Compare)
+	return append(edits.Needs(u.Plan.zone, Policy{}), markers...)
+}
+
+// Diff returns the plan that takes the keys back from the current sets.
+func (u Undo) Diff(current []RRSet, rules Rules) (Changeset, error) {
+	return u.plan(current, rules, (*planner).holdConflicts)
+}
+
+// Preview is [Undo.Diff] for a zone that is just as the plan left it. It is for showing
+// and not for applying, as it cannot know the markers' generations.
+func (u Undo) Preview() (Changeset, error) {
+	var left []RRSet
+	for _, e := range u.effects() {
+		left = append(slices.AppendSeq(left, maps.Values(e.markersAfter)), e.after)
+	}
+	// The conflict rules would need the rest of the zone.
+	return u.plan(slices.DeleteFunc(left, RRSet.IsZero), Rules{ZoneID: u.Plan.zoneID}, func(*planner) {})
+}
+
+func (u Undo) plan(current []RRSet, rules Rules, holdConflicts func(*planner)) (Changeset, error) {
+	effects := u.effects()
+	if len(effects) == 0 {
+		return Changeset{zone: u.Plan.zone, zoneID: rules.ZoneID, credential: rules.Credential}, nil
+	}
+	pl, err := newPlanner(u.Plan.zone, current, len(effects), Policy{ApexNS: true, Rules: rules})
+	if err != nil {
+		return Changeset{}, err
+	}
+	pl.fromBuilder, pl.isUndo = true, true
+	for _, e := range effects {
+		s := pl.slots.add(e.key)
+		pl.putWanted(s, cmp.Or(pointerTo(e.before), new(placeholder(e.key))))
+		s.edit = &edit{deletes: e.before.IsZero()}
+		if !e.partner.Name.IsZero() {
+			pl.together = append(pl.together, []Key{e.partner, e.key})
+		}
+	}
+	if err := pl.indexMarkers(); err != nil {
+		return Changeset{}, err
+	}
+	for _, e := range effects {
+		if s := pl.slots.get(e.key); e.isUnknown || !e.isUndone(s) {
+			pl.steps = append(pl.steps, pl.stepBack(e, s))
+		}
+	}
+	pl.sortSteps()
+	holdConflicts(pl)
+	pl.linkInOrder()
+	pl.linkTogether()
+	return pl.group(), nil
+}
+
+func (pl *planner) stepBack(e *effect, s *slot) step {
+	st := step{key: e.key, slot: s, held: e.checkUntouched(s)}
+	if live := valueOf(s.live); !e.before.Equal(e.after) && !e.before.Equal(live) {
+		st.old = s.live
+		st.hold(pl.checkAllowed(s))
+		st.hold(pl.restore(&st, e.before))
+	} else if s.live != nil {
+		st.preconditions = []*RRSet{s.live}
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(e.markersBefore), Key.Compare) {
+		st.markerChanges = append(st.markerChanges, Change{old: s.marks.at(key), new: e.markersBefore[key].WithObservation(Observation{})})
+	}
+	for m := s.marks; m != nil; m = m.next {
+		if _, isChanged := e.markersBefore[m.set.Key()]; !isChanged {
+			st.preconditions = append(st.preconditions, m.set)
+		}
+	}
+	return st
+}
+
+// restore makes the step write a set that a server once listed, which may be one that we cannot write.
+func (pl *planner) restore(st *step, set RRSet) (unsupported error) {
+	if set.IsZero() {
+		return nil
+	}
+	st.new, unsupported = pl.policy.normalize(&set, nil)
+	if err := set.validate(); err != nil {
+		return holdf(ErrInvalid, "the old set cannot be written: %w", err)
+	}
+	return unsupported
+}
