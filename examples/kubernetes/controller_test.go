@@ -180,7 +180,7 @@ func testAllDeletedWhileDown(t *testing.T, s *scene) {
 	assert.Zero(t, r.writes())
 	assert.Equal(t, before, s.zone(t))
 
-	_, held := r.request(t, http.MethodGet, fmt.Sprintf("127.0.0.1:%d", r.cfg.consentPort), "/held-deletions")
+	_, held := r.get(t, fmt.Sprintf("127.0.0.1:%d", r.cfg.consentPort), "/held-deletions")
 	assert.Equal(t, "a.example.com. A\nb.example.com. A\nc.example.com. A\n", held)
 	for _, body := range []string{"", "a.example.com. A\nz.example.com. A\n"} {
 		status, _ := r.consent(t, http.MethodPost, body)
@@ -238,7 +238,7 @@ func testFailover(t *testing.T, s *scene) {
 	for _, r := range []*replica{leader, standby} {
 		for _, probe := range []*corev1.Probe{container.LivenessProbe, container.ReadinessProbe} {
 			eventually(t, func(t *assert.CollectT) {
-				status, _ := r.request(t, http.MethodGet, r.cfg.healthAddr, probe.HTTPGet.Path)
+				status, _ := r.get(t, r.cfg.healthAddr, probe.HTTPGet.Path)
 				assert.Equal(t, http.StatusOK, status)
 			})
 		}

@@ -193,8 +193,8 @@ func (r *replica) log() string {
 	return string(text)
 }
 
-func (r *replica) request(t require.TestingT, method, addr, path string) (status int, body string) {
-	return r.send(t, method, addr, path, "")
+func (r *replica) get(t require.TestingT, addr, path string) (status int, body string) {
+	return r.send(t, http.MethodGet, addr, path, "")
 }
 
 func (r *replica) send(t require.TestingT, method, addr, path, content string) (status int, body string) {
@@ -213,7 +213,7 @@ func (r *replica) consent(t require.TestingT, method, reviewed string) (status i
 
 // metric scrapes the replica, and sums the series of name that have label.
 func (r *replica) metric(t require.TestingT, name, label string) int {
-	_, body := r.request(t, http.MethodGet, r.cfg.metricsAddr, "/metrics")
+	_, body := r.get(t, r.cfg.metricsAddr, "/metrics")
 	sum := 0.0
 	for line := range strings.SplitSeq(body, "\n") {
 		series, value, _ := strings.Cut(line, "} ")

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/dnsbatch/dnsbatch/route53/route53test"
 )
@@ -70,7 +71,7 @@ func testZonesComeAndGo(t *testing.T, s *scene) {
 	r := s.start("-backend=route53", "-domain=example.org", "-zone-period=200ms")
 	eventually(t, func(t *assert.CollectT) {
 		assert.Contains(t, r.log(), "finding the zones failed")
-		status, _ := r.request(t, http.MethodGet, r.cfg.healthAddr, "/healthz")
+		status, _ := r.get(t, r.cfg.healthAddr, "/healthz")
 		assert.Equal(t, http.StatusOK, status, "the probes answer while the provider is down")
 	})
 
@@ -83,7 +84,7 @@ func testZonesComeAndGo(t *testing.T, s *scene) {
 	assert.Empty(t, aws.addresses(private))
 
 	// The Service has not changed, and fails for a new reason.
-	aws.DeleteZone(first)
+	require.NoError(t, aws.DeleteZone(first))
 	s.awaitWarning(web, "RecordFailed", "web.one.example.org. A: out of scope")
 	again := aws.CreateZone("one.example.org", nil)
 	eventually(t, func(t *assert.CollectT) { assert.NotEmpty(t, aws.addresses(again)) })

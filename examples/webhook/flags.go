@@ -35,8 +35,9 @@ Flags:
 `
 
 type options struct {
-	zones []changeset.Name
-	where target.Flags
+	zones     []changeset.Name
+	zoneTexts []string
+	where     target.Flags
 
 	listen, healthListen                  string
 	formerOwner                           string
@@ -48,13 +49,7 @@ func (o *options) flagSet() *pflag.FlagSet {
 	fs := pflag.NewFlagSet("webhook", pflag.ContinueOnError)
 	fs.SetOutput(io.Discard)
 	o.where.Register(fs)
-	fs.Func("zone", "", func(text string) error {
-		zone, err := changeset.ParseName(text)
-		if !slices.Contains(o.zones, zone) {
-			o.zones = append(o.zones, zone)
-		}
-		return err
-	})
+	fs.StringArrayVar(&o.zoneTexts, "zone", nil, "")
 	fs.StringVar(&o.listen, "listen", "127.0.0.1:8888", "")
 	fs.StringVar(&o.healthListen, "health-listen", "", "")
 	fs.StringVar(&o.formerOwner, "migrate-from-txt-owner", "", "")
@@ -78,6 +73,9 @@ func parseArgs(args []string) (*options, error) {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		return nil, fmt.Errorf("unknown flag %q; see --help", unknown.GetSpecifiedName())
 	}
+	if err == nil {
+		err = o.parseZones()
+	}
 	switch {
 	case err != nil || o.help:
 		return o, err
@@ -95,4 +93,17 @@ func parseArgs(args []string) (*options, error) {
 		return nil, errors.New("--drift-period and --answer-within must be above zero")
 	}
 	return o, o.where.Check(target.Given(fs))
+}
+
+func (o *options) parseZones() error {
+	for _, text := range o.zoneTexts {
+		zone, err := o.where.ParseZone(text)
+		if err != nil {
+			return fmt.Errorf("--zone: %w", err)
+		}
+		if !slices.Contains(o.zones, zone) {
+			o.zones = append(o.zones, zone)
+		}
+	}
+	return nil
 }

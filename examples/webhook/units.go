@@ -44,7 +44,7 @@ type unit struct {
 	hasNewPartner bool
 }
 
-func (u *unit) String() string       { return u.records[0].endpoint.String() }
+func (u *unit) String() string       { return u.records[0].String() }
 func (u *unit) name() changeset.Name { return u.records[0].key.Name }
 
 var errNoZone = errors.New("it is in none of the zones")

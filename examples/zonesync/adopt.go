@@ -16,7 +16,9 @@ func (c command) warnOfRegistry(ctx context.Context, client *provider.Client, pl
 	if len(adopted) == 0 {
 		return nil
 	}
+	stop := c.reads.start()
 	live, err := client.List(ctx)
+	stop()
 	if err != nil {
 		return err
 	}

@@ -35,21 +35,43 @@ type console struct {
 	errTerminal          *terminal
 	outColour, errColour bool
 	section              section // of the last line
+	// warnings has all that were shown, for --json and --strict.
+	warnings []problemJSON
 }
 
 func newConsole(s streams) *console {
 	coloured := func(t *terminal) bool { return t != nil && os.Getenv("NO_COLOR") == "" }
 	return &console{
-		in: s.in, out: bufio.NewWriter(s.out), err: s.err, errTerminal: s.errTerminal,
+		in: s.in, out: bufio.NewWriter(standardOutput{s.out}), err: s.err, errTerminal: s.errTerminal,
 		outColour: coloured(s.outTerminal), errColour: coloured(s.errTerminal),
 	}
 }
 
-func (c *console) flush() error {
-	if err := c.out.Flush(); err != nil {
-		return fmt.Errorf("standard output: %w", err)
+// standardOutput names itself in its errors.
+type standardOutput struct{ io.Writer }
+
+func (s standardOutput) Write(data []byte) (int, error) {
+	n, err := s.Writer.Write(data)
+	if err != nil {
+		err = fmt.Errorf("standard output: %w", err)
 	}
-	return nil
+	return n, err
+}
+
+func (c *console) flush() error { return c.out.Flush() }
+
+// onStandardError is for results that must be seen although standard output is gone.
+func (c *console) onStandardError(show func(*console)) {
+	fallback := &console{out: bufio.NewWriter(c.err), outColour: c.errColour}
+	show(fallback)
+	_ = fallback.flush() // there is nowhere left to say so
+}
+
+// drawStatus puts a line on the terminal that the next one replaces. An empty one erases it.
+func (c *console) drawStatus(line string) {
+	// A line that wraps could not be erased.
+	runes := []rune(printable(line))
+	fmt.Fprint(c.err, eraseLine+string(runes[:min(len(runes), c.errTerminal.width()-1)]))
 }
 
 func (c *console) println(line string) { c.paintln(plain, line) }
@@ -67,11 +89,15 @@ func (c *console) log(col colour, label, text string) {
 func (c *console) note(text string) { c.log(cyan, "note:", text) }
 func (c *console) hint(text string) { c.log(cyan, "hint:", text) }
 
-func (c *console) warning(text string) { c.log(yellow, "warning:", text) }
+func (c *console) warning(text string) {
+	c.warnings = append(c.warnings, problemJSON{Message: text})
+	c.log(yellow, "warning:", text)
+}
 
 func (c *console) warn(warnings []zonefile.Problem) {
 	for _, w := range warnings {
-		c.warning(w.String())
+		c.warnings = append(c.warnings, newProblemJSON(w))
+		c.log(yellow, "warning:", w.String())
 	}
 }
 

@@ -28,7 +28,9 @@ func (c command) export(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	stop := c.reads.start()
 	live, err := client.List(ctx)
+	stop()
 	if err != nil {
 		return err
 	}
@@ -49,7 +51,7 @@ func (c command) export(ctx context.Context) error {
 func (c command) exportable(live []changeset.RRSet) (sets []changeset.RRSet, omitted []omission) {
 	check := func(set changeset.RRSet) error { return checkZoneFile(c.zone, set) }
 	if c.json {
-		check = checkJSON
+		check = checkJSONForm
 	}
 	for _, set := range live {
 		err := check(set)
@@ -79,9 +81,9 @@ func checkZoneFile(zone changeset.Name, set changeset.RRSet) error {
 	return zonefile.Write(io.Discard, zone, []changeset.RRSet{set})
 }
 
-// checkJSON passes only a set that reads back as it is, so that a plan against
+// checkJSONForm passes only a set that reads back as it is, so that a plan against
 // the export is empty.
-func checkJSON(set changeset.RRSet) error {
+func checkJSONForm(set changeset.RRSet) error {
 	var back changeset.RRSet
 	fields, err := route53.ToSDK(set)
 	if err == nil {
@@ -121,6 +123,9 @@ func (c command) noteMigration(sets []changeset.RRSet) {
 		switch key := set.Key(); {
 		case key.IsMarker():
 			markers++
+		case key.Name == c.zone && key.Type.String() == "DNSKEY":
+			c.ui.note("the zone is signed, and apply skips its keys and signatures: before a move, " +
+				"change or remove the DS in the parent zone, or resolvers will refuse the new servers' answers")
 		case c.json && !slices.Contains(stored, types.RRType(key.Type.String())):
 			foreign.add(key, "zonesync reads this type back, but Route 53 does not store it")
 		}

@@ -59,7 +59,7 @@ func TestBadCommandLineSendsNothing(t *testing.T) {
 		{aws, "purge --owner a --scope example.com", "not for purge"},
 		{aws, "export --prune", "not for export"},
 		{aws, "apply --detailed-exitcode FILE", "not for apply"},
-		{aws, "apply --out p FILE", "not for apply"},
+		{aws, "export --out p", "not for export"},
 		{aws, "apply --yes FILE", "not for apply"},
 		{aws, "plan --wait FILE", "not for plan"},
 		{aws, "apply --plan p FILE", "one or the other"},

@@ -10,56 +10,48 @@ import (
 
 const help = `zonesync makes a DNS zone match files, on Route 53 or over RFC 2136.
 
-Usage:
-  zonesync plan   TARGET [flags] FILE...       show what apply would change
-  zonesync apply  TARGET [flags] FILE...       change it, asking no question
-  zonesync apply  TARGET --plan PLAN           apply what "plan --out" saved
-  zonesync export TARGET [--json]              print the live zone
-  zonesync purge  TARGET --owner ID [--yes]    delete all that an owner has
-  zonesync release TARGET --owner ID [--yes]   delete only the owner's markers
-
-FILE is a zone file or, if it ends in .json, Route 53's JSON. "-" reads either
-from standard input.
+Usage: zonesync VERB TARGET [flags] ...
+  check FILE...      find faults offline; of TARGET, it needs only --zone
+  plan FILE...       show what apply would change
+  apply FILE...      change it, asking no question; or: apply --plan PLAN
+  add RECORD...      add values to sets: add '@ 300 TXT "verify=1"'
+  remove RECORD...   remove values, or sets: remove 'www A 192.0.2.1' 'old A'
+  undo PLAN          take back an "apply --out PLAN"; --force if it was killed
+  show PLAN          print a saved plan, or its --undo; it needs no TARGET
+  export             print the live zone
+  purge, release     with --yes, delete all that --owner has, or just markers
+FILE is a zone file, Route 53's listing or change batch in .json, or "-".
 
 TARGET is one of:
 ` + target.Help + `
-Flags for planning (plan, and apply with FILE):
-  --prune               delete the sets that FILE lacks
-  --force               with --prune, lift the guard against mass deletion
-  --overwrite           write even if a set has changed since it was read
-  --owner ID            mark new sets as ID's, and change only ID's sets
-  --adopt               with --owner, claim the unmarked sets that FILE has
-  --adopt-replaced      with --owner and --prune, replace unmarked addresses,
-                        aliases and CNAMEs that are in the way
-  --adopt-from ID       with --owner, take over ID's sets that FILE has
-  --adopt-external-dns OWNER   the same from external-dns; give it that tool's
-                        --txt-prefix, --txt-suffix and --txt-wildcard-replacement
+Flags for check, plan and apply (* for add and remove too):
+  --prune [--force]     delete the sets that FILE lacks [even if they are many]
+  --ignore PATTERN      leave these alone, such as '_acme-challenge*' or '*:TXT'
   --scope NAME          manage only NAME and the names below it
-  --apex-ns             manage the NS set at the apex too
+  --overwrite           write even if a set has changed since it was read
+  --apex-ns           * manage the NS set at the apex too
+  --strict            * stop at a warning, before anything is written
+  --owner ID          * mark new sets as ID's, and change only ID's sets
+  --adopt             * claim the unmarked sets that FILE has
+  --adopt-from ID     * take over another owner's sets that FILE has
+  --adopt-external-dns OWNER   the same from external-dns, with that tool's
+                        --txt-prefix, --txt-suffix, --txt-wildcard-replacement
+  --adopt-replaced      prune unmarked addresses and CNAMEs that are in the way
 
 Other flags:
-  --out PLAN            plan: save the plan
+  --out PLAN            plan, apply: save the plan, and then its results
   --detailed-exitcode   plan: exit 2 if there are changes
-  --plan PLAN           apply: take a saved plan in place of FILE
-  --wait                apply, purge: wait until all the zone's servers have the
-                        changes; for rfc2136, those of the apex NS
-  --secondary HOST:PORT with --wait, wait for this server instead; repeatable
-  --wait-timeout TIME   with --wait, give up after TIME (default 10m)
-  --yes                 purge, release: do it, and not just preview
+  --wait                wait until the zone's servers, or each --secondary
+                        HOST:PORT, have the changes; --wait-timeout is 10m
   --rate N              make at most N requests a second
-  --json                print JSON
-  --version             print the version
-  -h, --help            print this text
+  --json, --version, --help
 
-Exit status: 0 for success; 1 for any error, or any key held or failed; 2 only
-with --detailed-exitcode.
+Exit status: 0 for success; 1 for any error, or any key held or failed.
 
 Examples:
   zonesync plan --zone example.com --provider route53 --prune example.com.zone
-  zonesync apply --zone example.com --provider rfc2136 \
+  zonesync apply --zone example.com --provider rfc2136 --out undo.json \
       --server ns1.example.com:53 --tsig-key update.key example.com.zone
-  zonesync export --zone example.com --provider route53 --json > zone.json
-  zonesync purge --zone example.com --provider route53 --owner old-cluster --yes
 `
 
 func version() string {

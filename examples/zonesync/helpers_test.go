@@ -93,13 +93,17 @@ func startRoute53(t *testing.T, o *route53test.Options) (site, *route53test.Serv
 	server.CreateZone("example.com", &route53test.ZoneOptions{ID: zoneID})
 	listener := httptest.NewServer(server)
 	t.Cleanup(listener.Close)
-	for name, value := range map[string]string{
-		"AWS_ENDPOINT_URL": listener.URL, "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test",
-		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
-	} {
+	for name, value := range awsSettings(listener.URL) {
 		t.Setenv(name, value)
 	}
 	return site{t, []string{"--zone", "example.com", "--provider", "route53"}}, server
+}
+
+func awsSettings(endpoint string) map[string]string {
+	return map[string]string{
+		"AWS_ENDPOINT_URL": endpoint, "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test",
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
+	}
 }
 
 func startDNS(t *testing.T, kind rfc2136test.Kind, o *rfc2136test.Options) (site, *rfc2136test.Server) {

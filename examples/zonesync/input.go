@@ -2,45 +2,64 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
-	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/route53"
 )
 
-const stdinName = "-"
-
 // input is what the FILEs ask for.
 type input struct {
-	sets     []changeset.RRSet
+	// sets are the desired ones, or those that batch writes.
+	sets  []changeset.RRSet
+	batch *route53.ChangeBatch
+	// unstated has the keys of the sets that a file mentions, and none states.
+	unstated map[changeset.Key]bool
+
 	skipped  keysByReason
 	warnings []zonefile.Problem
 }
 
-// A source is the sets of one JSON file, or of all the zone files.
-type source struct {
-	name string
-	sets []changeset.RRSet
+// readFiles shows the warnings and notes, even if there are faults.
+func (c command) readFiles(ctx context.Context) (input, error) {
+	in, err := interruptible(ctx, func() (input, error) { return c.readInput(c.ui.in) })
+	c.ui.warn(in.warnings)
+	if err != nil {
+		return in, err
+	}
+	onePage := slices.IndexFunc(in.warnings, func(w zonefile.Problem) bool { return errors.Is(w.Err, route53.ErrOnePage) })
+	switch {
+	case onePage >= 0 && c.prune && !c.force:
+		return in, fmt.Errorf("%s may lack sets; to prune against it all the same, add --force", in.warnings[onePage].File)
+	case in.batch != nil && len(c.operands) > 1:
+		return in, errors.New("a change batch cannot be mixed with other files: apply each by itself")
+	case in.batch != nil && c.prune:
+		return in, errors.New("a change batch does not describe the whole zone, so it cannot be used with --prune")
+	case in.batch != nil && in.batch.Comment != "":
+		c.ui.note("the change batch's Comment is not sent")
+	}
+	for _, note := range in.skipped.lines() {
+		c.ui.note("skipped " + note)
+	}
+	return in, nil
 }
 
 // readInput reads every file, even after a fault, to report all in one run.
-func readInput(zone changeset.Name, paths []string, stdin io.Reader, p changeset.Policy) (input, error) {
+func (o *options) readInput(stdin io.Reader) (input, error) {
 	var (
 		in        input
 		errs      []error
-		sources   []source
+		sources   []zonefile.Source
 		zoneFiles []zonefile.File
 		zoneNames []string
 	)
-	for _, path := range paths {
+	for _, path := range o.operands {
 		r, name, err := open(path, stdin)
 		if err != nil {
 			errs = append(errs, err)
@@ -51,144 +70,108 @@ func readInput(zone changeset.Name, paths []string, stdin io.Reader, p changeset
 		case err != nil:
 			errs = append(errs, err)
 		case isJSON:
-			sets, warnings, err := route53.ReadJSON(zone, file, nil)
-			sources, in.warnings, errs = append(sources, source{name, sets}), append(in.warnings, warnings...), append(errs, err)
+			sets, err := in.readJSON(o.zone, file)
+			sources, errs = append(sources, zonefile.Source{Name: name, Sets: sets}), append(errs, err)
 		default:
 			zoneFiles, zoneNames = append(zoneFiles, file), append(zoneNames, name)
 		}
 	}
 	anyJSON := sources != nil
 	if zoneFiles != nil {
-		sets, warnings, err := zonefile.Read(zone, zoneFiles, nil)
-		sources = append(sources, source{strings.Join(zoneNames, " or "), sets})
+		sets, warnings, err := zonefile.Read(o.zone, zoneFiles, nil)
+		sources = append(sources, zonefile.Source{Name: strings.Join(zoneNames, " or "), Sets: sets})
 		in.warnings, errs = append(in.warnings, warnings...), append(errs, err)
 	}
 	for i := range sources {
-		s := &sources[i]
-		s.sets = slices.DeleteFunc(s.sets, func(set changeset.RRSet) bool { return in.skips(zone, p, set) })
-		in.sets = append(in.sets, s.sets...)
+		sources[i].Sets = in.take(o, sources[i].Sets)
 	}
 	if anyJSON {
-		errs = append(errs, checkTogether(sources))
+		errs = append(errs, zonefile.CheckTogether(sources...))
 	}
+	in.takeBatch(o)
+	in.findUnstated()
 	return in, errors.Join(errs...)
 }
 
-// open returns a FILE, and its name for messages.
-func open(path string, stdin io.Reader) (r io.ReadCloser, name string, err error) {
-	if path == stdinName {
-		return io.NopCloser(stdin), "<stdin>", nil
+// readJSON returns the sets of a listing, or fills in the batch.
+func (in *input) readJSON(zone changeset.Name, file zonefile.File) ([]changeset.RRSet, error) {
+	var data bytes.Buffer
+	file.Reader = io.TeeReader(file.Reader, &data)
+	sets, warnings, err := route53.ReadJSON(zone, file, nil)
+	in.warnings = append(in.warnings, warnings...)
+	if !errors.Is(err, route53.ErrChangeBatch) {
+		return sets, err
 	}
-	r, err = os.Open(path)
-	return r, path, err
+	file.Reader = &data
+	batch, err := route53.ReadChangeBatch(zone, file, nil)
+	in.batch = &batch
+	return nil, err
 }
 
-// sniff tells a file's form from its name and its start.
-func sniff(path, name string, r io.Reader) (file zonefile.File, isJSON bool, err error) {
-	const headSize = 16 << 10
-	r = zonefile.UTF8(r)
-	head, err := io.ReadAll(io.LimitReader(r, headSize))
-	if err != nil {
-		return file, false, err
+// take adds the sets that are not skipped. It returns them together with any SOA, which
+// tells whether two files are of one zone.
+func (in *input) take(o *options, sets []changeset.RRSet) []changeset.RRSet {
+	soa := slices.IndexFunc(sets, func(set changeset.RRSet) bool { return set.Key().Type == changeset.SOA })
+	var soas []changeset.RRSet
+	if soa >= 0 {
+		soas = append(soas, sets[soa])
 	}
-	file = zonefile.File{Name: name, Reader: bytes.NewReader(head)}
-	if len(head) == headSize {
-		file.Reader = io.MultiReader(file.Reader, r)
-	}
-	text := strings.TrimSpace(string(head))
-	looksJSON := strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
-	switch {
-	case target.IsKey(text):
-		// A parser's errors would quote the secret.
-		return file, false, fmt.Errorf("%s is a TSIG key, not records; give it to --tsig-key", name)
-	case strings.EqualFold(filepath.Ext(path), ".json"):
-		return file, true, nil
-	case looksJSON && path != stdinName:
-		return file, false, fmt.Errorf("%s looks like JSON: Route 53's needs a name that ends in .json, and a saved plan needs --plan", name)
-	}
-	return file, looksJSON, nil
+	sets = in.withoutSkipped(o, sets)
+	in.sets = append(in.sets, sets...)
+	return append(sets, soas...)
 }
 
-// skips reports whether p leaves set alone, and notes why.
-func (in *input) skips(zone changeset.Name, p changeset.Policy, set changeset.RRSet) bool {
-	key := set.Key()
-	switch err := p.CheckManaged(zone, set); {
-	case p.Scope != nil && !p.Scope(key) && !key.IsMarker():
-		in.skipped.add(key, "outside --scope")
-	case err != nil && key == changeset.Key{Name: zone, Type: changeset.NS} && !p.ApexNS:
-		in.skipped.add(key, "the apex NS is managed only with --apex-ns")
-	case err != nil:
-		in.skipped.add(key, strings.TrimPrefix(err.Error(), changeset.ErrProtected.Error()+": "))
-	default:
-		return false
+func (in *input) takeBatch(o *options) {
+	if b := in.batch; b != nil {
+		b.Create, b.Upsert, b.Delete = in.withoutSkipped(o, b.Create), in.withoutSkipped(o, b.Upsert), in.withoutSkipped(o, b.Delete)
+		in.sets = slices.Concat(b.Create, b.Upsert)
 	}
-	return true
 }
 
-// checkTogether finds sets that contradict each other, as the zone-file reader
-// does among its own. A plan would only hold them, but a bad file must write
-// nothing.
-func checkTogether(sources []source) error {
-	const maxFaults = 20
-	type origin struct {
-		set  changeset.RRSet
-		file string
+// withoutSkipped drops the sets that plans leave alone, and notes why.
+func (in *input) withoutSkipped(o *options, sets []changeset.RRSet) []changeset.RRSet {
+	p := o.policy()
+	return slices.DeleteFunc(sets, func(set changeset.RRSet) bool {
+		key := set.Key()
+		switch outside, err := o.whyOutOfScope(key), p.CheckManaged(o.zone, set); {
+		case outside != "" && !key.IsMarker():
+			in.skipped.add(key, outside)
+		case err != nil && key == changeset.Key{Name: o.zone, Type: changeset.NS} && !p.ApexNS:
+			in.skipped.add(key, "the apex NS is managed only with --apex-ns")
+		case err != nil:
+			in.skipped.add(key, strings.TrimPrefix(err.Error(), changeset.ErrProtected.Error()+": "))
+		default:
+			return false
+		}
+		return true
+	})
+}
+
+// findUnstated turns the warnings that are no fault of a file into notes.
+func (in *input) findUnstated() {
+	var skips []*zonefile.SkipError
+	in.unstated = map[changeset.Key]bool{}
+	in.warnings = slices.DeleteFunc(in.warnings, func(w zonefile.Problem) bool {
+		skip, isSkip := errors.AsType[*zonefile.SkipError](w.Err)
+		if isSkip {
+			skips, in.unstated[skip.Key] = append(skips, skip), true
+		}
+		return isSkip
+	})
+	for _, set := range in.sets {
+		delete(in.unstated, set.Key())
 	}
-	var errs []error
-	byKey, byName := map[changeset.Key]origin{}, map[changeset.Name]origin{}
-	for _, s := range sources {
-		for _, set := range s.sets {
-			key := set.Key()
-			same, repeated := byKey[key]
-			first, shared := byName[key.Name]
-			switch other := first.set.Key().Type; {
-			case len(errs) == maxFaults:
-			case repeated && !same.set.Equal(set):
-				errs = append(errs, fmt.Errorf("%s: %s is also in %s, with other contents", s.name, key, same.file))
-			case slices.Contains([]string{"KEY", "SIG", "NXT"}, key.Type.String()): // RFC 2181 allows them beside a CNAME
-			case shared && (other == changeset.CNAME) != (key.Type == changeset.CNAME):
-				errs = append(errs, fmt.Errorf("%s: %s has both %s and %s records, but a CNAME must be alone; the other is in %s",
-					s.name, key.Name, other, key.Type, first.file))
-			case !shared:
-				byName[key.Name] = origin{set, s.name}
-			}
-			byKey[key] = origin{set, s.name}
+	for _, skip := range skips {
+		if in.unstated[skip.Key] {
+			in.skipped.add(skip.Key, skip.Reason+", so it stays as it is")
 		}
 	}
-	return errors.Join(errs...)
 }
 
-// keysByReason gathers keys so that each reason takes one line, however many
-// keys share it.
-type keysByReason struct {
-	reasons []string
-	keys    map[string][]changeset.Key
-}
-
-func (k *keysByReason) add(key changeset.Key, reason string) {
-	if k.keys == nil {
-		k.keys = map[string][]changeset.Key{}
+// narrow keeps p from pruning the unstated sets.
+func (in *input) narrow(p changeset.Policy) changeset.Policy {
+	if inScope := p.Scope; len(in.unstated) > 0 {
+		p.Scope = func(key changeset.Key) bool { return !in.unstated[key] && (inScope == nil || inScope(key)) }
 	}
-	if k.keys[reason] == nil {
-		k.reasons = append(k.reasons, reason)
-	}
-	k.keys[reason] = append(k.keys[reason], key)
-}
-
-func (k *keysByReason) lines() []string {
-	const named = 3
-	var lines []string
-	for _, reason := range k.reasons {
-		keys := k.keys[reason]
-		var names []string
-		for _, key := range keys[:min(len(keys), named)] {
-			names = append(names, key.String())
-		}
-		line := strings.Join(names, ", ")
-		if len(keys) > named {
-			line += fmt.Sprintf(" and %d more", len(keys)-named)
-		}
-		lines = append(lines, line+": "+reason)
-	}
-	return lines
+	return p
 }

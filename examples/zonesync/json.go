@@ -9,6 +9,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
 	"github.com/dnsbatch/dnsbatch/provider"
 )
 
@@ -18,10 +19,36 @@ type planJSON struct {
 	Requests     int                 `json:"requests"`
 	LeastSeconds float64             `json:"leastSeconds"`
 	Plan         changeset.Changeset `json:"plan"`
+	Warnings     []problemJSON       `json:"warnings,omitempty"`
 }
 
-func newPlanJSON(plan changeset.Changeset, e provider.Estimate) planJSON {
-	return planJSON{plan.Zone(), plan.Summary(), e.Requests, e.LeastTime.Round(time.Millisecond).Seconds(), plan}
+// A problemJSON is a warning or a fault. Only one about a line of a file has File and Line.
+type problemJSON struct {
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
+	Message string `json:"message"`
+}
+
+func newProblemJSON(p zonefile.Problem) problemJSON {
+	return problemJSON{p.File, p.Line, p.Err.Error()}
+}
+
+type checkJSON struct {
+	Zone     changeset.Name    `json:"zone"`
+	Summary  changeset.Summary `json:"summary"`
+	Faults   []problemJSON     `json:"faults"`
+	Warnings []problemJSON     `json:"warnings,omitempty"`
+}
+
+type shownJSON struct {
+	Zone    changeset.Name      `json:"zone"`
+	Summary changeset.Summary   `json:"summary"`
+	Plan    changeset.Changeset `json:"plan"`
+	Results []provider.Result   `json:"results,omitempty"`
+}
+
+func newPlanJSON(plan changeset.Changeset, e provider.Estimate, warnings []problemJSON) planJSON {
+	return planJSON{plan.Zone(), plan.Summary(), e.Requests, e.LeastTime.Round(time.Millisecond).Seconds(), plan, warnings}
 }
 
 type reportJSON struct {
@@ -36,11 +63,12 @@ type reportJSON struct {
 	Requests int               `json:"requests"`
 	Results  []provider.Result `json:"results"`
 	// Error is what went wrong with the run as a whole.
-	Error string `json:"error,omitempty"`
+	Error    string        `json:"error,omitempty"`
+	Warnings []problemJSON `json:"warnings,omitempty"`
 }
 
-func newReportJSON(zone changeset.Name, r provider.Report, runErr error) reportJSON {
-	out := reportJSON{Zone: zone, Requests: r.Requests, Results: append([]provider.Result{}, r.Results...)}
+func newReportJSON(zone changeset.Name, r provider.Report, runErr error, warnings []problemJSON) reportJSON {
+	out := reportJSON{Zone: zone, Requests: r.Requests, Results: append([]provider.Result{}, r.Results...), Warnings: warnings}
 	s := &out.Summary
 	s.Applied, s.Held, s.Failed = r.Count(provider.Applied), r.Count(provider.Held), r.Count(provider.Failed)
 	s.Skipped, s.Unknown = r.Count(provider.Skipped), r.Count(provider.Unknown)
@@ -50,7 +78,7 @@ func newReportJSON(zone changeset.Name, r provider.Report, runErr error) reportJ
 	return out
 }
 
-func printJSON[T planJSON | reportJSON](c *console, document T) error {
+func printJSON[T planJSON | reportJSON | checkJSON | shownJSON](c *console, document T) error {
 	data, err := json.MarshalIndent(document, "", "  ")
 	if err == nil {
 		fmt.Fprintf(c.out, "%s\n", escapeJSON(data))

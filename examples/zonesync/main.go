@@ -27,8 +27,15 @@ const (
 var errChanges = errors.New("there are changes")
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C kills
+	stopping := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		stopping = append(stopping, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), stopping...)
+	context.AfterFunc(ctx, func() {
+		signal.Ignore(syscall.SIGHUP) // a terminal that closes may send two
+		stop()                        // a second Ctrl-C kills
+	})
 	// A reader that goes away must not end an apply half-way.
 	signal.Ignore(syscall.SIGPIPE)
 	os.Exit(run(ctx, os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr, terminalOf(os.Stdout), terminalOf(os.Stderr)}))
@@ -45,19 +52,21 @@ type streams struct {
 func run(ctx context.Context, args []string, s streams) int {
 	ui := newConsole(s)
 	err := dispatch(ctx, args, ui)
-	if flushErr := ui.flush(); flushErr != nil {
-		err = flushErr
-	}
+	code := exitOK
 	switch {
-	case err == nil:
-		return exitOK
 	case errors.Is(err, errChanges):
-		return exitChanges
+		code, err = exitChanges, nil
 	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
 		err = errors.New("interrupted; nothing was changed")
 	}
-	ui.fail(err)
-	return exitFailure
+	if flushErr := ui.flush(); flushErr != nil && !errors.Is(err, flushErr) {
+		err = errors.Join(err, flushErr)
+	}
+	if err != nil {
+		ui.fail(err)
+		return exitFailure
+	}
+	return code
 }
 
 func dispatch(ctx context.Context, args []string, ui *console) error {
@@ -65,7 +74,10 @@ func dispatch(ctx context.Context, args []string, ui *console) error {
 	if err != nil {
 		return usageError{err}
 	}
-	c := command{options: o, ui: ui}
+	for _, flag := range o.repeated {
+		ui.warning(fmt.Sprintf("--%s is given more than once, and only the last counts", flag))
+	}
+	c := command{options: o, ui: ui, reads: &readMeter{ui: ui, zone: o.zone}}
 	switch {
 	case o.help:
 		fmt.Fprint(ui.out, help)
@@ -73,6 +85,10 @@ func dispatch(ctx context.Context, args []string, ui *console) error {
 	case o.version:
 		ui.println("zonesync " + version())
 		return nil
+	case o.verb == verbCheck:
+		return c.check(ctx)
+	case o.verb == verbShow:
+		return c.show(ctx)
 	}
 	// The key comes before any FILE: were its text pasted unquoted, the words
 	// would pass for file names, and errors would echo them.
@@ -80,11 +96,20 @@ func dispatch(ctx context.Context, args []string, ui *console) error {
 	if err != nil {
 		return err
 	}
+	if o.out != "" {
+		if err = checkPlanPath(o.out, append([]string{o.where.KeyFile, o.where.CAFile}, o.operands...)); err != nil {
+			return fmt.Errorf("--out %s: %w", o.out, err)
+		}
+	}
 	switch o.verb {
 	case verbPlan:
 		return c.plan(ctx)
 	case verbApply:
 		return c.apply(ctx)
+	case verbAdd, verbRemove:
+		return c.edit(ctx)
+	case verbUndo:
+		return c.undo(ctx)
 	case verbExport:
 		return c.export(ctx)
 	case verbRelease:

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -140,5 +141,43 @@ func TestProgressBar(t *testing.T) {
 		m.draw(m.since.Add(tt.elapsed))
 		m.erase()
 		assert.Equal(t, eraseLine+tt.want+eraseLine, out.String())
+	}
+}
+
+// closingPipe takes one write, as "head -1" does.
+type closingPipe struct{ isClosed bool }
+
+func (p *closingPipe) Write(data []byte) (int, error) {
+	if p.isClosed {
+		return 0, io.ErrClosedPipe
+	}
+	p.isClosed = true
+	return len(data), nil
+}
+
+func TestALostOutputHidesNothing(t *testing.T) {
+	s, server := startRoute53(t, nil)
+	rejectName(server, "h2.example.com.", "not here")
+	apply := func(out io.Writer, n int, line string) outcome {
+		return runWith(t.Context(), streams{in: strings.NewReader(hosts(n)), out: out}, s.args(line)...)
+	}
+	apply(&closingPipe{}, 500, "apply -").is(t, 1, "closed pipe", "nothing was changed")
+	assert.Len(t, server.Sets(zoneID), 2)
+	apply(&closingPipe{}, 2, "apply -").is(t, 1, "Result: 1 applied, 1 failed", "error: h2.example.com. A failed", "closed pipe")
+	apply(&closingPipe{isClosed: true}, 4, "apply --json -").is(t, 1, "Result: 2 applied, 1 failed", "closed pipe")
+}
+
+func TestSlowReadsSayWhy(t *testing.T) {
+	s, server := startRoute53(t, nil)
+	for _, errTerminal := range []*terminal{nil, {width: func() int { return 200 }}} {
+		var listings atomic.Int32
+		server.Intercept(func(_ context.Context, r route53test.Request) *route53test.Fault {
+			if r.Action == route53test.ListResourceRecordSets && listings.Add(1) == 1 {
+				return &route53test.Fault{Code: "Throttling"}
+			}
+			return nil
+		})
+		got := runWith(t.Context(), streams{errTerminal: errTerminal}, s.args("export")...)
+		got.is(t, 0, "reading example.com. for", "retry 1, after: ", "Rate exceeded")
 	}
 }

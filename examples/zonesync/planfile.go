@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -10,9 +11,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
 	"github.com/dnsbatch/dnsbatch/examples/internal/target"
+	"github.com/dnsbatch/dnsbatch/provider"
 )
 
 const maxPlanSize = 1 << 30
@@ -37,9 +38,20 @@ func checkPlanPath(path string, inputs []string) error {
 	return errors.Join(f.Close(), os.Remove(f.Name()))
 }
 
-// savePlan replaces path in one step, so that nobody can read half a plan.
-func savePlan(path string, plan changeset.Changeset) error {
-	data, err := json.MarshalIndent(plan, "", "  ")
+// save does nothing without --out.
+func (c command) save(journal provider.Journal) error {
+	if c.out == "" {
+		return nil
+	}
+	if err := replaceFile(c.out, journal); err != nil {
+		return fmt.Errorf("--out %s: %w", c.out, err)
+	}
+	return nil
+}
+
+// replaceFile works in one step, so that nobody can read half a plan.
+func replaceFile(path string, journal provider.Journal) error {
+	data, err := json.MarshalIndent(journal, "", "  ")
 	if err != nil {
 		return err
 	}
@@ -64,29 +76,46 @@ func followLinks(path string) string {
 	return path
 }
 
-// createBeside is os.CreateTemp with the permissions of an ordinary file, as
-// whoever reviews or applies a plan may be another user.
+// createBeside is os.CreateTemp with the permissions of the file at path. If there is none,
+// they are those of an ordinary file, as whoever reviews or applies a plan may be another user.
 func createBeside(path string) (*os.File, error) {
-	f, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".zonesync-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	mode := fs.FileMode(0o666)
+	old, absent := os.Stat(path)
+	if absent == nil {
+		mode = old.Mode().Perm()
+	}
+	f, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".zonesync-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err // the temporary name would only confuse
+		return nil, pathErr.Err // the temporary name would only confuse
+	}
+	if absent == nil {
+		_ = f.Chmod(mode) // this only gives back what the umask took, and some file systems refuse it
 	}
 	return f, err
 }
 
-func loadPlan(path string, stdin io.Reader) (changeset.Changeset, error) {
-	var plan changeset.Changeset
+// load reads a saved plan, with its results if it has them.
+func (c command) load(ctx context.Context, path string) (provider.Journal, error) {
+	journal, err := interruptible(ctx, func() (provider.Journal, error) { return readJournal(path, c.ui.in) })
+	if err == nil && !c.zone.IsZero() && journal.Plan.Zone() != c.zone {
+		err = fmt.Errorf("%s: the plan is for the zone %q, not %q", path, journal.Plan.Zone(), c.zone)
+	}
+	return journal, err
+}
+
+func readJournal(path string, stdin io.Reader) (provider.Journal, error) {
+	var journal provider.Journal
 	r, name, err := open(path, stdin)
 	if err != nil {
-		return plan, err
+		return journal, err
 	}
 	defer r.Close() //nolint:errcheck // it is only read
 	data, err := target.ReadAtMost(zonefile.UTF8(r), name, maxPlanSize)
 	if err != nil {
-		return plan, err
+		return journal, err
 	}
-	if err := json.Unmarshal(data, &plan); err != nil {
-		return plan, fmt.Errorf("%s: %w (--plan takes what plan --out writes)", name, err)
+	if err := json.Unmarshal(data, &journal); err != nil {
+		return journal, fmt.Errorf("%s: %w (--plan takes what plan --out writes, and so do undo and show)", name, err)
 	}
-	return plan, nil
+	return journal, nil
 }

@@ -110,18 +110,17 @@ func (m *meter) draw(now time.Time) {
 	if m.ui.errTerminal == nil || m.state.Total == 0 {
 		return
 	}
-	// A line that wraps could not be erased.
 	width := m.ui.errTerminal.width() - 1
 	cells := min(max(width/5, 5), 30)
 	full := cells * m.state.Done / m.state.Total
 	line := fmt.Sprintf("[%s%s] %s", strings.Repeat("#", full), strings.Repeat(".", cells-full), m.status(now))
-	fmt.Fprint(m.ui.err, eraseLine+line[:min(len(line), width)])
+	m.ui.drawStatus(line)
 	m.drawn = true
 }
 
 func (m *meter) erase() {
 	if m.drawn {
-		fmt.Fprint(m.ui.err, eraseLine)
+		m.ui.drawStatus("")
 	}
 	m.drawn = false
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,7 +31,8 @@ func (c *console) printResults(results []provider.Result) {
 			c.printItem(green, "= "+r.String())
 			continue
 		case provider.Skipped:
-			if skipped[r.Err.Error()]++; skipped[r.Err.Error()] > maxSkipped {
+			cause := fmt.Sprint(r.Err)
+			if skipped[cause]++; skipped[cause] > maxSkipped {
 				unlisted++
 				continue
 			}
@@ -41,6 +41,13 @@ func (c *console) printResults(results []provider.Result) {
 	}
 	if unlisted > 0 {
 		c.printItem(magenta, fmt.Sprintf("! and %d more skipped likewise", unlisted))
+	}
+}
+
+func (c *console) printReport(report provider.Report, listed []provider.Result) {
+	c.printResults(listed)
+	if len(report.Results) > 0 {
+		c.printTotal("Result: " + report.String() + ".")
 	}
 }
 
@@ -86,74 +93,6 @@ func heldResults(plan changeset.Changeset) []provider.Result {
 
 func notApplied(results []provider.Result) []provider.Result {
 	return slices.DeleteFunc(slices.Clone(results), func(r provider.Result) bool { return r.Status == provider.Applied })
-}
-
-// guardMessage returns what the delete guard said, if it held anything. Keys
-// that are held for another's sake quote it at greater length.
-func guardMessage(results []provider.Result) (message string) {
-	for _, r := range results {
-		if errors.Is(r.Err, changeset.ErrGuarded) && (message == "" || len(r.Err.Error()) < len(message)) {
-			message = r.Err.Error()
-		}
-	}
-	return message
-}
-
-// briefly describes a result without the guard's numbers, which are given once.
-func briefly(r provider.Result, guard string) string {
-	if guard == "" {
-		return r.String()
-	}
-	return strings.Replace(r.String(), guard, changeset.ErrGuarded.Error(), 1)
-}
-
-// explain says what can be done about the keys that were left undone, and
-// returns the error that stands for them.
-func (c command) explain(undone []provider.Result) error {
-	if len(undone) == 0 {
-		return nil
-	}
-	guard := guardMessage(undone)
-	var hints []string
-	if guard != "" {
-		hints = append(hints, guard+"; if that is meant, plan or apply with --force")
-	}
-	for _, r := range undone {
-		if hint := c.hintFor(r); hint != "" && !slices.Contains(hints, hint) {
-			hints = append(hints, hint)
-		}
-	}
-	for _, hint := range hints {
-		c.ui.hint(hint)
-	}
-	// A skipped key is a consequence; another says more.
-	example := undone[max(0, slices.IndexFunc(undone, func(r provider.Result) bool { return r.Status != provider.Skipped }))]
-	if len(undone) == 1 {
-		return errors.New(briefly(example, guard))
-	}
-	return fmt.Errorf("%s (and %s)", briefly(example, guard), count(len(undone)-1, "more key"))
-}
-
-// hintFor translates a cause into flags.
-func (c command) hintFor(r provider.Result) string {
-	held := r.Status == provider.Held
-	switch {
-	case r.Status == provider.Unknown:
-		return "plan again to see whether the unknown keys landed"
-	case !held && errors.Is(r.Err, changeset.ErrConflict):
-		return "a conflict means that the zone has changed since the plan was made; plan again"
-	case held && errors.Is(r.Err, changeset.ErrNeedsPrune):
-		return "--prune allows deleting the sets in the way, and all others that FILE lacks"
-	case held && errors.Is(r.Err, changeset.ErrNeedsAdoptReplaced):
-		return "--adopt-replaced, with --prune, replaces the unmarked sets that are in the way"
-	case held && errors.Is(r.Err, changeset.ErrUnmarked):
-		return "--adopt takes over the sets that have no marker"
-	case held && errors.As(r.Err, new(*changeset.OwnerError)) && c.owner != "":
-		return "--adopt-from ID takes over the sets of another owner"
-	case held && errors.Is(r.Err, changeset.ErrTooLarge) && !errors.Is(r.Err, changeset.ErrUnsupported) && !c.overwrite:
-		return "an update that is too large may fit with --overwrite, which does not send the old values"
-	}
-	return ""
 }
 
 func count(n int, noun string) string {

@@ -1,48 +1,36 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"sync"
-	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
-	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
 	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/provider"
 	"github.com/dnsbatch/dnsbatch/route53"
 )
-
-// grace is how long a write in flight may take to finish after Ctrl-C.
-const grace = 5 * time.Second
 
 // A command is one run of a verb.
 type command struct {
 	*options
 	ui     *console
 	target *target.Target
+	reads  *readMeter
 }
 
 func (c command) connect(ctx context.Context) (*provider.Client, error) {
-	return c.target.Connect(ctx, c.zone, nil)
+	defer c.reads.start()()
+	return c.target.Connect(ctx, c.zone, &provider.Options{OnRequest: c.reads.observe})
 }
 
 func (c command) plan(ctx context.Context) error {
-	if c.out != "" {
-		if err := checkPlanPath(c.out, append([]string{c.where.KeyFile, c.where.CAFile}, c.files...)); err != nil {
-			return fmt.Errorf("--out %s: %w", c.out, err)
-		}
-	}
 	client, plan, err := c.planFiles(ctx)
 	if err != nil {
 		return err
 	}
-	if c.out != "" {
-		if err := savePlan(c.out, plan); err != nil {
-			return fmt.Errorf("--out %s: %w", c.out, err)
-		}
+	if err := c.save(provider.Journal{Plan: plan}); err != nil {
+		return err
 	}
 	if err := c.preview(client, plan); err != nil {
 		return err
@@ -74,7 +62,9 @@ func (c command) actOnOwner(ctx context.Context, makePlan ownerPlanner, effect s
 	if err != nil {
 		return err
 	}
+	stop := c.reads.start()
 	plan, err := makePlan(client, ctx, c.owner)
+	stop()
 	if err != nil {
 		return err
 	}
@@ -91,60 +81,83 @@ func (c command) actOnOwner(ctx context.Context, makePlan ownerPlanner, effect s
 	return err
 }
 
-func (c command) planFiles(ctx context.Context) (*provider.Client, changeset.Changeset, error) {
-	in, err := interruptible(ctx, func() (input, error) { return readInput(c.zone, c.files, c.ui.in, c.policy()) })
-	c.ui.warn(in.warnings)
-	if err != nil {
-		return nil, changeset.Changeset{}, err
+func (c command) planFiles(ctx context.Context) (client *provider.Client, plan changeset.Changeset, err error) {
+	in, err := c.readFiles(ctx)
+	if err = cmp.Or(err, c.checkStrict()); err != nil {
+		return nil, plan, err
 	}
-	onePage := slices.IndexFunc(in.warnings, func(w zonefile.Problem) bool { return errors.Is(w.Err, route53.ErrOnePage) })
-	if onePage >= 0 && c.prune && !c.force {
-		return nil, changeset.Changeset{}, fmt.Errorf("%s may lack sets; to prune against it all the same, add --force", in.warnings[onePage].File)
+	if client, err = c.connect(ctx); err != nil {
+		return nil, plan, err
 	}
-	for _, note := range in.skipped.lines() {
-		c.ui.note("skipped " + note)
+	for _, line := range aliasesToOtherZones(in, client.Rules()) {
+		c.ui.warning(line)
 	}
-	client, err := c.connect(ctx)
-	if err != nil {
-		return nil, changeset.Changeset{}, err
+	stop := c.reads.start()
+	if in.batch != nil {
+		plan, err = client.PlanEdits(ctx, in.batch.Edits(), c.policy())
+	} else {
+		plan, err = client.Plan(ctx, in.sets, in.narrow(c.policy()))
 	}
-	plan, err := client.Plan(ctx, in.sets, c.policy())
+	stop()
 	if err == nil && c.adopt {
 		err = c.warnOfRegistry(ctx, client, plan)
 	}
-	return client, plan, err
+	if n := plan.Undesired(); n > 0 {
+		c.ui.note(fmt.Sprintf("the zone has %s that FILE lacks; only --prune deletes", count(n, "set")))
+	}
+	return client, plan, cmp.Or(err, c.checkStrict())
 }
 
-// resumePlan refuses another zone's plan before it is shown as if it were
-// about to land. Apply would refuse it too.
+// checkStrict is called before anything is written, and once more before any request.
+func (c command) checkStrict() error {
+	if n := len(c.ui.warnings); c.strict && n > 0 {
+		return fmt.Errorf("%s, which --strict takes for a fault", count(n, "warning"))
+	}
+	return nil
+}
+
+// aliasesToOtherZones returns a line, or none.
+func aliasesToOtherZones(in input, rules changeset.Rules) []string {
+	var aliases keysByReason
+	for _, key := range route53.AliasesToOtherZones(in.sets, rules) {
+		aliases.add(key, "the alias's target is in FILE, but its HostedZoneId may be that of a zone that FILE was copied from; "+
+			"delete that field to mean this zone")
+	}
+	return aliases.lines()
+}
+
 func (c command) resumePlan(ctx context.Context) (*provider.Client, changeset.Changeset, error) {
-	plan, err := interruptible(ctx, func() (changeset.Changeset, error) { return loadPlan(c.savedPlan, c.ui.in) })
+	journal, err := c.load(ctx, c.savedPlan)
 	if err != nil {
-		return nil, plan, err
+		return nil, journal.Plan, err
 	}
-	if plan.Zone() != c.zone {
-		return nil, plan, fmt.Errorf("%s: the plan is for the zone %q, not %q", c.savedPlan, plan.Zone(), c.zone)
-	}
+	client, err := c.connectFor(ctx, c.savedPlan, journal.Plan)
+	return client, journal.Plan, cmp.Or(err, c.checkStrict())
+}
+
+// connectFor refuses another zone's plan before it is shown as if it were
+// about to land. Apply would refuse it too.
+func (c command) connectFor(ctx context.Context, path string, plan changeset.Changeset) (*provider.Client, error) {
 	client, err := c.connect(ctx)
 	if err != nil {
-		return nil, plan, err
+		return nil, err
 	}
 	if err := client.Check(plan); err != nil {
-		return nil, plan, fmt.Errorf("%s: %w", c.savedPlan, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	// People do plan with a key that can only read, so this is no fault by itself.
 	if then, now := plan.Credential(), client.Rules().Credential; then != "" && then != now && c.where.View == "" {
 		c.ui.warning(fmt.Sprintf("the key differs: the plan was made with %q, and is applied with %q. If the server chooses a view by key, "+
 			"it reaches another view; --view, for both plan and apply, would refuse that", then, now))
 	}
-	return client, plan, nil
+	return client, nil
 }
 
 // preview shows a plan, and fails if it holds any key.
 func (c command) preview(client *provider.Client, plan changeset.Changeset) error {
 	held, estimate := heldResults(plan), client.Estimate(plan)
 	if c.json {
-		if err := printJSON(c.ui, newPlanJSON(plan, estimate)); err != nil {
+		if err := printJSON(c.ui, newPlanJSON(plan, estimate, c.ui.warnings)); err != nil {
 			return err
 		}
 	} else {
@@ -153,73 +166,6 @@ func (c command) preview(client *provider.Client, plan changeset.Changeset) erro
 		c.ui.printTotal(planTotal(plan.Summary(), estimate))
 	}
 	return c.explain(held)
-}
-
-// execute applies a plan, and fails unless every key landed.
-func (c command) execute(ctx context.Context, client *provider.Client, plan changeset.Changeset) error {
-	// Packing and listing a large plan take about equally long.
-	var estimate provider.Estimate
-	var packing sync.WaitGroup
-	packing.Go(func() { estimate = client.Estimate(plan) })
-	if !c.json {
-		c.ui.printChanges(plan)
-	}
-	packing.Wait()
-	if !c.json {
-		c.ui.printTotal(planTotal(plan.Summary(), estimate))
-	}
-	// Changing a zone with no record of it would be worse than stopping.
-	if err := c.ui.flush(); err != nil {
-		return err
-	}
-
-	options := provider.ApplyOptions{Grace: grace}
-	if c.wait {
-		options.Propagation = c.waitTimeout
-	}
-	meter := startMeter(ctx, c.ui, estimate.Requests, options.Propagation)
-	options.Progress = meter.update
-	report, err := client.Apply(ctx, plan, &options)
-	meter.stop()
-
-	undone := notApplied(report.Results)
-	interrupted := len(undone) > 0 && ctx.Err() != nil
-	var runErr error
-	switch {
-	case interrupted:
-		runErr = fmt.Errorf("interrupted, with %d of %s applied", report.Count(provider.Applied), count(len(report.Results), "key"))
-	case errors.Is(err, provider.ErrNotPropagated):
-		runErr = propagationError(err)
-	case len(undone) == 0:
-		runErr = err
-	}
-	switch {
-	case c.json:
-		if err := printJSON(c.ui, newReportJSON(c.zone, report, runErr)); err != nil {
-			return err
-		}
-	case interrupted:
-		c.ui.printResults(report.Results)
-	default:
-		c.ui.printResults(undone)
-	}
-	if !c.json && len(report.Results) > 0 {
-		c.ui.printTotal("Result: " + report.String() + ".")
-	}
-	if keysErr := c.explain(undone); !interrupted {
-		return errors.Join(keysErr, runErr)
-	}
-	return runErr
-}
-
-// propagationError leaves out what Apply's error says of single keys.
-func propagationError(err error) error {
-	for _, part := range joined(err) {
-		if errors.Is(part, provider.ErrNotPropagated) {
-			return errors.New("the writes were accepted, but: " + part.Error()) // a cancellation here did change something
-		}
-	}
-	return err
 }
 
 // interruptible lets Ctrl-C end a read that blocks, as one of a terminal does.

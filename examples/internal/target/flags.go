@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/route53"
 )
 
@@ -24,12 +25,9 @@ const (
 const Help = `  --zone NAME --provider route53 [--zone-id ID] [--visibility public|private]
       Credentials and endpoint come from the AWS SDK's default chain.
   --zone NAME --provider rfc2136 --server HOST:PORT --tsig-key KEYFILE
-      Repeat --server for fallbacks. KEYFILE is what tsig-keygen prints; without
-      the flag, the key's text comes from ZONESYNC_TSIG_KEY.
-      --no-tsig         sign nothing, for a server that goes by address
-      --tls             use DNS over TLS, by default on port 853
-      --tls-ca CAFILE   with --tls, trust CAFILE in place of the system's CAs
-      --view NAME       label the zone, so that a saved plan reaches no other view
+      Repeat --server for fallbacks. KEYFILE is what tsig-keygen prints; or put
+      its text in ZONESYNC_TSIG_KEY, or give --no-tsig. --tls [--tls-ca CAFILE]
+      uses DNS over TLS. --view NAME keeps a saved plan from other views.
 `
 
 // Flags are the settings of a provider. Each program has its own --zone.
@@ -70,6 +68,14 @@ func ProviderOf(flag string) string {
 		return RFC2136
 	}
 	return ""
+}
+
+// ParseZone reads a --zone, which for Route 53 may have been pasted from there.
+func (f *Flags) ParseZone(text string) (changeset.Name, error) {
+	if f.Provider == Route53 {
+		return route53.ParseZone(text)
+	}
+	return changeset.ParseName(text)
 }
 
 // Given returns the names of the flags that were set, other than to false.

@@ -29,7 +29,7 @@ func loadKey(path string) (rfc2136.Key, error) {
 	if path != "" {
 		data, err := readFileAtMost(path, maxKeySize)
 		switch {
-		case err != nil && mayBeSecret(path):
+		case err != nil && MayBeSecret(path):
 			return rfc2136.Key{}, errors.New("--tsig-key names no file, and is not shown as it may be a secret: " + keyAdvice)
 		case err != nil:
 			return rfc2136.Key{}, fmt.Errorf("--tsig-key: %w", err)
@@ -78,9 +78,9 @@ var namedSecret = regexp.MustCompile(`[\w.-]{2}:[A-Za-z0-9+/]{20,}={0,2}$`)
 
 var base64Text = regexp.MustCompile(`^[A-Za-z0-9+/]+$`)
 
-// mayBeSecret reports whether a path that could not be read might be a bare
+// MayBeSecret reports whether a path that could not be read might be a bare
 // secret or a mangled key. It errs towards yes.
-func mayBeSecret(path string) bool {
+func MayBeSecret(path string) bool {
 	if _, err := os.Lstat(path); err == nil {
 		return false
 	}
@@ -100,4 +100,18 @@ func mayBeSecret(path string) bool {
 		}
 	}
 	return false
+}
+
+var (
+	keyBlock    = regexp.MustCompile(`(?im)^\s*key(\s+\S+\s*\{|:)`)
+	secretField = regexp.MustCompile(`(?i)\bsecret[\s:"]+[A-Za-z0-9+/]{8,}`)
+)
+
+// MayBeKeyFile reports whether a file's text has a secret, even one that is of no use as a key.
+func MayBeKeyFile(text string) bool {
+	text = strings.TrimSpace(text)
+	isOneWord := len(strings.Fields(text)) == 1
+	isBareSecret := len(text) >= 16 && base64Text.MatchString(strings.TrimRight(text, "="))
+	hasKeyBlock := keyBlock.MatchString(text) && secretField.MatchString(text)
+	return IsKey(text) || hasKeyBlock || isOneWord && (isBareSecret || namedSecret.MatchString(text))
 }

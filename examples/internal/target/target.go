@@ -106,3 +106,18 @@ func (t *Target) openRoute53(ctx context.Context, zone changeset.Name) (*route53
 		ZoneID: t.flags.ZoneID, Visibility: route53.Visibility(t.flags.Visibility), Limiter: t.limiter,
 	})
 }
+
+// OfflineRules returns the rules of the provider that f names, if any, with no key and no request.
+func OfflineRules(f Flags, zone changeset.Name) (changeset.Rules, error) {
+	switch f.Provider {
+	case Route53:
+		return route53.Rules(&route53.Options{ZoneID: f.ZoneID}), nil
+	case RFC2136:
+		backend, err := rfc2136.New("localhost", zone.String(), nil) // it is never dialled
+		if err != nil {
+			return changeset.Rules{}, err
+		}
+		return backend.Info().Rules, nil
+	}
+	return changeset.Rules{}, nil
+}

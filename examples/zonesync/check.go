@@ -1,0 +1,81 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
+	"github.com/dnsbatch/dnsbatch/examples/internal/target"
+)
+
+func (c command) check(ctx context.Context) error {
+	plan, err := c.planOffline(ctx)
+	held, strictErr := heldResults(plan), c.checkStrict()
+	if c.json {
+		document := checkJSON{c.zone, plan.Summary(), faultsIn(err), c.ui.warnings}
+		for _, r := range held {
+			document.Faults = append(document.Faults, problemJSON{Message: r.String()})
+		}
+		document.Faults = append(document.Faults, faultsIn(strictErr)...)
+		err = errors.Join(err, printJSON(c.ui, document))
+	} else if err == nil {
+		c.ui.printResults(held)
+		c.ui.printTotal(fmt.Sprintf("Check: %s; %s.", plan.Summary(), count(len(c.ui.warnings), "warning")))
+	}
+	return cmp.Or(err, c.explain(held), strictErr)
+}
+
+// planOffline plans against an empty zone or, for a change batch, one that has what it deletes.
+func (c command) planOffline(ctx context.Context) (plan changeset.Changeset, err error) {
+	p := c.policy()
+	if p.Rules, err = target.OfflineRules(c.where, c.zone); err != nil {
+		return plan, err
+	}
+	in, err := c.readFiles(ctx)
+	if err != nil {
+		return plan, err
+	}
+	for _, line := range aliasesToOtherZones(in, p.Rules) {
+		if c.where.ZoneID != "" {
+			c.ui.warning(line)
+		} else {
+			c.ui.note(line) // it may as well be this zone's
+		}
+	}
+	if in.batch == nil {
+		return changeset.Diff(c.zone, nil, in.sets, p)
+	}
+	current := in.batch.Delete
+	for i, set := range current {
+		if p.Rules.Normalize == nil {
+			break
+		}
+		if listed, unsupported := p.Rules.Normalize(set); unsupported == nil {
+			current[i] = listed
+		}
+	}
+	p.Adopt = p.Owner != "" // the markers of those sets are not known
+	return in.batch.Edits().Diff(c.zone, current, p)
+}
+
+// faultsIn lists the errors that err joins.
+func faultsIn(err error) []problemJSON {
+	faults := []problemJSON{}
+	if err == nil {
+		return faults
+	}
+	for _, part := range joined(err) {
+		list, ok := errors.AsType[*zonefile.Error](part)
+		if !ok {
+			faults = append(faults, problemJSON{Message: part.Error()})
+			continue
+		}
+		for _, p := range list.Problems {
+			faults = append(faults, newProblemJSON(p))
+		}
+	}
+	return faults
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+)
+
+// grace is how long a write in flight may take to finish after Ctrl-C.
+const grace = 5 * time.Second
+
+// execute applies a plan, and fails unless every key landed.
+func (c command) execute(ctx context.Context, client *provider.Client, plan changeset.Changeset) error {
+	requests, err := c.announce(client, plan)
+	if err == nil {
+		err = c.save(provider.Journal{Plan: plan})
+	}
+	if err != nil {
+		return errors.Join(err, errNothingChanged)
+	}
+	report, err := c.submit(ctx, client, plan, requests)
+	saveErr := c.save(provider.Journal{Plan: plan, Results: report.Results})
+	return errors.Join(c.conclude(ctx, report, err), saveErr)
+}
+
+var errNothingChanged = errors.New("nothing was changed")
+
+// announce shows a plan that is about to be applied, and returns the requests that it takes.
+// It fails if it cannot, as changing a zone with no record of it would be worse than stopping.
+func (c command) announce(client *provider.Client, plan changeset.Changeset) (requests int, err error) {
+	// Packing and listing a large plan take about equally long.
+	var estimate provider.Estimate
+	var packing sync.WaitGroup
+	packing.Go(func() { estimate = client.Estimate(plan) })
+	if !c.json {
+		c.ui.printChanges(plan)
+	}
+	packing.Wait()
+	if !c.json {
+		c.ui.printTotal(planTotal(plan.Summary(), estimate))
+	}
+	return estimate.Requests, c.ui.flush()
+}
+
+func (c command) submit(ctx context.Context, client *provider.Client, plan changeset.Changeset, requests int) (provider.Report, error) {
+	options := provider.ApplyOptions{Grace: grace}
+	if c.wait {
+		options.Propagation = c.waitTimeout
+	}
+	meter := startMeter(ctx, c.ui, requests, options.Propagation)
+	defer meter.stop()
+	options.Progress = meter.update
+	return client.Apply(ctx, plan, &options)
+}
+
+// conclude shows a report, and returns what is wrong with it. Err is that of Apply.
+func (c command) conclude(ctx context.Context, report provider.Report, err error) error {
+	undone := notApplied(report.Results)
+	interrupted := len(undone) > 0 && ctx.Err() != nil
+	listed := undone
+	var runErr error
+	switch {
+	case interrupted:
+		listed = report.Results
+		runErr = fmt.Errorf("interrupted, with %d of %s applied", report.Count(provider.Applied), count(len(report.Results), "key"))
+	case errors.Is(err, provider.ErrNotPropagated):
+		runErr = propagationError(err)
+	case len(undone) == 0:
+		runErr = err
+	}
+	var printErr error
+	if c.json {
+		printErr = printJSON(c.ui, newReportJSON(c.zone, report, runErr, c.ui.warnings))
+	} else {
+		c.ui.printReport(report, listed)
+	}
+	if printErr != nil || c.ui.flush() != nil {
+		c.ui.onStandardError(func(ui *console) { ui.printReport(report, listed) })
+	}
+	if keysErr := c.explain(undone); !interrupted {
+		return errors.Join(keysErr, runErr, printErr)
+	}
+	return errors.Join(runErr, printErr)
+}
+
+// propagationError leaves out what Apply's error says of single keys.
+func propagationError(err error) error {
+	for _, part := range joined(err) {
+		if errors.Is(part, provider.ErrNotPropagated) {
+			return errors.New("the writes were accepted, but: " + part.Error()) // a cancellation here did change something
+		}
+	}
+	return err
+}

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/dnsbatch/dnsbatch/examples/internal/target"
+)
+
+// A rule says where a flag makes sense. Anywhere else it is refused, since an
+// ignored flag would let its user believe in something that did not happen.
+type rule struct {
+	verbs    []string // nil is any
+	provider string   // empty is any
+	needs    string   // another flag
+	planning bool     // a saved plan has already decided it
+}
+
+func ruleFor(flag, verb string) rule {
+	planning, editing := []string{verbCheck, verbPlan, verbApply}, []string{verbAdd, verbRemove}
+	writing := []string{verbApply, verbAdd, verbRemove, verbUndo, verbPurge, verbRelease}
+	switch flag {
+	case "prune", "overwrite", "scope", "ignore":
+		return rule{verbs: planning, planning: true}
+	case "apex-ns":
+		return rule{verbs: slices.Concat(planning, editing), planning: true}
+	case "force":
+		if verb == verbUndo {
+			return rule{}
+		}
+		return rule{verbs: append(planning, verbUndo), planning: true, needs: "prune"}
+	case "adopt-replaced":
+		return rule{verbs: planning, planning: true, needs: "prune"}
+	case "adopt", "adopt-from":
+		return rule{verbs: slices.Concat(planning, editing), planning: true, needs: "owner"}
+	case "adopt-external-dns":
+		return rule{verbs: planning, planning: true, needs: "owner"}
+	case "txt-prefix", "txt-suffix", "txt-wildcard-replacement":
+		return rule{verbs: planning, planning: true, needs: "adopt-external-dns"}
+	case "owner":
+		return rule{verbs: slices.Concat(planning, editing, []string{verbPurge, verbRelease}), planning: true}
+	case "strict":
+		return rule{verbs: slices.Concat(planning, editing)}
+	case "out":
+		return rule{verbs: []string{verbPlan, verbApply}}
+	case "detailed-exitcode":
+		return rule{verbs: []string{verbPlan}}
+	case "plan":
+		return rule{verbs: []string{verbApply}}
+	case "undo":
+		return rule{verbs: []string{verbShow}}
+	case "wait":
+		return rule{verbs: writing}
+	case "wait-timeout":
+		return rule{verbs: writing, needs: "wait"}
+	case "secondary":
+		return rule{verbs: writing, provider: target.RFC2136, needs: "wait"}
+	case "yes":
+		return rule{verbs: []string{verbPurge, verbRelease}}
+	}
+	return rule{}
+}
+
+func (o *options) isOffline() bool   { return o.verb == verbCheck || o.verb == verbShow }
+func (o *options) editsValues() bool { return o.verb == verbAdd || o.verb == verbRemove }
+
+func (o *options) checkVerb([]string) error {
+	switch hint := suggest(o.verb, "", verbs); {
+	case slices.Contains(verbs, o.verb):
+		return nil
+	case o.verb == "":
+		return errors.New("a verb is needed: " + either(verbs))
+	case hint != "":
+		return fmt.Errorf("unknown verb %q%s", o.verb, hint)
+	case len(o.verb) >= minSecretLength && target.MayBeSecret(o.verb):
+		return errors.New("unknown verb, which is not shown as it may be a secret: use " + either(verbs))
+	}
+	return fmt.Errorf("unknown verb %q: use %s", o.verb, either(verbs))
+}
+
+// checkTarget lets the offline verbs take a whole TARGET, so that a script can give every verb the same.
+func (o *options) checkTarget(given []string) (err error) {
+	if o.zoneText != "" {
+		if o.zone, err = o.where.ParseZone(o.zoneText); err != nil {
+			return fmt.Errorf("--zone: %w", err)
+		}
+	}
+	isForProvider := func(flag string) bool { return flag == "provider" || target.ProviderOf(flag) != "" }
+	switch {
+	case o.zone.IsZero() && o.verb != verbShow:
+		return errors.New("--zone is required")
+	case !o.isOffline():
+		return o.where.Check(given)
+	case slices.ContainsFunc(given, isForProvider):
+		return o.where.CheckProvider(given)
+	}
+	return nil
+}
+
+func (o *options) checkRules(given []string) error {
+	for _, flag := range given {
+		switch r := ruleFor(flag, o.verb); {
+		case r.verbs != nil && !slices.Contains(r.verbs, o.verb):
+			return fmt.Errorf("--%s is for %s, not for %s", flag, either(r.verbs), o.verb)
+		case r.provider != "" && r.provider != o.where.Provider:
+			return fmt.Errorf("--%s is for --provider %s, not %s", flag, r.provider, o.where.Provider)
+		case r.planning && o.verb == verbApply && o.savedPlan != "":
+			return fmt.Errorf("--%s cannot change a saved plan; give it to plan --out", flag)
+		case r.needs != "" && !slices.Contains(given, r.needs):
+			return fmt.Errorf("--%s needs --%s", flag, r.needs)
+		}
+	}
+	return nil
+}
+
+var errWaitTimeout = errors.New("--wait-timeout takes a time above zero with its unit, such as 90s or 5m")
+
+func (o *options) checkValues([]string) error {
+	actsOnOwner := o.verb == verbPurge || o.verb == verbRelease
+	switch {
+	case o.waitTimeout <= 0:
+		return errWaitTimeout
+	case !o.scope.IsZero() && !o.scope.Within(o.zone):
+		return fmt.Errorf("--scope %s is outside the zone %s; give the full name", o.scope, o.zone)
+	case o.out == stdinName:
+		return errors.New("--out needs a file; --json prints the plan")
+	case actsOnOwner && o.owner == "":
+		return fmt.Errorf("%s needs --owner", o.verb)
+	case actsOnOwner && o.wait && !o.yes:
+		return errors.New("--wait needs --yes, as a preview changes nothing")
+	case o.zone.IsZero():
+		return nil
+	}
+	return o.policy().Validate(o.zone)
+}
+
+func (o *options) checkOperands([]string) error {
+	stdin, n := slices.Index(o.operands, stdinName), len(o.operands)
+	switch {
+	case o.verb == verbExport || o.verb == verbPurge || o.verb == verbRelease:
+		if n > 0 {
+			return fmt.Errorf("%s takes no FILE", o.verb)
+		}
+	case o.verb == verbUndo || o.verb == verbShow:
+		if n != 1 {
+			return fmt.Errorf("%s takes one PLAN", o.verb)
+		}
+	case o.savedPlan != "":
+		if n > 0 {
+			return errors.New("--plan takes the place of FILE; give one or the other")
+		}
+	case n == 0 && o.editsValues():
+		return fmt.Errorf("%s needs a RECORD, in quotes, such as 'www 300 A 192.0.2.1'", o.verb)
+	case n == 0:
+		return fmt.Errorf(`%s needs a FILE, or "-" for standard input`, o.verb)
+	case stdin >= 0 && slices.Contains(o.operands[stdin+1:], stdinName):
+		return errors.New("standard input can be read only once")
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/dnsbatch/dnsbatch/route53/route53test"
+)
+
+// argsVariable makes the test binary run main with these arguments.
+const argsVariable = "ZONESYNC_TEST_ARGS"
+
+func TestAHangUpIsReported(t *testing.T) {
+	if args := os.Getenv(argsVariable); args != "" {
+		startAsChild(args)
+	}
+	s, server := startRoute53(t, nil)
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run", t.Name())
+	child.Env = append(os.Environ(), argsVariable+"="+os.Getenv("AWS_ENDPOINT_URL")+" "+strings.Join(s.args("apply -"), " "))
+	child.Stdin = strings.NewReader(hosts(3000))
+	var output strings.Builder
+	child.Stdout, child.Stderr = &output, &output
+	writing := make(chan struct{}, 3)
+	server.Observe(func(r route53test.Request) {
+		if r.Changes != nil {
+			writing <- struct{}{}
+		}
+	})
+	require.NoError(t, child.Start())
+	<-writing
+	require.NoError(t, child.Process.Signal(syscall.SIGHUP))
+	require.Error(t, child.Wait())
+	assert.Equal(t, 1, child.ProcessState.ExitCode())
+	assert.Contains(t, output.String(), "of 3000 keys applied")
+}
+
+// startAsChild is given the endpoint, and then the arguments.
+func startAsChild(args string) {
+	words := strings.Fields(args)
+	for name, value := range awsSettings(words[0]) {
+		_ = os.Setenv(name, value)
+	}
+	// Under nohup the signal is inherited as ignored, and this undoes that.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	os.Args = words
+	main()
+}
