@@ -11,7 +11,8 @@ import (
 //
 // Each key goes back to the set and the owner that it had when the plan was made, but
 // only if it is still as the plan left it. Otherwise it is held with [ErrConflict]. A key
-// that is already back is no change, so an undo can be repeated.
+// that is already back is no change, so an undo can be repeated. What an unconditional
+// change replaced is not known, if another writer came between the plan and its write.
 type Undo struct {
 	// Plan is what was applied.
 	Plan Changeset

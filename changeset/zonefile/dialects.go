@@ -23,7 +23,7 @@ var (
 	errCLI53Routing   = errors.New("cli53 keeps routing in this comment, and a zone file cannot state it: " + useJSON)
 
 	// otherFormat matches the first line of YAML, and of the AWS CLI's table and text.
-	otherFormat  = regexp.MustCompile(`^(---|- +\w+:|\w+:(\s|$)|RESOURCERECORDSETS\t|(True|False)(\t\d+)?\s*$)`)
+	otherFormat  = regexp.MustCompile(`^(---|- +\w+:|\w+:(\s|$)|RESOURCERECORDSETS\t|\S+\.\t(\d+\t)?[A-Z]+$|(True|False)(\t\d+)?\s*$)`)
 	cli53Routing = regexp.MustCompile(`;\s*AWS\s+(routing|identifier|healthCheckId)=`)
 	// leftOut matches what "zonesync export" writes for a set that a zone file cannot hold.
 	leftOut = regexp.MustCompile(`^; left out (\S+\.) (\w+)(?: ("(?:[^"\\]|\\.)*"))?: `)
@@ -103,10 +103,8 @@ func privateTypeError(word string) error {
 // windowsTypes has the numbers under which Windows transfers its own types.
 var windowsTypes = map[string]uint16{"WINS": 65281, "WINSR": 65282, "WINS-R": 65282}
 
-// isAgeingStamp reports Windows' "[AGE:3600001]", which only its scavenging reads.
-func isAgeingStamp(word string) bool {
-	return word[0] == '[' && strings.HasPrefix(strings.ToUpper(word), "[AGE:") && strings.HasSuffix(word, "]")
-}
+// ageingStamp is Windows' "[AGE:3600001]", which only its scavenging reads.
+var ageingStamp = regexp.MustCompile(`(?i)^\[(age|aging):\d+\]$`)
 
 func (p *parser) skipWindowsRecord(owner string, h header) {
 	if name, err := changeset.ParseName(owner); err == nil {

@@ -29,7 +29,7 @@ var exports = []struct {
 	{"Cloudflare without its SOA", ";; Exported:   2026-01-01\na 1 TXT x", `a.@ TXT 1 "x"`, []string{`a:2: TTL 1 means`}},
 	{"TTL 1 elsewhere", "a 1 TXT x", `a.@ TXT 1 "x"`, nil},
 	{"after an SOA with no dot", "Example.COM SOA . . 1 2 3 4 5\n TXT x", `@ SOA 5 . . 1 2 3 4 5 | @ TXT 5 "x"`, nil},
-	{"ageing stamps", "a [AGE:3600001]\t9\tA 192.0.2.5\n  [age:1] 9 A 192.0.2.6", "a.@ A 9 192.0.2.5, 192.0.2.6", nil},
+	{"ageing stamps", "a [AGE:3600001]\t9\tA 192.0.2.5\n  [Aging:1] 9 A 192.0.2.6", "a.@ A 9 192.0.2.5, 192.0.2.6", nil},
 	{
 		"Windows' types", "@ 0 WINS L2 C900 (\n192.0.2.1 )\n WINSR LOCAL L2 C900 (lab. )\n TXT x", `@ TXT 3600 "x"`,
 		[]string{"a:1: example.com. TYPE65281: only Windows has the type WINS", "a:3: example.com. TYPE65282"},
@@ -39,6 +39,7 @@ var exports = []struct {
 		[]string{`a:1: "b.@" is read as b.example.com.`, `a:2: "_s._tls.@"`, `a:2: "mail.@" is read as mail.b.example.com., as Azure`},
 	},
 	{"name.@ generated", "$GENERATE 1-2 h$.@ TXT x", `h1.@ TXT 3600 "x" | h2.@ TXT 3600 "x"`, []string{"BIND would"}},
+	{"a dot after @", "a CNAME @.\nb MX 1 mail.@.", `a.@ CNAME 3600 \064. | b.@ MX 3600 1 mail.\064.`, []string{"a:1: \"@.\" is read as", "only at the end"}},
 	{"an escaped @", `a.\@ TXT x.@` + "\n" + `b\.@ TXT x`, `a.\064.@ TXT 3600 "x.@" | b\046\064.@ TXT 3600 "x"`, nil},
 	{"an escaped #", `\#a TXT x`, `#a.@ TXT 3600 "x"`, nil},
 	{
@@ -89,6 +90,7 @@ var refusedExports = []struct{ text, want string }{
 	{"ResourceRecordSets:\n- Name: a.\n  TTL: 60", "a:1: this is not a zone file; if it is the AWS CLI's YAML, table or text, run that with --output json"},
 	{"\n- IsTruncated: false\n  x: y", "a:2: this is not a zone file"},
 	{"RESOURCERECORDSETS\ta.\t60\tA\nRESOURCERECORDS\t192.0.2.1", "--output json"},
+	{"a.example.com.\t60\tA\nRESOURCERECORDS\t192.0.2.1", "--output json"},
 	{"False\t300\nRESOURCERECORDSETS\ta.\t60\tA", "--output json"},
 	{"---------\n|  ListResourceRecordSets |\n+-------+", "--output json"},
 	{"Private-key-format: v1.3\nAlgorithm: 163\nKey: c2VjcmV0", "a:1: this is a private key"},

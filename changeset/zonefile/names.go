@@ -33,6 +33,8 @@ func (p *parser) readName(word string) (string, error) {
 		return "", err
 	case endsInAt:
 		p.warn(fmt.Errorf(`%.64q is read as %s, as Azure and GoDaddy mean it; BIND would take the "@" for a label`, word, name))
+	case strings.Contains("."+word, ".@.") && !strings.Contains(word, `\.@`):
+		p.warn(fmt.Errorf(`%.64q is read as %s; "@" stands for the origin only at the end, with no dot after it`, word, name))
 	case octal+instance != "":
 		p.warn(fmt.Errorf("%.64q is read as %s; %s%s", word, name, octal, instance))
 	}

@@ -192,7 +192,7 @@ func (p *parser) header(text string, indented bool) (h header, value string, err
 		case class == "" && isClass(word):
 			class = word
 			continue
-		case isAgeingStamp(word):
+		case word[0] == '[' && ageingStamp.MatchString(word):
 			continue
 		}
 		if err = h.setType(word, first && indented); err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
@@ -48,17 +49,31 @@ func (c command) planOffline(ctx context.Context) (plan changeset.Changeset, err
 	if in.batch == nil {
 		return changeset.Diff(c.zone, nil, in.sets, p)
 	}
-	current := in.batch.Delete
-	for i, set := range current {
-		if p.Rules.Normalize == nil {
-			break
-		}
-		if listed, unsupported := p.Rules.Normalize(set); unsupported == nil {
-			current[i] = listed
+	p.Adopt = p.Owner != "" // the markers of those sets are not known
+	return in.batch.Edits().Diff(c.zone, assumedBy(in, p.Rules), p)
+}
+
+// assumedBy returns the sets that a change batch takes the zone to have: those that it
+// deletes, and a delegation for each DS that it writes alone.
+func assumedBy(in input, rules changeset.Rules) (current []changeset.RRSet) {
+	isEdited := map[changeset.Key]bool{}
+	for _, set := range slices.Concat(in.sets, in.batch.Delete) {
+		isEdited[set.Key()] = true
+	}
+	for _, set := range in.sets {
+		if name := set.Key().Name; set.Key().Type == changeset.DS && !isEdited[changeset.Key{Name: name, Type: changeset.NS}] {
+			current = append(current, changeset.Must(changeset.New(name.String(), changeset.NS, 0, "ns.invalid.")))
 		}
 	}
-	p.Adopt = p.Owner != "" // the markers of those sets are not known
-	return in.batch.Edits().Diff(c.zone, current, p)
+	for _, set := range in.batch.Delete {
+		if rules.Normalize != nil {
+			if listed, unsupported := rules.Normalize(set); unsupported == nil {
+				set = listed
+			}
+		}
+		current = append(current, set)
+	}
+	return current
 }
 
 // faultsIn lists the errors that err joins.

@@ -73,3 +73,10 @@ func TestIgnore(t *testing.T) {
 		s.pipe(file, "plan --ignore www.example.com -").is(t, 1, "--ignore: pattern")
 	})
 }
+
+func TestIgnoreCoversARegistry(t *testing.T) {
+	s, _ := startRoute53(t, nil)
+	s.pipe("e A 192.0.2.1\na-e TXT \"heritage=external-dns,external-dns/owner=k8s\"\n", "apply -").is(t, 0)
+	s.pipe("e A 192.0.2.1\n", "apply --owner me --adopt-external-dns k8s --ignore *:TXT -").is(t, 1, "a-e.example.com. TXT out of the registry")
+	s.run("export").is(t, 0, "heritage")
+}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/provider"
 )
 
@@ -40,6 +41,9 @@ func (c command) edit(ctx context.Context) error {
 	}
 	e := &editor{command: c, client: client, open: edits, results: map[changeset.Key]provider.Result{}}
 	if _, err = e.read(ctx); err != nil {
+		return err
+	}
+	if err = e.checkNotRouted(ctx); err != nil {
 		return err
 	}
 	plan, err := e.plan(ctx)
@@ -75,6 +79,24 @@ func (e *editor) read(ctx context.Context) (hasChanged bool, err error) {
 	}
 	e.live = live
 	return hasChanged, nil
+}
+
+// checkNotRouted keeps remove from saying that all is done where the values are in routed
+// sets. It lists the zone, but only on Route 53 and for a key that has no plain set.
+func (e *editor) checkNotRouted(ctx context.Context) error {
+	isAbsent := func(edit valueEdit) bool { return e.live[edit.key].IsZero() }
+	if e.verb != verbRemove || e.where.Provider != target.Route53 || !slices.ContainsFunc(e.open, isAbsent) {
+		return nil
+	}
+	defer e.reads.start()()
+	sets, err := e.client.List(ctx)
+	for _, set := range sets {
+		key := set.Key()
+		if _, isEdited := e.live[changeset.Key{Name: key.Name, Type: key.Type}]; isEdited && key.SetID != "" {
+			return fmt.Errorf("%s is a routed set, which a RECORD cannot name; apply a change batch", key)
+		}
+	}
+	return err
 }
 
 // replan reports false if the conflicts stand, as nobody came between, or if it cannot tell.

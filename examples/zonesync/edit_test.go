@@ -73,3 +73,9 @@ func TestEditsNeedNoTransferAndLoseNoValue(t *testing.T) {
 		assert.Contains(t, strings.Join(records, "\n"), fmt.Sprint("token", i))
 	}
 }
+
+func TestRemoveDoesNotPassOverRoutedSets(t *testing.T) {
+	s, _ := startRoute53(t, nil)
+	s.pipe(`[{"Name": "r.example.com", "Type": "A", "SetIdentifier": "blue", "Weight": 1, "TTL": 1, "ResourceRecords": [{"Value": "192.0.2.1"}]}]`, "apply -").is(t, 0)
+	s.run("remove", "r A 192.0.2.1").is(t, 1, `r.example.com. A "blue" is a routed set`)
+}

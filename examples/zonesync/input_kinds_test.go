@@ -54,6 +54,7 @@ func TestChangeBatch(t *testing.T) {
 		change("UPSERT", "new.", "A", "192.0.2.1"), change("UPSERT", "", "NS", "ns.example.net."),
 	}, ",")+"]}")
 	offline(t).run("check --provider route53 --owner me", batch).is(t, 0, "1 to create, 1 to update, 1 to delete")
+	offline(t).pipe(`{"Changes": [`+change("UPSERT", "sub.", "DS", "1 13 2 "+strings.Repeat("00", 32))+"]}", "check -").is(t, 0)
 	onBoth(t, func(t *testing.T, s site) {
 		s.pipe(hosts(3), "apply -").is(t, 0)
 		s.run("apply --prune", batch).is(t, 1, "cannot be used with --prune")
@@ -89,6 +90,7 @@ func TestASecretAsFileIsNotShown(t *testing.T) {
 	for _, got := range []outcome{
 		s.run("plan", secret), s.run("apply", "--plan", secret), s.run("undo", secret), s.run("add", secret), s.run(secret),
 		s.run("plan", tempFile(t, "bare", secret+"\n")), s.run("plan", tempFile(t, "named", "k1:"+secret)),
+		s.run("plan", tempFile(t, "env", "export ZONESYNC_TSIG_KEY=hmac-sha256:k:"+secret)),
 		s.run("plan", tempFile(t, "K.private", "Private-key-format: v1.3\nKey: "+secret+"\n")),
 	} {
 		assert.NotContains(t, strings.ToLower(got.is(t, 1).String()), strings.ToLower(secret[:16]))

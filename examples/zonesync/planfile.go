@@ -43,10 +43,30 @@ func (c command) save(journal provider.Journal) error {
 	if c.out == "" {
 		return nil
 	}
-	if err := replaceFile(c.out, journal); err != nil {
+	err := c.keepWayBack(journal)
+	if err == nil {
+		err = replaceFile(c.out, journal)
+	}
+	if err != nil {
 		return fmt.Errorf("--out %s: %w", c.out, err)
 	}
 	return nil
+}
+
+// keepWayBack is for an apply that is run again and finds nothing to do. Its empty plan
+// must not be all that is left of the results of the first.
+func (c command) keepWayBack(next provider.Journal) error {
+	if c.verb != verbApply || next.Plan.Len() > 0 {
+		return nil
+	}
+	earlier, unreadable := readJournal(c.out, nil)
+	if unreadable != nil || earlier.Plan.Len() == 0 || earlier.Results == nil {
+		return nil //nolint:nilerr // what is no journal is not worth keeping
+	}
+	path := followLinks(c.out)
+	c.ui.note(fmt.Sprintf("there is nothing to change; the results of the earlier apply are kept in %s.old", path))
+	_ = os.Remove(path + ".old") // if that fails, so does the link
+	return os.Link(path, path+".old")
 }
 
 // replaceFile works in one step, so that nobody can read half a plan.

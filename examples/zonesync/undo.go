@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
 )
 
@@ -23,6 +25,12 @@ func (c command) undo(ctx context.Context) error {
 				"--force takes back every key that is as the plan wanted it", path)
 		}
 		journal = journal.AssumeApplied()
+	}
+	if journal.Plan.Len() == 0 {
+		c.ui.note(path + " has no changes to take back")
+	}
+	if slices.ContainsFunc(journal.Plan.Changes(), func(change changeset.Change) bool { return !change.Conditional() }) {
+		c.ui.warning("the plan was made with --overwrite, so the sets go back to what it read, and not to what anyone wrote before it was applied")
 	}
 	client, err := c.connectFor(ctx, path, journal.Plan)
 	if err != nil {

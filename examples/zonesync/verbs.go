@@ -105,7 +105,7 @@ func (c command) planFiles(ctx context.Context) (client *provider.Client, plan c
 	if n := plan.Undesired(); n > 0 {
 		c.ui.note(fmt.Sprintf("the zone has %s that FILE lacks; only --prune deletes", count(n, "set")))
 	}
-	return client, plan, cmp.Or(err, c.checkStrict())
+	return client, plan, cmp.Or(err, c.checkRegistryNotIgnored(plan), c.checkStrict())
 }
 
 // checkStrict is called before anything is written, and once more before any request.

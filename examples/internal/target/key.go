@@ -103,7 +103,9 @@ func MayBeSecret(path string) bool {
 }
 
 var (
-	keyBlock    = regexp.MustCompile(`(?im)^\s*key(\s+\S+\s*\{|:)`)
+	keyBlock = regexp.MustCompile(`(?im)^\s*key(\s+\S+\s*\{|:)`)
+	// inlineKey is in a file of environment variables, for one.
+	inlineKey   = regexp.MustCompile(`(?i)\bhmac-[a-z0-9]+:[\w.-]+:[A-Za-z0-9+/]{8,}`)
 	secretField = regexp.MustCompile(`(?i)\bsecret[\s:"]+[A-Za-z0-9+/]{8,}`)
 )
 
@@ -113,5 +115,5 @@ func MayBeKeyFile(text string) bool {
 	isOneWord := len(strings.Fields(text)) == 1
 	isBareSecret := len(text) >= 16 && base64Text.MatchString(strings.TrimRight(text, "="))
 	hasKeyBlock := keyBlock.MatchString(text) && secretField.MatchString(text)
-	return IsKey(text) || hasKeyBlock || isOneWord && (isBareSecret || namedSecret.MatchString(text))
+	return IsKey(text) || hasKeyBlock || inlineKey.MatchString(text) || isOneWord && (isBareSecret || namedSecret.MatchString(text))
 }
