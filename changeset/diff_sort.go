@@ -28,14 +28,19 @@ func (pl *planner) sortSteps() {
 		}
 		return a.step.key.Compare(b.step.key)
 	})
+	for i, e := range entries {
+		e.step.position = int32(i)
+	}
+	// Each swap puts one step in its place.
+	for i := range pl.steps {
+		for to := pl.steps[i].position; int(to) != i; to = pl.steps[i].position {
+			pl.steps[i], pl.steps[to] = pl.steps[to], pl.steps[i]
+		}
+	}
 
-	pl.steps = make([]step, len(entries))
 	pl.sharedNames = nil
 	var lastShared Name
-	for i, e := range entries {
-		st := &pl.steps[i]
-		*st = *e.step
-		st.position = int32(i)
+	for st := range pl.allSteps() {
 		if st.slot == nil {
 			continue
 		}

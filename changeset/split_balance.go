@@ -38,7 +38,7 @@ func balance(groups []Group, costs []Cost, limits Cost, toBeat int) []Batch {
 		total = total.plus(cost)
 	}
 	fewest := max(1, int(math.Ceil(total.share(limits))))
-	if toBeat <= fewest {
+	if toBeat <= fewest || len(groups) > (toBeat-1)*mostInABatch(costs, limits) {
 		return nil
 	}
 	bins, free := packOrdered(groups, costs, limits)
@@ -63,6 +63,22 @@ func balance(groups []Group, costs []Cost, limits Cost, toBeat int) []Batch {
 		return batches
 	}
 	return nil
+}
+
+// mostInABatch returns how many groups would fit if each were as cheap as any, in every way.
+// That ends the search at once when they are alike, as they often are.
+func mostInABatch(costs []Cost, limits Cost) int {
+	least := costs[0]
+	for _, cost := range costs {
+		least = Cost{min(least.Changes, cost.Changes), min(least.Records, cost.Records), min(least.Chars, cost.Chars)}
+	}
+	fitting := func(each, limit int) int {
+		if each <= 0 || limit <= 0 {
+			return len(costs)
+		}
+		return limit / each
+	}
+	return min(len(costs), fitting(least.Changes, limits.Changes), fitting(least.Records, limits.Records), fitting(least.Chars, limits.Chars))
 }
 
 func batchesOf(bins []*bin) []Batch {

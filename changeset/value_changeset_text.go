@@ -75,7 +75,8 @@ func (cs Changeset) Summary() Summary {
 // deleted or held. Indented lines below it give the values that come and go.
 // The text has no control characters but newlines, and its layout may change.
 func (cs Changeset) String() string {
-	changes := slices.SortedFunc(cs.keyChanges(), func(a, b *Change) int { return a.subject().Compare(b.subject()) })
+	changes := slices.AppendSeq(make([]*Change, 0, len(cs.groups)), cs.keyChanges())
+	slices.SortFunc(changes, func(a, b *Change) int { return a.subject().Compare(b.subject()) })
 	var text strings.Builder
 	for _, c := range changes {
 		text.WriteString(c.String())

@@ -22,9 +22,13 @@ type ApplyOptions struct {
 	// so that its keys need not be left Unknown.
 	Grace time.Duration
 
-	// The rest are for callers whose Apply may run long while they go on with other
-	// work, as a controller's does. Update and the value calls ignore them.
+	// The rest are for Apply itself, and mostly for callers who go on with other work
+	// while it runs, as a controller does. Update and the value calls ignore them.
 
+	// OnPacked is called, from Apply's goroutine, before the first write, with what
+	// [Client.Estimate] would have had to pack the plan a second time for. If it returns
+	// an error, nothing is sent and Apply returns that error.
+	OnPacked func(Estimate) error
 	// OnResults is called, from Apply's goroutine, with the results that are new since
 	// its last call. Each key of the report comes once, as soon as it has its result.
 	OnResults func([]Result)

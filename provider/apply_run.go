@@ -43,6 +43,9 @@ func (c *Client) newRun(plan changeset.Changeset, o *ApplyOptions) *run {
 		ticket:  &ticket{},
 		stopped: c.Check(plan),
 	}
+	if r.stopped == nil && r.options.OnPacked != nil {
+		r.stopped = r.options.OnPacked(c.estimate(batches))
+	}
 	r.read = func(ctx context.Context, keys []changeset.Key) (liveSets, error) {
 		sets, err := c.lookup(ctx, keys, toReadBack)
 		return byKey(sets), err
@@ -53,17 +56,17 @@ func (c *Client) newRun(plan changeset.Changeset, o *ApplyOptions) *run {
 }
 
 func (r *run) apply(ctx context.Context) (Report, error) {
-	wrongZone := r.stopped
+	notStarted := r.stopped
 	r.tell(heldResults(r.ledger.held))
-	if wrongZone == nil {
+	if notStarted == nil {
 		r.progress.announce(0)
 		r.deliverAll(ctx)
 	}
 	r.ledger.close(r.stopped)
 	r.tellDone()
 	report := Report{r.ledger.results(), r.progress.requests}
-	if wrongZone != nil {
-		return report, wrongZone
+	if notStarted != nil {
+		return report, notStarted
 	}
 	return report, errors.Join(report.err(), r.client.writes.await(ctx, r.writes, r.options.Propagation))
 }

@@ -338,3 +338,18 @@ func TestAKeyCanBeWithdrawnWhileItsWriteIsThrottled(t *testing.T) {
 		assert.Len(t, r.memory.Sets(), 1)
 	})
 }
+
+func TestOnPacked(t *testing.T) {
+	r := newRig(t, batchesOf(10), nil, nil)
+	plan := r.plan(hosts(25, "192.0.2.1"), changeset.Policy{})
+	declined := errors.New("declined")
+	for _, answer := range []error{declined, nil} {
+		report, err := r.Apply(t.Context(), plan, &provider.ApplyOptions{OnPacked: func(e provider.Estimate) error {
+			assert.Equal(t, r.Estimate(plan), e)
+			assert.Zero(t, r.writes)
+			return answer
+		}})
+		require.ErrorIs(t, err, answer)
+		assert.Equal(t, map[error]string{declined: "0 applied, 25 skipped", nil: "25 applied"}[answer], statuses(report))
+	}
+}

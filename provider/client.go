@@ -138,7 +138,7 @@ func (c *Client) delay(n int, err error) time.Duration {
 }
 
 // observe makes a request that has passed the limiter, which it entered at queued.
-func (c *Client) observe(event RequestEvent, queued time.Time, request func() error) error {
+func (c *Client) observe(event *RequestEvent, queued time.Time, request func() error) error {
 	start := time.Now()
 	event.Err = request()
 	if isKind(event.Err, ErrThrottled) {
@@ -146,7 +146,7 @@ func (c *Client) observe(event RequestEvent, queued time.Time, request func() er
 	}
 	if c.options.OnRequest != nil {
 		event.Zone, event.Waited, event.Took = c.info.Zone, start.Sub(queued), time.Since(start)
-		c.options.OnRequest(event)
+		c.options.OnRequest(*event)
 	}
 	return event.Err
 }
@@ -159,7 +159,7 @@ func (c *Client) retryRead(ctx context.Context, kind RequestKind, request func(c
 		if err := c.limiter.waitRequest(ctx); err != nil {
 			return err
 		}
-		err := c.observe(RequestEvent{Kind: kind}, queued, func() error { return request(ctx) })
+		err := c.observe(&RequestEvent{Kind: kind}, queued, func() error { return request(ctx) })
 		if err == nil || !mayPass(err) {
 			return err
 		}

@@ -143,6 +143,10 @@ type Estimate struct {
 // Estimate packs plan as [Client.Apply] would. It makes no request.
 func (c *Client) Estimate(plan changeset.Changeset) Estimate {
 	batches, _ := c.split(plan)
+	return c.estimate(batches)
+}
+
+func (c *Client) estimate(batches []changeset.Batch) Estimate {
 	changes := 0
 	for _, batch := range batches {
 		changes += c.cost(batch).Changes

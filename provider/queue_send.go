@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -108,16 +109,19 @@ func (q *queue) send(r *request, queued time.Time) {
 	defer r.party.cancel()
 	c, batch := q.client, r.batch()
 	event := RequestEvent{Kind: WriteRequest, Cost: r.cost}
+	// Measuring can be as dear as encoding, so it is done while the request is in flight.
+	var measuring sync.WaitGroup
 	if c.options.OnRequest != nil {
-		_, event.Fill, _ = c.info.Rules.Sizer.Measure(batch)
+		measuring.Go(func() { _, event.Fill, _ = c.info.Rules.Sizer.Measure(batch) })
 	}
 	replied := c.writes.begin(batch)
 	var receipt Receipt
 	var took time.Duration
-	err := c.observe(event, queued, func() (err error) {
+	err := c.observe(&event, queued, func() (err error) {
 		start := time.Now()
 		receipt, err = c.backend.Submit(r.party.ctx, SubmitRequest{batch})
 		took = time.Since(start)
+		measuring.Wait()
 		return err
 	})
 	if err != nil && !c.info.Confirms {

@@ -72,7 +72,7 @@ func (b *Backend) Info() provider.Info {
 			ZoneID:     b.zoneID(),
 			Credential: b.options.credential(),
 			Normalize:  b.normalize,
-			Sizer:      changeset.Sizer{NewMeter: func() changeset.Meter { return b.newUpdate().add }},
+			Sizer:      changeset.Sizer{NewMeter: b.newMeter},
 		},
 		ByType:     true,
 		Propagates: b.hasSecondaries(),

@@ -27,12 +27,22 @@ const (
 type message struct {
 	zone                   changeset.Name
 	prerequisites, updates []entry
+	// isOnlyMeasured spares a message that will not be sent from keeping its entries.
+	isOnlyMeasured bool
 	// prerequisitesEnd is the offset at which the updates start.
 	prerequisitesEnd, updatesSize int
 
 	// Names are packed into scratch, only to learn their compressed size.
 	scratch     []byte
 	compression map[string]int
+	// last is the name of the latest entry. Most names have several entries in a row.
+	last packedName
+}
+
+type packedName struct {
+	name changeset.Name
+	// size is what it takes from now on, unless it is yet put within reach of a pointer.
+	size int
 }
 
 // An entry is a record of an UPDATE. Its class says what it means.
@@ -53,12 +63,16 @@ func newMessage(zone changeset.Name) *message {
 func (m *message) size() int { return m.prerequisitesEnd + m.updatesSize }
 
 func (m *message) require(e entry) {
-	m.prerequisites = append(m.prerequisites, e)
+	if !m.isOnlyMeasured {
+		m.prerequisites = append(m.prerequisites, e)
+	}
 	m.prerequisitesEnd += m.nameSize(e.name, m.prerequisitesEnd) + recordSize + len(e.rdata)
 }
 
 func (m *message) change(e entry) {
-	m.updates = append(m.updates, e)
+	if !m.isOnlyMeasured {
+		m.updates = append(m.updates, e)
+	}
 	m.updatesSize += m.nameSize(e.name, pointerReach) + recordSize + len(e.rdata)
 }
 
@@ -66,11 +80,19 @@ func (m *message) change(e entry) {
 // that is within reach.
 func (m *message) nameSize(name changeset.Name, offset int) int {
 	offset = min(offset, pointerReach)
+	if name == m.last.name && (offset == pointerReach || m.last.size == pointerSize) {
+		return m.last.size
+	}
 	end, err := dns.PackDomainName(name.String(), m.scratch, offset, m.compression, true)
 	if err != nil {
 		return maxNameSize // packing the message reports the error
 	}
-	return end - offset
+	size := end - offset
+	m.last = packedName{name, size}
+	if offset < pointerReach {
+		m.last.size = min(size, pointerSize)
+	}
+	return size
 }
 
 // build returns the message with a fresh ID.
@@ -85,9 +107,10 @@ func (m *message) build() *dns.Msg {
 // opaqueRecords gives miekg/dns every value in the form of RFC 3597, so that it
 // sends the bytes as they are.
 func opaqueRecords(entries []entry) []dns.RR {
-	records := make([]dns.RR, len(entries))
+	records, opaque := make([]dns.RR, len(entries)), make([]dns.RFC3597, len(entries))
 	for i, e := range entries {
-		records[i] = &dns.RFC3597{
+		records[i] = &opaque[i]
+		opaque[i] = dns.RFC3597{
 			Hdr:   dns.RR_Header{Name: e.name.String(), Rrtype: uint16(e.typ), Class: e.class, Ttl: e.ttl},
 			Rdata: hex.EncodeToString([]byte(e.rdata)),
 		}

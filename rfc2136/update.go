@@ -29,6 +29,12 @@ func (b *Backend) newUpdate() *update {
 	return &update{message: newMessage(b.zone), backend: b, signature: b.options.signatureSize()}
 }
 
+func (b *Backend) newMeter() changeset.Meter {
+	u := b.newUpdate()
+	u.isOnlyMeasured = true
+	return u.add
+}
+
 // add is a [changeset.Meter].
 func (u *update) add(g changeset.Group) (fill float64, err error) {
 	around := surroundingsOf(g)

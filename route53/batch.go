@@ -29,7 +29,28 @@ type action struct {
 	phase phase
 	verb  types.ChangeAction
 	set   changeset.RRSet
-	text  spelling
+}
+
+// repeatsListing reports whether the set must be spelled as Route 53 listed it.
+func (a action) repeatsListing() bool { return a.phase != writing }
+
+func (a action) text() spelling {
+	if a.repeatsListing() {
+		return spellAsListed(a.set)
+	}
+	return spell(a.set)
+}
+
+// size returns the number of the values as they are sent, and of their characters.
+func (a action) size() (values, chars int) {
+	if o := a.set.Observation(); isAddress(a.set) && o.Origin == "" && o.ReadOnly == "" {
+		return addressesSize(a.set)
+	}
+	texts := a.text().Values
+	for _, text := range texts {
+		chars += utf8.RuneCountInString(text)
+	}
+	return len(texts), chars
 }
 
 // eachAction is the one translation of a group, which both cost and encodeBatch use.
@@ -38,21 +59,20 @@ func eachAction(g changeset.Group, visit func(action)) {
 		before, after := c.Old(), c.New()
 		switch {
 		case after.IsZero():
-			visit(action{deleting, types.ChangeActionDelete, before, spellAsListed(before)})
+			visit(action{deleting, types.ChangeActionDelete, before})
 		case !c.Conditional() && canUpsert(before, after):
-			visit(action{writing, types.ChangeActionUpsert, after, spell(after)})
+			visit(action{writing, types.ChangeActionUpsert, after})
 		case before.IsZero():
-			visit(action{writing, types.ChangeActionCreate, after, spell(after)})
+			visit(action{writing, types.ChangeActionCreate, after})
 		default:
-			visit(action{clearing, types.ChangeActionDelete, before, spellAsListed(before)})
-			visit(action{writing, types.ChangeActionCreate, after, spell(after)})
+			visit(action{clearing, types.ChangeActionDelete, before})
+			visit(action{writing, types.ChangeActionCreate, after})
 		}
 	}
 	// The only way to check a set is to delete it and put it back.
 	for _, set := range g.Guards {
-		text := spellAsListed(set)
-		visit(action{checking, types.ChangeActionDelete, set, text})
-		visit(action{checking, types.ChangeActionCreate, set, text})
+		visit(action{checking, types.ChangeActionDelete, set})
+		visit(action{checking, types.ChangeActionCreate, set})
 	}
 }
 
@@ -80,11 +100,10 @@ func cost(g changeset.Group) changeset.Cost {
 		if a.verb == types.ChangeActionUpsert {
 			times = 2
 		}
+		values, chars := a.size()
 		total.Changes += times
-		total.Records += times * max(len(a.text.Values), 1)
-		for _, value := range a.text.Values {
-			total.Chars += times * utf8.RuneCountInString(value)
-		}
+		total.Records += times * max(values, 1)
+		total.Chars += times * chars
 	})
 	return total
 }
@@ -94,7 +113,7 @@ func encodeBatch(batch changeset.Batch) ([]types.Change, error) {
 	var unencodable error
 	for _, g := range batch {
 		eachAction(g, func(a action) {
-			set, err := build(a.set, a.text)
+			set, err := build(a.set, a.text())
 			if err != nil {
 				unencodable = &provider.Error{
 					Kind: provider.ErrRejected, Err: fmt.Errorf("%s: %w", a.set.Key(), err),

@@ -105,10 +105,10 @@ func suspectsIn(batch changeset.Batch) suspects {
 			if a.phase != writing {
 				return
 			}
-			if target, err := parseName(a.text.Attrs[attrAliasName]); err == nil {
+			if target, err := parseName(a.text().Attrs[attrAliasName]); err == nil {
 				s.byTarget[target] = append(s.byTarget[target], key)
 			}
-			for _, value := range a.text.Values {
+			for _, value := range a.text().Values {
 				s.byValue[value] = append(s.byValue[value], key)
 			}
 		})

@@ -213,3 +213,21 @@ func TestKeepAttrs(t *testing.T) {
 	want.SetIdentifier, want.Weight, want.HealthCheckId = new("blue"), new(int64(7)), new("check")
 	assert.Equal(t, []types.ResourceRecordSet{want}, h.stored())
 }
+
+func TestAddressesCostWhatTheirTextDoes(t *testing.T) {
+	for _, set := range []changeset.RRSet{
+		record("h", changeset.A, "1.2.3.4", "192.168.100.200"),
+		record("h", changeset.AAAA, "::", "::ffff:255.255.255.255", "2001:db8:1111:2222:3333:4444:5555:6666"),
+	} {
+		plan, err := changeset.Diff(zone, nil, []changeset.RRSet{set}, changeset.Policy{})
+		require.NoError(t, err)
+		fields, err := route53.ToSDK(set)
+		require.NoError(t, err)
+		want := changeset.Cost{Changes: 1}
+		for _, r := range fields.ResourceRecords {
+			want.Records++
+			want.Chars += len(*r.Value)
+		}
+		assert.Equal(t, want, route53.Rules(nil).Sizer.Cost(plan.Groups()[0]))
+	}
+}

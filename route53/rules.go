@@ -18,8 +18,13 @@ var (
 	errAliasWithoutTarget = errors.New("an alias needs a target name")
 )
 
+var storedTypes = types.RRType("").Values()
+
 // normalize returns a desired set as Route 53 would list it.
 func (b *Backend) normalize(set changeset.RRSet) (changeset.RRSet, error) {
+	if b.isPlainAddresses(set) {
+		return set.WithObservation(changeset.Observation{}), nil
+	}
 	key, text := set.Key(), spell(set)
 	if err := b.checkValues(key.Type, text.Values); err != nil {
 		return set, err
@@ -43,7 +48,7 @@ func (b *Backend) normalize(set changeset.RRSet) (changeset.RRSet, error) {
 }
 
 func (b *Backend) checkValues(t changeset.Type, values []string) error {
-	if !slices.Contains(types.RRType("").Values(), types.RRType(t.String())) {
+	if !slices.Contains(storedTypes, types.RRType(t.String())) {
 		return fmt.Errorf("the type %s is not one that Route 53 stores", t)
 	}
 	if len(values) > b.options.MaxValues {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/rfc2136/rfc2136test"
 )
 
@@ -29,11 +30,24 @@ type loader struct {
 // A race sets zonesync against nsupdate at several batch sizes.
 type race struct {
 	what     string
+	goal     float64
 	zonesync *loader
 	nsupdate []*loader
+	// policy is what zonesync's flags amount to.
+	policy changeset.Policy
+	floor  floor
 }
 
-func (r race) loaders() []*loader { return append([]*loader{r.zonesync}, r.nsupdate...) }
+func (r *race) loaders() []*loader { return append([]*loader{r.zonesync}, r.nsupdate...) }
+
+func (r *race) runOnce(ctx context.Context, zonesync, dir string, records []record) error {
+	for _, l := range r.loaders() {
+		if err := l.load(ctx, dir, records); err != nil {
+			return fmt.Errorf("%s: %w", l.name, err)
+		}
+	}
+	return r.floor.measure(ctx, zonesync, dir, records, r.policy)
+}
 
 // measureBIND times whole processes that load new sets into an empty zone.
 func measureBIND(ctx context.Context, s sizes) (_ findings, err error) {
@@ -50,42 +64,47 @@ func measureBIND(ctx context.Context, s sizes) (_ findings, err error) {
 		return findings{}, err
 	}
 
-	records, rounds := hosts(s.of(100_000)), s.rounds(3)
+	records, rounds := hosts(s.of(100_000)), s.rounds(5)
 	// Each list ends near the most sets that fit in a message.
-	races := []race{
-		{"with prerequisites, over `nsupdate` with bare adds", zonesyncLoader(zonesync, records), nsupdateLoaders(records, false, 250, 500, 1000, 2500)},
-		{"with `--overwrite`, over `nsupdate` with a delete and an add", zonesyncLoader(zonesync, records, "--overwrite"), nsupdateLoaders(records, true, 250, 500, 1000, 1600)},
-	}
+	races := []*race{{
+		what: "with prerequisites, over `nsupdate` with bare adds", goal: 1,
+		zonesync: zonesyncLoader(zonesync, records), nsupdate: nsupdateLoaders(records, false, 250, 500, 1000, 2500),
+	}, {
+		what: "with `--overwrite`, over `nsupdate` with a delete and an add", goal: 0.9, policy: changeset.Policy{Overwrite: true},
+		zonesync: zonesyncLoader(zonesync, records, "--overwrite"), nsupdate: nsupdateLoaders(records, true, 250, 500, 1000, 1600),
+	}}
 	for range rounds {
 		for _, r := range races {
-			for _, l := range r.loaders() {
-				if err := l.load(ctx, dir, records); err != nil {
-					return findings{}, fmt.Errorf("%s: %w", l.name, err)
-				}
+			if err := r.runOnce(ctx, zonesync, dir, records); err != nil {
+				return findings{}, err
 			}
 		}
 	}
 	return bindFindings(ctx, races, len(records), rounds), nil
 }
 
-func bindFindings(ctx context.Context, races []race, sets, rounds int) findings {
+func bindFindings(ctx context.Context, races []*race, sets, rounds int) findings {
 	t := table{
 		title: fmt.Sprintf("BIND: %s new sets", count(sets)),
 		note: fmt.Sprintf("The whole process, with TSIG, in %d interleaved rounds. Each run has a fresh %s on loopback, "+
 			"whose zone is transferred and checked afterwards.", rounds, bindVersion(ctx)),
 		header: []string{"Program", "Median", "Fastest", "Slowest"},
 	}
+	addRow := func(name string, took []time.Duration) {
+		t.add(name, duration(median(took)), duration(slices.Min(took)), duration(slices.Max(took)))
+	}
 	var targets []target
 	for _, r := range races {
-		for _, l := range r.loaders() {
-			t.add(l.name, duration(median(l.took)), duration(slices.Min(l.took)), duration(slices.Max(l.took)))
-		}
+		addRow(r.zonesync.name, r.zonesync.took)
+		addRow("Of that, waiting for BIND's replies", r.floor.serving)
+		addRow("Of that, reading and planning, as `zonesync check`", r.floor.checking)
 		best := median(r.nsupdate[0].took)
 		for _, l := range r.nsupdate {
+			addRow(l.name, l.took)
 			best = min(best, median(l.took))
 		}
 		what := fmt.Sprintf("%s sets into BIND: time of `zonesync apply` %s at its best batch size", count(sets), r.what)
-		targets = append(targets, atMost(what, ratio(median(r.zonesync.took), best), 1, "×"))
+		targets = append(targets, atMost(what, ratio(median(r.zonesync.took), best), r.goal, "×"))
 	}
 	return findings{tables: []table{t}, targets: targets}
 }
@@ -113,14 +132,8 @@ func buildZonesync(ctx context.Context, dir string) (string, error) {
 
 func zonesyncLoader(program string, records []record, flags ...string) *loader {
 	return &loader{
-		name: "`" + strings.Join(append([]string{"zonesync apply"}, flags...), " ") + "`",
-		input: func(*rfc2136test.Server) string {
-			var file strings.Builder
-			for _, r := range records {
-				fmt.Fprintln(&file, zoneLine(r))
-			}
-			return file.String()
-		},
+		name:  "`" + strings.Join(append([]string{"zonesync apply"}, flags...), " ") + "`",
+		input: func(*rfc2136test.Server) string { return zoneFile(records) },
 		command: func(server *rfc2136test.Server, keyFile, inputFile string) []string {
 			return slices.Concat(
 				[]string{program, "apply", "--zone", zoneName, "--provider", "rfc2136", "--server", server.Addr(), "--tsig-key", keyFile},
@@ -162,6 +175,14 @@ func nsupdateScript(addr string, records []record, replace bool, batchSize int) 
 		fmt.Fprintln(&script, "send")
 	}
 	return script.String()
+}
+
+func zoneFile(records []record) string {
+	var file strings.Builder
+	for _, r := range records {
+		fmt.Fprintln(&file, zoneLine(r))
+	}
+	return file.String()
 }
 
 // zoneLine writes a set of one value as [rfc2136test.Server.Records] does.

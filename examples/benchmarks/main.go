@@ -27,6 +27,8 @@ type section struct {
 func allSections() []section {
 	return []section{
 		{"requests", measureRequests},
+		{"owners", measureOwners},
+		{"outage", measureOutage},
 		{"callers", measureCallers},
 		{"planner", measurePlanner},
 		{"scaling", measureScaling},

@@ -73,12 +73,12 @@ func TestRun(t *testing.T) {
 	chartFile := filepath.Join(dir, "chart.svg")
 	var out strings.Builder
 	require.NoError(t, run(t.Context(), []string{
-		"-sections=requests,callers,planner,scaling,reconciler,packing,modules", "-shrink=100", "-rounds=1",
+		"-sections=requests,owners,outage,callers,planner,scaling,reconciler,packing,modules", "-shrink=100", "-rounds=1",
 		"-chart=" + chartFile, "-cpuprofile=" + dir,
 	}, &out, io.Discard))
 
 	_, targets, _ := strings.Cut(out.String(), "## Targets")
-	assert.Equal(t, 14, strings.Count(targets, "| yes |")+strings.Count(targets, "| **no** |"))
+	assert.Equal(t, 16, strings.Count(targets, "| yes |")+strings.Count(targets, "| **no** |"))
 	assert.FileExists(t, filepath.Join(dir, "planner.pprof"))
 
 	svg, err := os.ReadFile(chartFile)

@@ -22,7 +22,7 @@ func measurePacking(ctx context.Context, s sizes) (findings, error) {
 
 func measureFill(ctx context.Context, s sizes) (findings, error) {
 	// libdns is left out: it sends one request for each set.
-	sides := []side{{ours, syncDNSBatch}, {externalDNS, syncExternalDNS}}
+	sides := []side{{ours, syncDNSBatchAs("")}, {externalDNS, syncExternalDNSAs("")}}
 	seeds, bound := s.of(20), 0
 	sums := make([]outcome, len(sides))
 	for seed := range uint64(seeds) {

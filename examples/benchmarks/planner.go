@@ -64,11 +64,11 @@ func measurePlanner(ctx context.Context, s sizes) (findings, error) {
 		timesAtLeast("W8, "+sets+": speed from strings to packed batches, over endpoints and `plan.Calculate`", ratio(peerWhole.took, whole.took), 4),
 	}, found.targets...)
 	found.panels = []panel{
-		timePanel("Planning "+sets+": the diff", diff, calc),
 		timePanel("Planning "+sets+": from strings", whole, peerWhole),
-		{"Planning " + sets + ": allocations in the diff", []bar{
-			{ours, float64(diff.allocs), count(diff.allocs)}, {externalDNS, float64(calc.allocs), count(calc.allocs)},
+		{"Planning " + sets + ": allocations, from strings", []bar{
+			{ours, float64(whole.allocs), count(whole.allocs)}, {externalDNS, float64(peerWhole.allocs), count(peerWhole.allocs)},
 		}},
+		timePanel("Planning "+sets+": the diff alone", diff, calc),
 	}
 	return found, nil
 }

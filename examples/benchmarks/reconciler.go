@@ -80,7 +80,7 @@ func startLoop(ctx context.Context, running *sync.WaitGroup, n int) (*loop, erro
 	if err != nil {
 		return nil, err
 	}
-	r, err := reconcile.New([]*provider.Client{client}, changeset.Policy{Owner: "bench"}, &reconcile.Options{Debounce: time.Nanosecond})
+	r, err := reconcile.New([]*provider.Client{client}, changeset.Policy{Owner: owner}, &reconcile.Options{Debounce: time.Nanosecond})
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 func allSides() []side {
-	return []side{{ours, syncDNSBatch}, {externalDNS, syncExternalDNS}, {libDNS, syncLibDNS}}
+	return []side{{ours, syncDNSBatchAs("")}, {externalDNS, syncExternalDNSAs("")}, {libDNS, syncLibDNS}}
 }
 
 // measureRequests counts what each side sends for W1 to W7.

@@ -3,13 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
-
-// Building an input takes longer than a diff, so each input serves several.
-const diffsPerRound = 2
 
 // A variant is a form of W8.
 type variant struct {
@@ -24,11 +20,11 @@ func measureScaling(ctx context.Context, s sizes) (findings, error) {
 	if err != nil {
 		return findings{}, err
 	}
-	small, large, rounds := s.of(100_000), s.of(1_000_000), s.rounds(3)
+	small, large, rounds := s.of(100_000), s.of(1_000_000), s.rounds(5)
 	t := table{
 		title: fmt.Sprintf("W8: from %s to %s sets", count(small), count(large)),
-		note: fmt.Sprintf("`Diff` is the median of %d runs, in %d rounds that alternate the sizes. "+
-			"The other steps are slow, and run once at each size. Every run follows a garbage collection.", diffsPerRound*rounds, rounds),
+		note: fmt.Sprintf("Medians of %d rounds that alternate the sizes, each run after a garbage collection. "+
+			"external-dns is slow, and runs once at each size.", rounds),
 		header: []string{"Variant", "Step", "Time", "Growth", "Allocated", "Growth"},
 	}
 	addRow := func(all samples, variantName, label, name string) (time, memory float64) {
@@ -41,7 +37,7 @@ func measureScaling(ctx context.Context, s sizes) (findings, error) {
 
 	variants := []variant{
 		{name: "1% differ", stride: onePercent},
-		{name: "with an owner and markers", stride: onePercent, owner: "bench"},
+		{name: "with an owner and markers", stride: onePercent, owner: owner},
 		{name: "every set changed", stride: everySet},
 	}
 	var targets []target
@@ -50,10 +46,13 @@ func measureScaling(ctx context.Context, s sizes) (findings, error) {
 		if failure != nil {
 			return findings{}, failure
 		}
-		time, memory := addRow(all, v.name, stepDiff, v.name+"/"+stepDiff)
-		addRow(all, v.name, stepPack, v.name+"/"+stepPack)
-		what := fmt.Sprintf("W8, `Diff` from %s to %s sets, %s: ", count(small), count(large), v.name)
+		addRow(all, v.name, stepDiff, v.name+"/"+stepDiff)
+		time, memory := addRow(all, v.name, stepPack, v.name+"/"+stepPack)
+		what := fmt.Sprintf("W8, `Diff` and `Split` from %s to %s sets, %s: ", count(small), count(large), v.name)
 		targets = append(targets, atMost(what+"time", time, 13, "×"), atMost(what+"memory allocated", memory, 11, "×"))
+		if v.stride == everySet {
+			targets = append(targets, v.packingTargets(all, small)...)
+		}
 	}
 
 	all, err := interleave(ctx, 1, calculateTrial(small), calculateTrial(large))
@@ -64,18 +63,25 @@ func measureScaling(ctx context.Context, s sizes) (findings, error) {
 	return findings{tables: []table{t}, targets: targets}, nil
 }
 
+// packingTargets are for what a backend's rules add to a diff.
+func (v variant) packingTargets(all samples, n int) []target {
+	diff, pack := all.median(stepName(v.name+"/"+stepDiff, n)), all.median(stepName(v.name+"/"+stepPack, n))
+	what := fmt.Sprintf("W8, %s sets, %s, planning and packing under Route 53's rules: ", count(n), v.name)
+	return []target{
+		atMost(what+"time over the bare `Diff`", ratio(pack.took, diff.took), 3, "×"),
+		atMost(what+"memory allocated for each set", ratio(pack.bytes, uint64(n)), 900, " bytes"),
+	}
+}
+
 func (v variant) trial(n int, rules changeset.Rules) trial {
-	packed := false
 	return func() ([]step, error) {
 		p, err := newPlanning(largeZone(n, v.stride))
 		if err == nil && v.owner != "" {
 			p, err = p.ownedBy(v.owner)
 		}
-		steps := slices.Repeat([]step{{stepName(v.name+"/"+stepDiff, n), p.diff}}, diffsPerRound)
-		if !packed {
-			packed = true
-			steps = append(steps, step{stepName(v.name+"/"+stepPack, n), func() error { return p.pack(rules) }})
-		}
-		return steps, err
+		return []step{
+			{stepName(v.name+"/"+stepDiff, n), p.diff},
+			{stepName(v.name+"/"+stepPack, n), func() error { return p.pack(rules) }},
+		}, err
 	}
 }

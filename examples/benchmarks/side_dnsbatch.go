@@ -13,16 +13,25 @@ import (
 	"github.com/dnsbatch/dnsbatch/route53/route53test"
 )
 
-func syncDNSBatch(ctx context.Context, zoneID string, want []record) error {
+// syncDNSBatchAs uses no markers if the owner is empty.
+func syncDNSBatchAs(owner string) syncer {
+	return func(ctx context.Context, zoneID string, want []record) error {
+		client, err := openClient(ctx, zoneID)
+		if err != nil {
+			return err
+		}
+		policy := pruning()
+		policy.Owner = owner
+		return converge(ctx, client, want, policy)
+	}
+}
+
+func converge(ctx context.Context, client *provider.Client, want []record, p changeset.Policy) error {
 	desired, err := rrsets(want)
 	if err != nil {
 		return err
 	}
-	client, err := openClient(ctx, zoneID)
-	if err != nil {
-		return err
-	}
-	plan, err := client.Plan(ctx, desired, pruning())
+	plan, err := client.Plan(ctx, desired, p)
 	if err != nil {
 		return err
 	}

@@ -9,11 +9,16 @@ import (
 	"sigs.k8s.io/external-dns/pkg/apis/externaldns"
 	"sigs.k8s.io/external-dns/plan"
 	"sigs.k8s.io/external-dns/provider/aws"
+	"sigs.k8s.io/external-dns/registry/txt"
 )
 
-// syncExternalDNS is one pass of external-dns' controller without its TXT
-// registry, as the workloads have no owner.
-func syncExternalDNS(ctx context.Context, _ string, want []record) error {
+// syncExternalDNSAs uses no TXT registry if the owner is empty.
+func syncExternalDNSAs(owner string) syncer {
+	return func(ctx context.Context, _ string, want []record) error { return syncExternalDNS(ctx, want, owner) }
+}
+
+// syncExternalDNS is one pass of external-dns' controller.
+func syncExternalDNS(ctx context.Context, want []record, owner string) error {
 	logrus.SetOutput(io.Discard)
 	logrus.SetLevel(logrus.FatalLevel)
 
@@ -25,9 +30,15 @@ func syncExternalDNS(ctx context.Context, _ string, want []record) error {
 	if err != nil {
 		return err
 	}
-	provider, err := aws.New(ctx, cfg, endpoint.NewDomainFilter([]string{zoneName}))
+	route53, err := aws.New(ctx, cfg, endpoint.NewDomainFilter([]string{zoneName}))
 	if err != nil {
 		return err
+	}
+	var provider recordStore = route53
+	if cfg.TXTOwnerID = owner; owner != "" {
+		if provider, err = txt.New(cfg, route53); err != nil {
+			return err
+		}
 	}
 	current, err := provider.Records(ctx)
 	if err != nil {
@@ -37,11 +48,18 @@ func syncExternalDNS(ctx context.Context, _ string, want []record) error {
 	if err != nil {
 		return err
 	}
-	changes := calculate(current, desired)
+	changes := calculate(current, desired, owner)
 	if !changes.HasChanges() {
 		return nil
 	}
 	return provider.ApplyChanges(ctx, changes)
+}
+
+// A recordStore is what a provider and a registry have in common.
+type recordStore interface {
+	Records(context.Context) ([]*endpoint.Endpoint, error)
+	AdjustEndpoints([]*endpoint.Endpoint) ([]*endpoint.Endpoint, error)
+	ApplyChanges(context.Context, *plan.Changes) error
 }
 
 func endpoints(records []record) []*endpoint.Endpoint {
@@ -54,10 +72,11 @@ func endpoints(records []record) []*endpoint.Endpoint {
 
 // calculate sets no domain filter, which spares external-dns a check of every
 // name that its controller, and this library, do make.
-func calculate(current, desired []*endpoint.Endpoint) *plan.Changes {
+func calculate(current, desired []*endpoint.Endpoint, owner string) *plan.Changes {
 	p := plan.Plan{
 		Current:        current,
 		Desired:        desired,
+		OwnerID:        owner,
 		Policies:       []plan.Policy{&plan.SyncPolicy{}},
 		ManagedRecords: []string{endpoint.RecordTypeA, endpoint.RecordTypeAAAA, endpoint.RecordTypeCNAME, endpoint.RecordTypeTXT},
 	}
@@ -65,6 +84,6 @@ func calculate(current, desired []*endpoint.Endpoint) *plan.Changes {
 }
 
 func calculateAndCheck(current, desired []*endpoint.Endpoint, changed int) error {
-	changes := calculate(current, desired)
+	changes := calculate(current, desired, "")
 	return checkChanges(len(changes.Create)+len(changes.UpdateNew)+len(changes.Delete), changed)
 }

@@ -17,10 +17,12 @@ import (
 // A side is a library under comparison.
 type side struct {
 	name string
-	// sync makes one pass at giving the zone these records and no others. Its
-	// SDK client takes the endpoint and the credentials from the environment.
-	sync func(ctx context.Context, zoneID string, want []record) error
+	sync syncer
 }
+
+// A syncer makes one pass at giving the zone these records and no others. Its
+// SDK client takes the endpoint and the credentials from the environment.
+type syncer func(ctx context.Context, zoneID string, want []record) error
 
 const (
 	ours        = "dnsbatch"

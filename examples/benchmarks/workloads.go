@@ -40,7 +40,7 @@ func requestWorkloads(s sizes) []workload {
 		nodeAdded(s.of(200)),
 		longTexts(s.of(500)),
 		steadyState(s.of(10_000)),
-		{id: "W4", title: "bulk create", want: hosts(s.of(10_000))},
+		bulkCreate(s.of(10_000)),
 		oneBadRecord(s.of(1000), true),
 		oneBadRecord(s.of(1000), false),
 		typeSwap(s.of(600)),
@@ -91,6 +91,8 @@ func steadyState(n int) workload {
 }
 
 func shout(name string) string { return strings.ToUpper(strings.TrimSuffix(name, ".")) }
+
+func bulkCreate(n int) workload { return workload{id: "W4", title: "bulk create", want: hosts(n)} }
 
 func oneBadRecord(n int, named bool) workload {
 	w := workload{id: "W5", title: "one bad record", want: hosts(n), refused: host(n / 2)}

@@ -50,18 +50,15 @@ func (c command) edit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	requests, err := c.announce(client, plan)
-	if err != nil {
-		return errors.Join(err, errNothingChanged)
+	if err = e.write(ctx, plan); errors.Is(err, errNothingChanged) {
+		return err
 	}
-	err = e.write(ctx, plan, requests)
 	for round := 1; round < maxEditRounds && errors.Is(err, changeset.ErrConflict) && !errors.Is(err, provider.ErrNotPropagated); round++ {
 		var isReplanned bool
 		if plan, isReplanned = e.replan(ctx); !isReplanned {
 			break
 		}
-		requests, _ = c.announce(client, plan) // conclude deals with a lost output
-		err = e.write(ctx, plan, requests)
+		err = e.write(ctx, plan)
 	}
 	results := slices.SortedFunc(maps.Values(e.results), func(a, b provider.Result) int { return a.Key.Compare(b.Key) })
 	return c.conclude(ctx, provider.Report{Results: results, Requests: e.requests}, err)
@@ -154,8 +151,8 @@ func (e *editor) addTo(edits *changeset.Builder, edit valueEdit, live changeset.
 	return nil
 }
 
-func (e *editor) write(ctx context.Context, plan changeset.Changeset, requests int) error {
-	report, err := e.submit(ctx, e.client, plan, requests)
+func (e *editor) write(ctx context.Context, plan changeset.Changeset) error {
+	report, err := e.submit(ctx, e.client, plan)
 	e.requests += report.Requests
 	for _, edit := range e.open {
 		delete(e.results, edit.key)

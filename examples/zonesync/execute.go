@@ -16,46 +16,51 @@ const grace = 5 * time.Second
 
 // execute applies a plan, and fails unless every key landed.
 func (c command) execute(ctx context.Context, client *provider.Client, plan changeset.Changeset) error {
-	requests, err := c.announce(client, plan)
-	if err == nil {
-		err = c.save(provider.Journal{Plan: plan})
+	report, err := c.submit(ctx, client, plan)
+	if errors.Is(err, errNothingChanged) {
+		return err
 	}
-	if err != nil {
-		return errors.Join(err, errNothingChanged)
-	}
-	report, err := c.submit(ctx, client, plan, requests)
 	saveErr := c.save(provider.Journal{Plan: plan, Results: report.Results})
 	return errors.Join(c.conclude(ctx, report, err), saveErr)
 }
 
 var errNothingChanged = errors.New("nothing was changed")
 
-// announce shows a plan that is about to be applied, and returns the requests that it takes.
-// It fails if it cannot, as changing a zone with no record of it would be worse than stopping.
-func (c command) announce(client *provider.Client, plan changeset.Changeset) (requests int, err error) {
-	// Packing and listing a large plan take about equally long.
-	var estimate provider.Estimate
-	var packing sync.WaitGroup
-	packing.Go(func() { estimate = client.Estimate(plan) })
+// submit shows a plan, saves it and applies it. It fails with errNothingChanged if it cannot
+// do the first two, as changing a zone with no record of it would be worse than stopping.
+func (c command) submit(ctx context.Context, client *provider.Client, plan changeset.Changeset) (provider.Report, error) {
+	// Listing a large plan takes about as long as Apply does to pack it.
+	var listing sync.WaitGroup
+	defer listing.Wait()
 	if !c.json {
-		c.ui.printChanges(plan)
+		listing.Go(func() { c.ui.printChanges(plan) })
 	}
-	packing.Wait()
-	if !c.json {
-		c.ui.printTotal(planTotal(plan.Summary(), estimate))
-	}
-	return estimate.Requests, c.ui.flush()
-}
-
-func (c command) submit(ctx context.Context, client *provider.Client, plan changeset.Changeset, requests int) (provider.Report, error) {
 	options := provider.ApplyOptions{Grace: grace}
 	if c.wait {
 		options.Propagation = c.waitTimeout
 	}
-	meter := startMeter(ctx, c.ui, requests, options.Propagation)
+	meter := newMeter(c.ui, options.Propagation)
 	defer meter.stop()
 	options.Progress = meter.update
+	options.OnPacked = func(estimate provider.Estimate) error {
+		listing.Wait()
+		if err := c.announce(plan, estimate); err != nil {
+			return errors.Join(err, errNothingChanged)
+		}
+		meter.start(ctx, estimate.Requests)
+		return nil
+	}
 	return client.Apply(ctx, plan, &options)
+}
+
+func (c command) announce(plan changeset.Changeset, estimate provider.Estimate) error {
+	if !c.json {
+		c.ui.printTotal(planTotal(plan.Summary(), estimate))
+	}
+	if err := c.ui.flush(); err != nil {
+		return err
+	}
+	return c.save(provider.Journal{Plan: plan})
 }
 
 // conclude shows a report, and returns what is wrong with it. Err is that of Apply.

@@ -18,12 +18,13 @@ const (
 // A meter shows how an Apply is going: as a bar on a terminal, and otherwise as
 // a line for each tenth of the work and each long wait. Apply reports only
 // between requests, so the meter has a goroutine to keep the bar's clocks going
-// and to answer Ctrl-C at once. Nothing else may use the console until stop.
+// and to answer Ctrl-C at once. Nothing else may use the console from start until stop.
 type meter struct {
 	ui          *console
 	long        bool // the plan takes several requests
 	propagation time.Duration
-	quit, ended chan struct{}
+	quit        chan struct{}
+	watching    sync.WaitGroup
 
 	mu             sync.Mutex
 	state          provider.Progress
@@ -32,23 +33,22 @@ type meter struct {
 	drawn          bool
 }
 
-func startMeter(ctx context.Context, ui *console, requests int, propagation time.Duration) *meter {
-	m := &meter{
-		ui: ui, long: requests > 1, propagation: propagation,
-		quit: make(chan struct{}), ended: make(chan struct{}), started: time.Now(),
-	}
-	go m.watch(ctx.Done())
-	return m
+func newMeter(ui *console, propagation time.Duration) *meter {
+	return &meter{ui: ui, propagation: propagation, quit: make(chan struct{})}
+}
+
+func (m *meter) start(ctx context.Context, requests int) {
+	m.long, m.started = requests > 1, time.Now()
+	m.watching.Go(func() { m.watch(ctx.Done()) })
 }
 
 func (m *meter) stop() {
 	close(m.quit)
-	<-m.ended
+	m.watching.Wait()
 	m.erase()
 }
 
 func (m *meter) watch(interrupt <-chan struct{}) {
-	defer close(m.ended)
 	ticker := time.NewTicker(redrawEvery)
 	defer ticker.Stop()
 	for {

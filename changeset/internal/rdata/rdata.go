@@ -15,6 +15,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net"
+	"net/netip"
 	"strconv"
 	"strings"
 
@@ -143,6 +145,11 @@ func Canonical(dst []byte, t uint16, wire []byte) ([]byte, error) {
 // wire. Where there is no such text, or wire is invalid, it gives the form of
 // RFC 3597.
 func Format(t uint16, wire string) string {
+	// Most values are addresses, whose text needs no proof.
+	if t == dns.TypeA && len(wire) == net.IPv4len || t == dns.TypeAAAA && len(wire) == net.IPv6len {
+		address, _ := netip.AddrFromSlice([]byte(wire))
+		return address.String()
+	}
 	if text, ok := formatFields(t, []byte(wire)); ok {
 		// Reading it back proves the text faithful, whatever the oddity.
 		back, err := Parse(make([]byte, 0, 256), t, text, ".")

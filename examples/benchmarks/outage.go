@@ -1,0 +1,37 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// measureOutage runs the test in the folder "outage", since only a test can have virtual time.
+func measureOutage(ctx context.Context, s sizes) (findings, error) {
+	library, err := libraryDir(ctx)
+	if err != nil {
+		return findings{}, err
+	}
+	sources := s.of(1000)
+	log, err := output(ctx, filepath.Join(library, "examples", "benchmarks", "outage"), "go", "test", "-count=1", "-v", ".", fmt.Sprint("-sources=", sources))
+	if err != nil {
+		return findings{}, err
+	}
+	t := table{
+		title: "The reconciler: an hour of outage",
+		note: fmt.Sprintf("%s sources with an owner, each of which changes once, at an even pace, during the hour. On route53test with "+
+			"Route 53's quotas and the default options, under virtual time. Jitter makes the figures vary.", count(sources)),
+		header: []string{"Fault", "Requests during it", "Writes to recover", "Reads to recover", "Until all are synced"},
+	}
+	for line := range strings.Lines(log) {
+		if _, row, isRow := strings.Cut(strings.TrimSpace(line), "row: "); isRow {
+			t.add(strings.Split(row, " | ")...)
+		}
+	}
+	if len(t.rows) == 0 {
+		return findings{}, errors.New("the test printed no figures")
+	}
+	return findings{tables: []table{t}}, nil
+}
