@@ -105,3 +105,61 @@ func ExampleZoneIndex() {
 	fmt.Println(index.Around([]changeset.Name{want.Key().Name}, []changeset.RRSet{want}))
 	// Output: [lab.example.com. NS 60 ns.example.net.]
 }
+
+func address(host, ip string) changeset.RRSet {
+	return changeset.Must(changeset.New(host+".example.com", changeset.A, 60, ip))
+}
+
+// An owner creates freely, but does not touch a set that lacks its marker, even with a prune.
+func ExamplePolicy() {
+	current := []changeset.RRSet{address("mail", "192.0.2.25"), address("www", "192.0.2.9")}
+	desired := []changeset.RRSet{address("api", "192.0.2.1"), address("www", "192.0.2.1")}
+	policy := changeset.Policy{Owner: "cluster-a", Prune: &changeset.Prune{}}
+	plan, err := changeset.Diff(changeset.MustParseName("example.com"), current, desired, policy)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Print(plan)
+	// Output:
+	// + api.example.com. A TTL 60 192.0.2.1
+	// ! www.example.com. A held: not owned: it exists without a marker; adopt it to take it over
+}
+
+// A prune deletes what is in scope and not desired, unless that is all or too much of it.
+func ExamplePrune() {
+	current := []changeset.RRSet{address("a.dev", "192.0.2.1"), address("b.dev", "192.0.2.1"), address("www", "192.0.2.1")}
+	dev := changeset.MustParseName("dev.example.com")
+	policy := changeset.Policy{Prune: &changeset.Prune{}, Scope: func(key changeset.Key) bool { return key.Name.Within(dev) }}
+	for _, desired := range [][]changeset.RRSet{current[:1], nil} {
+		plan, err := changeset.Diff(changeset.MustParseName("example.com"), current, desired, policy)
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(plan.Summary())
+	}
+	// Output:
+	// 0 to create, 0 to update, 1 to delete
+	// 0 to create, 0 to update, 0 to delete, 2 held
+}
+
+func ExampleMatchKeys() {
+	isIgnored, err := changeset.MatchKeys(changeset.MustParseName("example.com"), "_acme-challenge*", "*.dev:A")
+	if err != nil {
+		log.Fatal(err)
+	}
+	policy := changeset.Policy{Scope: func(key changeset.Key) bool { return !isIgnored(key) }}
+	fmt.Println(policy.Scope(address("www", "192.0.2.1").Key()), policy.Scope(address("a.dev", "192.0.2.1").Key()))
+	// Output: true false
+}
+
+// Here www has something else, so api is not added either.
+func ExampleBuilder_Together() {
+	api, www := address("api", "192.0.2.1"), address("www", "192.0.2.1")
+	edits := new(changeset.Builder).Add(api).Add(www).Together(api.Key(), www.Key())
+	plan, err := edits.Diff(changeset.MustParseName("example.com"), []changeset.RRSet{address("www", "192.0.2.9")}, changeset.Policy{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(plan.Summary())
+	// Output: 0 to create, 0 to update, 0 to delete, 2 held
+}

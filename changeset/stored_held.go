@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// The JSON of a Held is part of a saved plan: see docs/saved-plans.md before
+// The JSON of a Held is part of a saved plan: see docs/reference/saved-plans.md before
 // changing anything.
 
 type heldJSON struct {

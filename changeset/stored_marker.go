@@ -1,6 +1,6 @@
 package changeset
 
-// A marker is a stored format: see docs/ownership.md before changing anything.
+// A marker is a stored format: see docs/reference/ownership.md before changing anything.
 
 import (
 	"cmp"

@@ -1,6 +1,6 @@
 package changeset
 
-// The JSON of a Changeset is a stored format: see docs/saved-plans.md before
+// The JSON of a Changeset is a stored format: see docs/reference/saved-plans.md before
 // changing anything.
 
 import (

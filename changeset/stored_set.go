@@ -2,7 +2,7 @@ package changeset
 
 import "encoding/json"
 
-// The JSON of an RRSet is part of a saved plan: see docs/saved-plans.md before
+// The JSON of an RRSet is part of a saved plan: see docs/reference/saved-plans.md before
 // changing anything.
 
 type setJSON struct {

@@ -76,3 +76,21 @@ func TestLinksLeadSomewhere(t *testing.T) {
 		}
 	}
 }
+
+var exportedError = regexp.MustCompile(`(?m)^(?:var |\t)(Err[A-Z]\w*) +(?:error +)?= |^type ((?:[A-Z]\w*)?Error) struct`)
+
+func TestEveryErrorIsExplained(t *testing.T) {
+	table := files(t, ".md")[filepath.Join("..", "docs", "reference", "errors.md")]
+	found := 0
+	for path, text := range files(t, ".go") {
+		if strings.HasSuffix(path, "_test.go") || strings.Contains(path, "examples") || strings.Contains(path, "internal") {
+			continue
+		}
+		for _, match := range exportedError.FindAllStringSubmatch(text, -1) {
+			row := "| `" + filepath.Base(filepath.Dir(path)) + "." + match[1] + match[2] + "` |"
+			assert.True(t, strings.Contains(table, row), "there is no row %s", row)
+			found++
+		}
+	}
+	assert.Equal(t, strings.Count(table[strings.Index(table, "| Error |"):], "\n| `"), found, "a row is for an error that is gone")
+}

@@ -1,9 +1,3 @@
-// Package provider reads, plans and applies changesets through a [Backend].
-//
-// A backend only turns one call into one request. A [Client] does the rest,
-// the same way for every backend: it packs changes into batches, paces them
-// with a [Limiter], retries, isolates bad records, reads back after a lost reply,
-// and reports what became of every key. Concurrent callers share its requests.
 package provider
 
 import (

@@ -3,6 +3,7 @@ package provider_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"slices"
@@ -160,4 +161,71 @@ func ExampleClient_AddValues() {
 	// Output:
 	// example.com. TXT 3600 "verify=1", "v=spf1 -all" <nil>
 	// example.com. TXT 3600 "v=spf1 -all" <nil>
+}
+
+func ExampleClient_Plan() {
+	client := exampleClient(changeset.Must(changeset.New("www.example.com", changeset.A, 60, "192.0.2.1")))
+	www := changeset.Must(changeset.New("www.example.com", changeset.A, 300, "192.0.2.1", "192.0.2.2"))
+	plan, err := client.Plan(context.Background(), []changeset.RRSet{www}, changeset.Policy{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Print(plan)
+	// Output:
+	// ~ www.example.com. A TTL 60 -> 300
+	//     + 192.0.2.2
+}
+
+// The same plan cannot land twice, as the zone is no longer what it read.
+func ExampleClient_Apply() {
+	ctx, client := context.Background(), exampleClient()
+	www := changeset.Must(changeset.New("www.example.com", changeset.A, 60, "192.0.2.1"))
+	plan, err := client.Plan(ctx, []changeset.RRSet{www}, changeset.Policy{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for range 2 {
+		report, err := client.Apply(ctx, plan, nil)
+		fmt.Println(report.Results[0].Status, errors.Is(err, provider.ErrConflict))
+	}
+	// Output:
+	// applied false
+	// failed true
+}
+
+func ExampleClient_PlanUndo() {
+	ctx := context.Background()
+	client := exampleClient(changeset.Must(changeset.New("www.example.com", changeset.A, 60, "192.0.2.1")))
+	www := changeset.Must(changeset.New("www.example.com", changeset.A, 60, "192.0.2.2"))
+	plan, err := client.Plan(ctx, []changeset.RRSet{www}, changeset.Policy{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	report, _ := client.Apply(ctx, plan, nil) // a plan that landed in part can be undone too
+
+	undo, err := client.PlanUndo(ctx, provider.Journal{Plan: plan, Results: report.Results})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Print(undo)
+	// Output:
+	// ~ www.example.com. A
+	//     - 192.0.2.2
+	//     + 192.0.2.1
+}
+
+func ExampleClient_Release() {
+	ctx, client := context.Background(), exampleClient()
+	api := changeset.Must(changeset.New("api.example.com", changeset.A, 60, "192.0.2.1"))
+	plan, err := client.Plan(ctx, []changeset.RRSet{api}, changeset.Policy{Owner: "cluster-a"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(client.Apply(ctx, plan, nil))
+	fmt.Println(client.Release(ctx, "cluster-a", nil))
+	fmt.Println(client.List(ctx))
+	// Output:
+	// 1 applied, in 1 request <nil>
+	// 1 applied, in 1 request <nil>
+	// [api.example.com. A 60 192.0.2.1] <nil>
 }

@@ -1,6 +1,6 @@
 package provider
 
-// The JSON of a Journal is a stored format: see docs/saved-plans.md before
+// The JSON of a Journal is a stored format: see docs/reference/saved-plans.md before
 // changing anything.
 
 import (

@@ -2,6 +2,14 @@
 // (RFC 2136), such as BIND, Knot and PowerDNS. It speaks TCP, signs with TSIG,
 // and reads by AXFR, IXFR or single queries.
 //
+// Make one with [New], and give it to provider.NewClient. A change of the zone from
+// "www 60 A 192.0.2.1" to "www 60 A 192.0.2.2" then goes as one message, which fails if www
+// has changed meanwhile. In the words of nsupdate it is
+//
+//	prereq yxrrset  www     A  192.0.2.1
+//	update delete   www     A
+//	update add      www  60 A  192.0.2.2
+//
 // These servers answer NOERROR to some updates that they ignore. The backend
 // writes each change in a form that all three carry out, with prerequisites
 // that turn what they would ignore into a conflict.

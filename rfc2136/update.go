@@ -1,6 +1,6 @@
 package rfc2136
 
-// One encoding for BIND, Knot and PowerDNS. docs/rfc2136.md has the table of
+// One encoding for BIND, Knot and PowerDNS. docs/reference/rfc2136.md has the table of
 // what each server would do with the more obvious ones.
 
 import (

@@ -1,6 +1,12 @@
 // Package route53 is the backend for Amazon Route 53, on the caller's own
 // aws-sdk-go-v2 client.
 //
+// Give it to provider.NewClient. A change of the zone from "www 60 A 192.0.2.1" to
+// "www 60 A 192.0.2.2" then goes as one request, which fails if www has changed meanwhile:
+//
+//	DELETE  www  60  A  192.0.2.1
+//	CREATE  www  60  A  192.0.2.2
+//
 // [Open] finds a hosted zone, [ListZones] finds many, and [NewLimiter] paces all the
 // zones of one account. [Alias], [Routed] and [WithHealthCheck] make the sets that only
 // Route 53 has.

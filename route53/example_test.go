@@ -82,3 +82,38 @@ func ExampleReadJSON() {
 	fmt.Println(sets)
 	// Output: [*.example.com. A 60 192.0.2.1]
 }
+
+func ExampleListZones() {
+	account := route53test.New(nil)
+	for _, name := range []string{"example.com", "dev.example.com", "example.net"} {
+		account.CreateZone(name, nil)
+	}
+	backends, err := route53.ListZones(context.Background(), account.Client(), nil, "example.com")
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, backend := range backends {
+		fmt.Println(backend.Info().Zone, backend.Visibility())
+	}
+	// Output:
+	// example.com. public
+	// dev.example.com. public
+}
+
+func ExampleReadChangeBatch() {
+	const text = `{"Changes": [{"Action": "UPSERT", "ResourceRecordSet":
+		{"Name": "www.example.com.", "Type": "A", "TTL": 60, "ResourceRecords": [{"Value": "192.0.2.1"}]}
+	}]}`
+	name := changeset.MustParseName("example.com")
+	batch, err := route53.ReadChangeBatch(name, zonefile.File{Name: "batch.json", Reader: strings.NewReader(text)}, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	// With a client this would be client.PlanEdits(ctx, batch.Edits(), policy).
+	plan, err := batch.Edits().Diff(name, nil, changeset.Policy{Rules: route53.Rules(nil)})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Print(plan)
+	// Output: + www.example.com. A TTL 60 192.0.2.1
+}

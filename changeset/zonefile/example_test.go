@@ -68,3 +68,13 @@ func ExampleUTF8() {
 	fmt.Println(string(text), err)
 	// Output: {} <nil>
 }
+
+func ExampleCheckTogether() {
+	address := changeset.Must(changeset.New("www.example.com", changeset.A, 60, "192.0.2.1"))
+	cname := changeset.Must(changeset.New("www.example.com", changeset.CNAME, 60, "lb.example.net"))
+	fmt.Println(zonefile.CheckTogether(
+		zonefile.Source{Name: "hosts.zone", Sets: []changeset.RRSet{address}},
+		zonefile.Source{Name: "more.json", Sets: []changeset.RRSet{cname}},
+	))
+	// Output: more.json: www.example.com. has both A and CNAME records, but a CNAME must be alone; the other is in hosts.zone
+}

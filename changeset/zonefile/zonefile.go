@@ -1,5 +1,16 @@
 // Package zonefile reads and writes RFC 1035 zone files.
 //
+// In the zone example.com, [Read] turns the lines
+//
+//	$TTL 60
+//	www  A  192.0.2.2
+//	WWW  A  192.0.2.1
+//
+// into one set, ready to be planned, which [Write] prints as
+//
+//	www.example.com.  60  IN  A  192.0.2.1
+//	www.example.com.  60  IN  A  192.0.2.2
+//
 // It reads files as people save them: UTF-8, or UTF-16 with a byte order mark,
 // with any line ending and letter case. It knows $ORIGIN, $TTL, BIND's
 // $GENERATE and, if it is given a [File.Folder], $INCLUDE. It knows the output of

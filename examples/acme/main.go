@@ -19,12 +19,14 @@ import (
 	"github.com/dnsbatch/dnsbatch/rfc2136/rfc2136test"
 )
 
-var challenges = changeset.Key{Name: changeset.MustParseName("_acme-challenge.example.com"), Type: changeset.TXT}
+const domain = "example.com"
+
+var challenges = changeset.Key{Name: changeset.MustParseName("_acme-challenge." + domain), Type: changeset.TXT}
 
 // present returns once the zone's servers have the token, where the provider takes
 // time to serve a write.
-func present(ctx context.Context, client *provider.Client, token string) error {
-	value, err := changeset.Text(challenges.Name.String(), 60, token)
+func present(ctx context.Context, client *provider.Client, domain, token string) error {
+	value, err := changeset.Text("_acme-challenge."+domain, 60, token)
 	if err != nil {
 		return err
 	}
@@ -32,8 +34,8 @@ func present(ctx context.Context, client *provider.Client, token string) error {
 }
 
 // cleanUp leaves the other tokens, and deletes the set with the last one.
-func cleanUp(ctx context.Context, client *provider.Client, token string) error {
-	value, err := changeset.Text(challenges.Name.String(), 60, token)
+func cleanUp(ctx context.Context, client *provider.Client, domain, token string) error {
+	value, err := changeset.Text("_acme-challenge."+domain, 60, token)
 	if err != nil {
 		return err
 	}
@@ -62,7 +64,7 @@ func run(ctx context.Context, out io.Writer) (err error) {
 	}
 	for _, step := range []struct {
 		title  string
-		do     func(context.Context, *provider.Client, string) error
+		do     func(context.Context, *provider.Client, string, string) error
 		tokens []string
 	}{
 		{"four writers present", present, []string{"t1", "t2", "t3", "t4"}},
@@ -72,7 +74,7 @@ func run(ctx context.Context, out io.Writer) (err error) {
 		var writers sync.WaitGroup
 		errs := make([]error, len(step.tokens))
 		for i, token := range step.tokens {
-			writers.Go(func() { errs[i] = step.do(ctx, client, token) })
+			writers.Go(func() { errs[i] = step.do(ctx, client, domain, token) })
 		}
 		writers.Wait()
 		if err := errors.Join(errs...); err != nil {

@@ -1,5 +1,5 @@
 // Webhook is a provider for an unmodified external-dns, on Route 53 or on a server that
-// takes RFC 2136 updates. Run "webhook --help", or see docs/webhook.md.
+// takes RFC 2136 updates. Run "webhook --help", or see docs/reference/webhook.md.
 //
 // On each pass external-dns gets the records (zone.go), has the ones that it wants
 // adjusted (adjust.go), and posts the difference. That is sorted into units, each a

@@ -302,7 +302,7 @@ func TestAZoneThatCannotBeReadIsNotShownAsEmpty(t *testing.T) {
 }
 
 func TestFlags(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/webhook.md")
+	manual, err := os.ReadFile("../../docs/reference/webhook.md")
 	require.NoError(t, err)
 	new(options).flagSet().VisitAll(func(flag *pflag.Flag) { assert.Contains(t, help, "--"+flag.Name) })
 	for name := range attrByProperty {

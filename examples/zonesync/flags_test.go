@@ -2,11 +2,13 @@ package main
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/rfc2136/rfc2136test"
@@ -18,7 +20,7 @@ func TestHelp(t *testing.T) {
 	}
 	runWith(t.Context(), streams{}, "--version").is(t, 0, "zonesync ")
 
-	manual := readFile(t, "../../docs/zonesync.md")
+	manual := readFile(t, "../../docs/reference/zonesync.md")
 	new(options).flagSet().VisitAll(func(flag *pflag.Flag) {
 		assert.Contains(t, help, "--"+flag.Name)
 		assert.Contains(t, manual, "--"+flag.Name)
@@ -162,4 +164,21 @@ func TestSecretIsNeverEchoed(t *testing.T) {
 		})
 	}
 	assert.Zero(t, server.Counts().Updates)
+}
+
+func TestTheManualsCommandsAreAccepted(t *testing.T) {
+	pages, err := filepath.Glob("../../docs/*/*.md")
+	require.NoError(t, err)
+	command := regexp.MustCompile("(?m)^ *(?:\\$ )?zonesync ((?:" + strings.Join(verbs, "|") + ") [^>\n]*)")
+	argument := regexp.MustCompile(`'[^']*'|\S+`)
+	found := 0
+	for _, page := range pages {
+		for _, match := range command.FindAllStringSubmatch(readFile(t, page), -1) {
+			line := strings.Replace(match[1], "TARGET", "--zone example.com --provider route53", 1)
+			_, err = parseArgs(argument.FindAllString(line, -1))
+			require.NoError(t, err, "%s: %s", page, line)
+			found++
+		}
+	}
+	assert.Greater(t, found, 10)
 }

@@ -1,6 +1,6 @@
 // Zonesync makes a DNS zone match files, on Route 53 or on a server that takes
 // RFC 2136 updates. It is a thin layer over dnsbatch's public API, and a model
-// for tools that wrap the library. Run "zonesync --help", or see docs/zonesync.md.
+// for tools that wrap the library. Run "zonesync --help", or see docs/reference/zonesync.md.
 package main
 
 import (

@@ -2,6 +2,17 @@
 // what each source, such as a Kubernetes object, wants. It keeps the zones so,
 // writing only what has changed and reading only to find drift.
 //
+// If the source "service/web" wants web at 192.0.2.2, and no source wants old any more,
+// a reconciler with the owner "blue" takes the zone from
+//
+//	mail  60  A  192.0.2.25
+//	old   60  A  192.0.2.9    ; and a marker that says it is blue's
+//
+// to
+//
+//	mail  60  A  192.0.2.25
+//	web   60  A  192.0.2.2    ; and a marker that says it is blue's
+//
 // # The life of a key
 //
 // A source calls [Reconciler.Set], and each of its keys becomes pending. Once the

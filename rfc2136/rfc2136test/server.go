@@ -8,7 +8,12 @@
 // count requests, inject faults and run under testing/synctest.
 //
 // Records go in and out as zone-file text. In text that goes in, names are
-// relative to the zone and the TTL defaults to 300.
+// relative to the zone and the TTL defaults to 300. So a server that is started with
+// "www A 192.0.2.1", and is then sent an update that adds api, has these [Server.Records]
+// beside its SOA and NS:
+//
+//	api.example.com. 300 IN A 192.0.2.2
+//	www.example.com. 300 IN A 192.0.2.1
 package rfc2136test
 
 import (

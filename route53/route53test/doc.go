@@ -3,6 +3,9 @@
 // [Server.Client], no socket or goroutine, so it also runs on the virtual clock
 // of testing/synctest.
 //
+// A zone from [Server.CreateZone] has an SOA and an NS. After a CREATE of "www 60 A 192.0.2.1",
+// [Server.Sets] returns that too, and a second CREATE is refused with InvalidChangeBatch.
+//
 // It follows AWS's documents and its users' reports, and has not been compared
 // with the service itself. Its error messages are no more a contract than
 // AWS's are.
