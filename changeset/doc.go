@@ -19,6 +19,9 @@
 // a zone's current sets under a [Policy]; a [Builder] states single edits
 // instead. Either gives a [Changeset], which [Split] packs into batches.
 //
+// Few programs need the rest. [Observed], [Rules], [Sizer] and [Meter] are for writing a
+// backend, and [ZoneIndex] and [Group.WithGeneration] for writing a loop of your own.
+//
 // The package is pure: it does no I/O, reads no clock and starts no goroutine.
 // Most programs call Diff and Split through provider.Client.
 package changeset

@@ -9,7 +9,8 @@ import (
 )
 
 // MatchKeys returns a function that reports whether a key of zone matches any of the
-// patterns. To have plans ignore those keys, leave them out of [Policy.Scope].
+// patterns. To have plans ignore those keys, leave them out of [Policy.Scope], and out of
+// the desired sets too, or they are held.
 //
 // A pattern is matched against the whole name relative to the zone, which is "@" for the
 // apex. A "*" matches any characters, dots too, and `\*` is the label of a wildcard. A

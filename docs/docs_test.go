@@ -77,20 +77,24 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
+var errorRow = regexp.MustCompile("(?m)^\\| `(\\w+\\.\\w+)` ")
+
 var exportedError = regexp.MustCompile(`(?m)^(?:var |\t)(Err[A-Z]\w*) +(?:error +)?= |^type ((?:[A-Z]\w*)?Error) struct`)
 
 func TestEveryErrorIsExplained(t *testing.T) {
-	table := files(t, ".md")[filepath.Join("..", "docs", "reference", "errors.md")]
-	found := 0
+	var explained, exported []string
+	page := files(t, ".md")[filepath.Join("..", "docs", "reference", "errors.md")]
+	for _, row := range errorRow.FindAllStringSubmatch(page, -1) {
+		explained = append(explained, row[1])
+	}
 	for path, text := range files(t, ".go") {
 		if strings.HasSuffix(path, "_test.go") || strings.Contains(path, "examples") || strings.Contains(path, "internal") {
 			continue
 		}
 		for _, match := range exportedError.FindAllStringSubmatch(text, -1) {
-			row := "| `" + filepath.Base(filepath.Dir(path)) + "." + match[1] + match[2] + "` |"
-			assert.True(t, strings.Contains(table, row), "there is no row %s", row)
-			found++
+			exported = append(exported, filepath.Base(filepath.Dir(path))+"."+match[1]+match[2])
 		}
 	}
-	assert.Equal(t, strings.Count(table[strings.Index(table, "| Error |"):], "\n| `"), found, "a row is for an error that is gone")
+	require.NotEmpty(t, exported)
+	assert.ElementsMatch(t, exported, explained)
 }

@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -16,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
 	"github.com/dnsbatch/dnsbatch/provider"
 	"github.com/dnsbatch/dnsbatch/provider/providertest"
 	"github.com/dnsbatch/dnsbatch/provider/reconcile"
@@ -57,6 +60,9 @@ func TestAdopt(t *testing.T) {
 
 func applyAndRecord(ctx context.Context, client *provider.Client, plan changeset.Changeset, path string) error {
 	save := func(results []provider.Result) error {
+		if plan.Len() == 0 {
+			return nil // a second run must not replace the journal of the first
+		}
 		data, err := json.Marshal(provider.Journal{Plan: plan, Results: results})
 		if err != nil {
 			return err
@@ -92,6 +98,7 @@ func TestUndo(t *testing.T) {
 	plan, err := client.Plan(t.Context(), []changeset.RRSet{address("www", "192.0.2.2"), address("new", "192.0.2.2")}, changeset.Policy{})
 	require.NoError(t, err)
 	require.NoError(t, applyAndRecord(t.Context(), client, plan, path))
+	require.NoError(t, applyAndRecord(t.Context(), client, changeset.Changeset{}, path))
 	_, err = undo(t.Context(), client, path)
 	require.NoError(t, err)
 	assert.Equal(t, fmt.Sprint(before), fmt.Sprint(memory.Sets()))
@@ -146,4 +153,39 @@ func TestAnOutage(t *testing.T) {
 		assert.Equal(t, reconcile.Synced, r.Status("service/web").State)
 		assert.Len(t, aws.Sets(zoneID), 4, "the SOA, the NS, the set and its marker")
 	})
+}
+
+func planFile(ctx context.Context, client *provider.Client, path string) (changeset.Changeset, error) {
+	isIgnored, err := changeset.MatchKeys(client.Zone(), "_acme-challenge*")
+	if err != nil {
+		return changeset.Changeset{}, err
+	}
+	sets, warnings, err := zonefile.ReadFile(client.Zone(), path, nil)
+	if err != nil {
+		return changeset.Changeset{}, err
+	}
+	unstated := map[changeset.Key]bool{}
+	for _, warning := range warnings {
+		log.Print(warning)
+		if skip, ok := errors.AsType[*zonefile.SkipError](warning.Err); ok {
+			unstated[skip.Key] = true
+		}
+	}
+	policy := changeset.Policy{
+		Owner: "zone-file", Prune: &changeset.Prune{},
+		Scope: func(key changeset.Key) bool { return !isIgnored(key) && !unstated[key] },
+	}
+	sets = slices.DeleteFunc(sets, func(set changeset.RRSet) bool {
+		return !policy.Scope(set.Key()) || policy.CheckManaged(client.Zone(), set) != nil
+	})
+	return client.Plan(ctx, sets, policy)
+}
+
+func TestPlanFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "example.com.zone")
+	require.NoError(t, os.WriteFile(path, []byte("@ SOA . . 1 2 3 4 5\n@ NS ns.example.net.\n_acme-challenge TXT x\nwww A 192.0.2.1\n"), 0o600))
+	client, _ := zoneWith(t, address("theirs", "192.0.2.1"))
+	plan, err := planFile(t.Context(), client, path)
+	require.NoError(t, err)
+	assert.Equal(t, changeset.Summary{Create: 1}, plan.Summary())
 }

@@ -30,7 +30,9 @@ func present(ctx context.Context, client *provider.Client, domain, token string)
 	if err != nil {
 		return err
 	}
-	return client.AddValues(ctx, value, changeset.Policy{}, &provider.ApplyOptions{Propagation: time.Minute})
+	// Without a grace, a write that is cancelled could land after its clean-up.
+	options := &provider.ApplyOptions{Propagation: time.Minute, Grace: 10 * time.Second}
+	return client.AddValues(ctx, value, changeset.Policy{}, options)
 }
 
 // cleanUp leaves the other tokens, and deletes the set with the last one.

@@ -2,8 +2,12 @@ package reconcile_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
+	"slices"
+
+	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
@@ -63,40 +67,6 @@ func Example() {
 	// web.example.net. CNAME synced
 }
 
-// Follow all of an account's public zones.
-func ExampleReconciler_AddZone() {
-	ctx := context.Background()
-	account := route53test.New(nil)
-	account.CreateZone("example.com", nil)
-	account.CreateZone("example.net", nil)
-	api, limiter := account.Client(), route53.NewLimiter()
-	r, err := reconcile.New(nil, changeset.Policy{Owner: "cluster-a"}, nil)
-	if err != nil {
-		log.Panic(err)
-	}
-
-	backends, err := route53.ListZones(ctx, api, &route53.Options{Visibility: route53.Public, Limiter: limiter})
-	if err != nil {
-		log.Panic(err)
-	}
-	for _, backend := range backends {
-		client, err := provider.NewClient(backend, limiter, nil)
-		if err == nil {
-			err = r.AddZone(client) // an error if it has a zone of that name already
-		}
-		if err != nil {
-			log.Panic(err)
-		}
-	}
-
-	for _, stats := range r.Stats() {
-		fmt.Println(stats.Zone)
-	}
-	// Output:
-	// example.com.
-	// example.net.
-}
-
 // Two pods share a name.
 func ExampleOptions_merge() {
 	ctx, stop := context.WithCancel(context.Background())
@@ -121,4 +91,54 @@ func ExampleOptions_merge() {
 	}
 	fmt.Println(client.Get(ctx, first.Key()))
 	// Output: etcd.example.com. A 60 192.0.2.1, 192.0.2.2 <nil>
+}
+
+// followZones gives r the account's public zones and no others. Call it before Ready, and then
+// now and then. Known has the hosted zone ID of each zone that r was given.
+func followZones(ctx context.Context, r *reconcile.Reconciler, api *sdk.Client, limiter *provider.Limiter, known map[changeset.Name]string) error {
+	backends, err := route53.ListZones(ctx, api, &route53.Options{Visibility: route53.Public, Limiter: limiter})
+	if err != nil {
+		return err
+	}
+	for name, id := range known {
+		if !slices.ContainsFunc(backends, func(b *route53.Backend) bool { return b.ZoneID() == id }) {
+			err = errors.Join(err, r.RemoveZone(name))
+			delete(known, name)
+		}
+	}
+	for _, backend := range backends {
+		if name := backend.Info().Zone; known[name] == "" {
+			client, bad := provider.NewClient(backend, limiter, nil)
+			if bad != nil {
+				return bad
+			}
+			err = errors.Join(err, r.AddZone(client))
+			known[name] = backend.ZoneID()
+		}
+	}
+	return err
+}
+
+func ExampleReconciler_AddZone() {
+	r, err := reconcile.New(nil, changeset.Policy{Owner: "cluster-a"}, nil)
+	if err != nil {
+		log.Panic(err)
+	}
+	account, limiter, known := route53test.New(nil), route53.NewLimiter(), map[changeset.Name]string{}
+	follow := func() {
+		failure := followZones(context.Background(), r, account.Client(), limiter, known)
+		fmt.Println(len(r.Stats()), failure)
+	}
+	first := account.CreateZone("example.com", nil)
+	follow()
+	account.CreateZone("example.net", nil)
+	follow()
+	if err = account.DeleteZone(first); err != nil {
+		log.Panic(err)
+	}
+	follow()
+	// Output:
+	// 1 <nil>
+	// 2 <nil>
+	// 1 <nil>
 }
