@@ -2,6 +2,7 @@ package reconcile_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -308,5 +309,45 @@ func TestACopyInTheParentIsTakenUpAgain(t *testing.T) {
 		}
 		r.requireSynced("app")
 		assert.Equal(t, []string{"app.sub A 10.0.0.2"}, parent.records())
+	})
+}
+
+func TestAConfirmedDeletionNeedsNoSecondConsentAfterARestore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := leftBehind(t, 20)
+		backup := z.Sets()
+		r := start(t, me, nil, z.client)
+		r.Ready()
+		elapse(time.Minute)
+		require.Len(t, r.Guarded(), 20)
+		r.ConfirmDeletions(r.Guarded())
+		elapse(time.Minute)
+		require.Empty(t, z.records())
+
+		z.Put(backup...)
+		elapse(2 * period)
+		assert.Empty(t, z.records())
+	})
+}
+
+func TestRenamesThatAreRefusedOneByOneDeleteNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := inMemory(t, nil)
+		r := start(t, me, nil, z.client)
+		r.setHosts(0, 50, 1)
+		r.Ready()
+		elapse(time.Minute)
+		z.rejectBad()
+		for n := range 50 {
+			r.Set(host(n), a(fmt.Sprint("bad", n), 1))
+		}
+		elapse(time.Hour)
+		assert.Len(t, z.records(), 50)
+
+		// A source that changes again has its deletion looked at by itself.
+		r.Set(host(0), a("bad0", 2))
+		r.Resync()
+		elapse(time.Hour)
+		assert.Len(t, z.records(), 50)
 	})
 }
