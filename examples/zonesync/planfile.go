@@ -45,7 +45,7 @@ func (c command) save(journal provider.Journal) error {
 	}
 	err := c.keepWayBack(journal)
 	if err == nil {
-		err = replaceFile(c.out, journal)
+		err = replaceFile(c.out, "", journal)
 	}
 	if err != nil {
 		return fmt.Errorf("--out %s: %w", c.out, err)
@@ -63,14 +63,13 @@ func (c command) keepWayBack(next provider.Journal) error {
 	if unreadable != nil || earlier.Plan.Len() == 0 || earlier.Results == nil {
 		return nil //nolint:nilerr // what is no journal is not worth keeping
 	}
-	path := followLinks(c.out)
-	c.ui.note(fmt.Sprintf("there is nothing to change; the results of the earlier apply are kept in %s.old", path))
-	_ = os.Remove(path + ".old") // if that fails, so does the link
-	return os.Link(path, path+".old")
+	c.ui.note(fmt.Sprintf("there is nothing to change; the results of the earlier apply are kept in %s.old", followLinks(c.out)))
+	return replaceFile(c.out, ".old", earlier)
 }
 
-// replaceFile works in one step, so that nobody can read half a plan.
-func replaceFile(path string, journal provider.Journal) error {
+// replaceFile works in one step, so that nobody can read half a plan. It writes to path
+// with the suffix, and with the permissions of path itself.
+func replaceFile(path, suffix string, journal provider.Journal) error {
 	data, err := json.MarshalIndent(journal, "", "  ")
 	if err != nil {
 		return err
@@ -85,7 +84,7 @@ func replaceFile(path string, journal provider.Journal) error {
 	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	return os.Rename(f.Name(), path)
+	return os.Rename(f.Name(), path+suffix)
 }
 
 // followLinks keeps a rename from replacing a link instead of its target.
