@@ -26,7 +26,7 @@ import (
 // Each value is written by one call only, so the zone's history shows what each did.
 func TestSimulationOfManyCallers(t *testing.T) {
 	seen := map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+seedsToRun(); seed++ {
 		passed := t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				for event, n := range simulateCallers(t, seed) {
@@ -37,7 +37,7 @@ func TestSimulationOfManyCallers(t *testing.T) {
 		require.True(t, passed, "seed %d", seed)
 	}
 	t.Log(seen)
-	if *seedCount >= 100 {
+	if seedsToRun() >= 100 {
 		for _, event := range []string{"done", "not done", "unknown", "cancelled", "shared writes", "folded writes"} {
 			assert.Positive(t, seen[event], "the simulation never saw: %s", event)
 		}

@@ -26,11 +26,18 @@ var (
 	firstSeed = flag.Uint64("first-seed", 0, "first seed for TestSimulation")
 )
 
+func seedsToRun() uint64 {
+	if testing.Short() {
+		return *seedCount / 10
+	}
+	return *seedCount
+}
+
 // TestSimulation runs three owners and an outside writer on a few shared names,
 // under every fault at once. Everything in it, the timing too, follows from the seed.
 func TestSimulation(t *testing.T) {
 	seen := map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+seedsToRun(); seed++ {
 		passed := t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				for event, n := range simulate(t, seed).tally {
@@ -41,7 +48,7 @@ func TestSimulation(t *testing.T) {
 		require.True(t, passed, "replay with: go test ./provider -run TestSimulation -first-seed %d -seeds 1", seed)
 	}
 	t.Log(seen)
-	if *seedCount >= 100 {
+	if seedsToRun() >= 100 {
 		for _, event := range []string{"applied", "held", "failed", "skipped", "unknown", "landed after its report"} {
 			assert.Positive(t, seen[event], "the simulation never saw: %s", event)
 		}

@@ -64,6 +64,9 @@ func randomZone(rng *rand.Rand, onRoute53 bool) (sets []changeset.RRSet) {
 }
 
 func TestApplyAndUndo(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	t.Run("route53", func(t *testing.T) {
 		server := route53test.New(&route53test.Options{Unthrottled: true})
 		server.CreateZone(zone.String(), &route53test.ZoneOptions{AliasTargetCheck: true})

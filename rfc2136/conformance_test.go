@@ -15,6 +15,9 @@ import (
 )
 
 func TestConformance(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	// Signers and PowerDNS take many seconds over a message of the full 64 KiB.
 	const full, small = 0, 4096
 	tests := []struct {

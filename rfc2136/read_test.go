@@ -100,6 +100,9 @@ func TestOnlyTheDifferenceIsTransferred(t *testing.T) {
 }
 
 func TestASnapshotFollowsTheZone(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	// The padding makes deltas worth the servers' while.
 	padding := lines(400, "pad%d A 192.0.2.1")
 	onEveryServer(t, true, rfc2136test.Options{Records: padding}, func(t *testing.T, s *served) {

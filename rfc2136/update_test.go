@@ -100,6 +100,9 @@ func randomZone(rng *rand.Rand) string {
 }
 
 func TestRandomWalk(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	onEveryServer(t, true, rfc2136test.Options{}, func(t *testing.T, s *served) {
 		small := s.with("example.com", s.server.Key(), rfc2136.Options{MaxDeletions: 1})
 		for seed := range uint64(12) {
@@ -119,6 +122,9 @@ func TestRandomWalk(t *testing.T) {
 }
 
 func TestMessageCounts(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	nodes := func(n int) (text string) {
 		for i := range n {
 			text += lines(200, fmt.Sprintf("svc-%%d A 10.0.0.%d", i))

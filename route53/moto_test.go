@@ -57,6 +57,9 @@ func startMoto(t *testing.T) *sdk.Client {
 // TestMoto checks the wire format against code that we did not write. moto is
 // no reference for semantics, so the test stays with what it gets right.
 func TestMoto(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	api := startMoto(t)
 	_, err := api.CreateHostedZone(t.Context(), &sdk.CreateHostedZoneInput{Name: new("example.com."), CallerReference: new("test")})
 	require.NoError(t, err)

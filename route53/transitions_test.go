@@ -141,6 +141,9 @@ func randomState(rng *rand.Rand) []changeset.RRSet {
 }
 
 func TestRandomWalk(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	for seed := range uint64(120) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			rng, h := rand.New(rand.NewPCG(seed, 0)), newHosted(t)

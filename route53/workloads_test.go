@@ -23,6 +23,9 @@ import (
 )
 
 func TestWriteRequests(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	nodes := func(n int) []changeset.RRSet {
 		return each(200, func(name string) changeset.RRSet { return record(name, changeset.A, addresses("10.0.%d.%d", n)...) })
 	}

@@ -25,6 +25,8 @@ jobs:
               govulncheck -C examples/kubernetes ./...
           - name: fuzzers
             run: .ci/fuzz 5m
+          - name: every test with the race detector
+            run: go test -race ./... -timeout 1h
           - name: the planner on random inputs
             run: go test ./changeset -run HeldKeys -scenes 100000 -timeout 2h
           - name: the client under faults

@@ -163,6 +163,9 @@ func TestTheTXTOfAnApex(t *testing.T) {
 }
 
 func TestABadRecordFailsAloneAndIsNotSearchedForAgain(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	onSite(t, "", func(t *testing.T, s *site) {
 		s.refuse("2001:db8::bad")
 		bad := record("h7", "AAAA", "2001:db8::bad")
@@ -347,6 +350,9 @@ func TestAnotherOwnersRecordsAreLeft(t *testing.T) {
 }
 
 func TestAZoneThatDeniedEverythingRecoversInBatches(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	onSite(t, "", func(t *testing.T, s *site) {
 		s.Intercept(func(_ context.Context, r route53test.Request) *route53test.Fault {
 			if r.Changes != nil {

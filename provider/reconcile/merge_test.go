@@ -245,6 +245,9 @@ func (m mergeModel) checkTruth(t *testing.T, r running, z *watched) {
 }
 
 func TestMergingAgainstANaiveUnion(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	faults := []error{nil, nil, nil, io.ErrUnexpectedEOF, &provider.Error{Kind: provider.ErrDenied}}
 	for seed := range uint64(150) {
 		synctest.Test(t, func(t *testing.T) {

@@ -99,6 +99,9 @@ func TestNoDeleteOnlyMakesRoomForAnotherType(t *testing.T) {
 }
 
 func TestACutoverLeavesNoRecordAbsent(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	synctest.Test(t, func(t *testing.T) {
 		z := onRoute53(t, "example.com")
 		blue := start(t, changeset.Policy{Owner: "blue"}, nil, z.client)

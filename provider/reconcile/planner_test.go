@@ -180,6 +180,9 @@ func contentsAfter(current []changeset.RRSet, plan changeset.Changeset) map[chan
 var comparisons = flag.Uint64("comparisons", 500, "the number of random zones on which to compare passes with Client.Diff")
 
 func TestAPassDecidesAsADiffOfTheWholeZone(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	rules := onRoute53(t, "example.com").client.Rules()
 	for seed := range *comparisons {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

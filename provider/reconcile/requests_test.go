@@ -23,6 +23,9 @@ import (
 )
 
 func TestADayOfResyncsWritesNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	synctest.Test(t, func(t *testing.T) {
 		server, client := onRFC2136(t)
 		r, sets := start(t, me, nil, client), make([]changeset.RRSet, 10_000)
@@ -98,6 +101,9 @@ func TestConstantChurnIsWrittenWithinMaxDelay(t *testing.T) {
 }
 
 func TestAWriteBudgetIsKeptAndNobodyStarves(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	synctest.Test(t, func(t *testing.T) {
 		z := inMemory(t, &provider.Limiter{Writes: rate.NewLimiter(rate.Every(time.Hour/1200), 1)})
 		r := start(t, me, &reconcile.Options{Debounce: time.Millisecond}, z.client)

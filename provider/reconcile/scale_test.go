@@ -53,6 +53,9 @@ var loads = map[string]struct {
 
 // A test cannot rely on time, so this one goes by memory. examples/benchmarks has the times.
 func TestWorkGrowsLinearly(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	for title, load := range loads {
 		allocated := func(n int) float64 {
 			var before, after runtime.MemStats

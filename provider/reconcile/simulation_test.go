@@ -31,6 +31,9 @@ var (
 const day = 24 * time.Hour
 
 func TestAMonthOfFaults(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is long")
+	}
 	for seed := *firstMonth; seed < *firstMonth+*months; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
