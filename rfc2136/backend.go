@@ -112,6 +112,7 @@ func (b *Backend) List(ctx context.Context, request provider.ListRequest) (provi
 // Submit implements [provider.Backend].
 func (b *Backend) Submit(ctx context.Context, request provider.SubmitRequest) (provider.Receipt, error) {
 	u := b.newUpdate()
+	u.reserve(len(request.Batch))
 	for _, g := range request.Batch {
 		if _, err := u.add(g); err != nil {
 			return provider.Receipt{}, &provider.Error{Kind: changeset.ErrTooLarge, Err: err}

@@ -2,6 +2,7 @@ package rfc2136
 
 import (
 	"encoding/hex"
+	"slices"
 
 	"github.com/miekg/dns"
 
@@ -26,7 +27,7 @@ const (
 // every name has one, and the size is then exact. It is never too low.
 type message struct {
 	zone                   changeset.Name
-	prerequisites, updates []entry
+	prerequisites, updates []dns.RFC3597
 	// isOnlyMeasured spares a message that will not be sent from keeping its entries.
 	isOnlyMeasured bool
 	// prerequisitesEnd is the offset at which the updates start.
@@ -54,24 +55,39 @@ type entry struct {
 	rdata string
 }
 
+// record gives miekg/dns the value in the form of RFC 3597, so that it sends the bytes
+// as they are.
+func (e entry) record() dns.RFC3597 {
+	return dns.RFC3597{
+		Hdr:   dns.RR_Header{Name: e.name.String(), Rrtype: uint16(e.typ), Class: e.class, Ttl: e.ttl},
+		Rdata: hex.EncodeToString([]byte(e.rdata)),
+	}
+}
+
 func newMessage(zone changeset.Name) *message {
 	m := &message{zone: zone, scratch: make([]byte, pointerReach+maxNameSize+1), compression: map[string]int{}}
 	m.prerequisitesEnd = headerSize + m.nameSize(zone, headerSize) + questionSize
 	return m
 }
 
+// reserve makes room for that many groups. Most have two entries or fewer in each section.
+func (m *message) reserve(groups int) {
+	m.prerequisites = slices.Grow(m.prerequisites, 2*groups)
+	m.updates = slices.Grow(m.updates, 2*groups)
+}
+
 func (m *message) size() int { return m.prerequisitesEnd + m.updatesSize }
 
 func (m *message) require(e entry) {
 	if !m.isOnlyMeasured {
-		m.prerequisites = append(m.prerequisites, e)
+		m.prerequisites = append(m.prerequisites, e.record())
 	}
 	m.prerequisitesEnd += m.nameSize(e.name, m.prerequisitesEnd) + recordSize + len(e.rdata)
 }
 
 func (m *message) change(e entry) {
 	if !m.isOnlyMeasured {
-		m.updates = append(m.updates, e)
+		m.updates = append(m.updates, e.record())
 	}
 	m.updatesSize += m.nameSize(e.name, pointerReach) + recordSize + len(e.rdata)
 }
@@ -99,23 +115,17 @@ func (m *message) nameSize(name changeset.Name, offset int) int {
 func (m *message) build() *dns.Msg {
 	msg := new(dns.Msg).SetUpdate(m.zone.String())
 	msg.Compress = true
-	msg.Answer = opaqueRecords(m.prerequisites)
-	msg.Ns = opaqueRecords(m.updates)
+	msg.Answer = pointersTo(m.prerequisites)
+	msg.Ns = pointersTo(m.updates)
 	return msg
 }
 
-// opaqueRecords gives miekg/dns every value in the form of RFC 3597, so that it
-// sends the bytes as they are.
-func opaqueRecords(entries []entry) []dns.RR {
-	records, opaque := make([]dns.RR, len(entries)), make([]dns.RFC3597, len(entries))
-	for i, e := range entries {
-		records[i] = &opaque[i]
-		opaque[i] = dns.RFC3597{
-			Hdr:   dns.RR_Header{Name: e.name.String(), Rrtype: uint16(e.typ), Class: e.class, Ttl: e.ttl},
-			Rdata: hex.EncodeToString([]byte(e.rdata)),
-		}
+func pointersTo(records []dns.RFC3597) []dns.RR {
+	pointers := make([]dns.RR, len(records))
+	for i := range records {
+		pointers[i] = &records[i]
 	}
-	return records
+	return pointers
 }
 
 // The forms below are those of RFC 2136, 2.4 and 2.5.

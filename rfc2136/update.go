@@ -41,10 +41,11 @@ func (u *update) add(g changeset.Group) (fill float64, err error) {
 	for _, set := range g.Guards {
 		u.requireValues(set)
 	}
-	for _, c := range g.Changes {
-		u.requireUnchanged(c, around)
-		u.requireEffective(c, around)
-		u.addUpdates(c, around)
+	for _, whole := range g.Changes {
+		c := takeApart(whole)
+		u.requireUnchanged(&c, around)
+		u.requireEffective(&c, around)
+		u.addUpdates(&c, around)
 	}
 	u.groups++
 	o, size := &u.backend.options, u.size()+u.signature
@@ -55,6 +56,19 @@ func (u *update) add(g changeset.Group) (fill float64, err error) {
 		return 1, fmt.Errorf("%w: it takes %d deletions, and the limit for one message is %d", changeset.ErrTooLarge, u.deletions, o.MaxDeletions)
 	}
 	return max(float64(size)/float64(o.MaxMessageSize), min(float64(u.deletions)/float64(o.MaxDeletions), 1)), nil
+}
+
+// A change is a [changeset.Change] taken apart. Asking the whole one each time copies it,
+// which made measuring a large plan a quarter slower.
+type change struct {
+	key changeset.Key
+	// before is zero for a creation, and after for a deletion.
+	before, after changeset.RRSet
+	isConditional bool
+}
+
+func takeApart(c changeset.Change) change {
+	return change{c.Key(), c.Old(), c.New(), c.Conditional()}
 }
 
 // surroundings says what else a group does at a name. Prerequisites are checked
@@ -94,28 +108,28 @@ func (u *update) isApexNS(key changeset.Key) bool {
 
 // requiresOldValues reports whether c is sent on condition of its old set. The apex
 // NS is edited value by value, so it cannot be overwritten blindly.
-func (u *update) requiresOldValues(c changeset.Change) bool {
-	return !c.Old().IsZero() && (c.Conditional() || u.isApexNS(c.Key()))
+func (u *update) requiresOldValues(c *change) bool {
+	return !c.before.IsZero() && (c.isConditional || u.isApexNS(c.key))
 }
 
 // requireUnchanged makes c fail if its key is no longer as it was read.
-func (u *update) requireUnchanged(c changeset.Change, around surroundings) {
-	key := c.Key()
+func (u *update) requireUnchanged(c *change, around surroundings) {
+	key := c.key
 	switch {
 	case u.requiresOldValues(c):
-		u.requireValues(c.Old())
-	case key.Type == changeset.CNAME && c.Old().IsZero() && !around.swapsToCNAME(key.Name):
+		u.requireValues(c.before)
+	case key.Type == changeset.CNAME && c.before.IsZero() && !around.swapsToCNAME(key.Name):
 		u.requireAbsent(key.Name, anyType)
-	case c.Conditional():
+	case c.isConditional:
 		u.requireAbsent(key.Name, key.Type)
 	}
 }
 
 // requireEffective makes c fail where a server would ignore it, or drop another
 // set because of it, and still report success.
-func (u *update) requireEffective(c changeset.Change, around surroundings) {
-	name, t := c.Key().Name, c.Key().Type
-	if c.Action() == changeset.Delete {
+func (u *update) requireEffective(c *change, around surroundings) {
+	name, t := c.key.Name, c.key.Type
+	if c.after.IsZero() {
 		if t == changeset.NS && !around.does(changeset.Delete, name, changeset.DS) {
 			u.requireAbsent(name, changeset.DS)
 		}
@@ -126,7 +140,7 @@ func (u *update) requireEffective(c changeset.Change, around surroundings) {
 	}
 	// Old values that match already prove on which side of the CNAME rule the name is.
 	if !u.requiresOldValues(c) {
-		if t == changeset.CNAME && !c.Old().IsZero() {
+		if t == changeset.CNAME && !c.before.IsZero() {
 			u.requirePresent(name, changeset.CNAME)
 		} else if t != changeset.CNAME && !around.does(changeset.Delete, name, changeset.CNAME) {
 			u.requireAbsent(name, changeset.CNAME)
@@ -147,8 +161,8 @@ func (u *update) requireNoOtherCommonType(name changeset.Name, around surroundin
 	}
 }
 
-func (u *update) addUpdates(c changeset.Change, around surroundings) {
-	key, before, after := c.Key(), c.Old(), c.New()
+func (u *update) addUpdates(c *change, around surroundings) {
+	key, before, after := c.key, c.before, c.after
 	switch swap := around.swapsToCNAME(key.Name); {
 	case swap && after.IsZero():
 		u.deletions++ // with the whole name, below
@@ -159,14 +173,14 @@ func (u *update) addUpdates(c changeset.Change, around surroundings) {
 	case after.IsZero():
 		u.deletions++
 		u.deleteSet(key.Name, key.Type)
-	case key.Type == changeset.CNAME, before.IsZero() && c.Conditional():
+	case key.Type == changeset.CNAME, before.IsZero() && c.isConditional:
 		// A CNAME replaces the old one, and deleting that first would lose both.
 		u.addValues(after, nil)
 	case u.isApexNS(key):
 		u.editApexNS(before, after)
 	default:
 		had := slices.Collect(before.RData())
-		if c.Conditional() && keepsTTL(before, after) && !isPowerDNSAlias(before) && len(without(had, slices.Collect(after.RData()))) == 0 {
+		if c.isConditional && keepsTTL(before, after) && !isPowerDNSAlias(before) && len(without(had, slices.Collect(after.RData()))) == 0 {
 			u.addValues(after, had)
 			return
 		}
