@@ -77,27 +77,22 @@ func (cs Changeset) Summary() Summary {
 func (cs Changeset) String() string {
 	changes := slices.AppendSeq(make([]*Change, 0, len(cs.groups)), cs.keyChanges())
 	slices.SortFunc(changes, func(a, b *Change) int { return a.subject().Compare(b.subject()) })
-	var text strings.Builder
+	lines := make([]string, 0, len(changes)+len(cs.held)+1)
 	for _, c := range changes {
-		text.WriteString(c.String())
-		text.WriteByte('\n')
+		lines = append(lines, c.String())
 	}
 	for _, h := range cs.held {
-		fmt.Fprintf(&text, "! %s held: %s\n", h.Key, printable(h.Err.Error()))
+		lines = append(lines, fmt.Sprintf("! %s held: %s", h.Key, printable(h.Err.Error())))
 	}
-	return text.String()
+	return strings.Join(append(lines, ""), "\n")
 }
 
 // String describes the change as [Changeset.String] does.
 func (c Change) String() string {
 	key := c.subject().String()
 	switch {
-	case c.Key().IsMarker() && c.new.IsZero():
-		return "~ " + key + " released: its marker is deleted"
-	case c.formerOwner() != "":
-		return "~ " + key + " adopted from " + strconv.Quote(c.formerOwner()) + ": its marker is changed"
 	case c.Key().IsMarker():
-		return "~ " + key + " adopted: its marker is written"
+		return "~ " + key + " " + c.describeMarker()
 	case c.old.IsZero():
 		return wholeSet("+", key, c.new)
 	case c.new.IsZero():
@@ -111,6 +106,16 @@ func (c Change) String() string {
 	}
 	before, after := c.old.contents(), c.new.contents()
 	return text + indent("-", missing(before, after)) + indent("+", missing(after, before))
+}
+
+func (c Change) describeMarker() string {
+	switch {
+	case c.new.IsZero():
+		return "released: its marker is deleted"
+	case c.formerOwner() != "":
+		return "adopted from " + strconv.Quote(c.formerOwner()) + ": its marker is changed"
+	}
+	return "adopted: its marker is written"
 }
 
 // formerOwner returns "" unless c gives a marker to another owner.

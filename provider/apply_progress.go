@@ -1,6 +1,10 @@
 package provider
 
-import "time"
+import (
+	"time"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+)
 
 // A progressMeter makes the calls of [ApplyOptions.Progress] for one run.
 type progressMeter struct {
@@ -15,13 +19,13 @@ type progressMeter struct {
 	unsentChanges int
 }
 
-func (c *Client) newProgressMeter(l *ledger, report func(Progress)) *progressMeter {
+func (c *Client) newProgressMeter(l *ledger, batches []changeset.Batch, report func(Progress)) *progressMeter {
 	p := &progressMeter{report: report, limiter: c.limiter, ledger: l}
 	if report == nil {
 		return p
 	}
-	for _, tasks := range l.batches {
-		changes := c.cost(batchOf(tasks)).Changes
+	for _, batch := range batches {
+		changes := c.cost(batch).Changes
 		p.unsent = append(p.unsent, changes)
 		p.unsentChanges += changes
 	}

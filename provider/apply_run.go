@@ -50,7 +50,7 @@ func (c *Client) newRun(plan changeset.Changeset, o *ApplyOptions) *run {
 		sets, err := c.lookup(ctx, keys, toReadBack)
 		return byKey(sets), err
 	}
-	r.progress = c.newProgressMeter(r.ledger, r.options.Progress)
+	r.progress = c.newProgressMeter(r.ledger, batches, r.options.Progress)
 	r.search = search[*task]{isDone: r.isDone, probeCandidates: r.ledger.ready, random: c.jitter}
 	return r
 }

@@ -162,17 +162,23 @@ func Rules(o *Options) changeset.Rules {
 // another hosted zone has such aliases, and Route 53 refuses them. If rules has no
 // hosted zone, every zone that an alias names counts as another.
 func AliasesToOtherZones(sets []changeset.RRSet, rules changeset.Rules) []changeset.Key {
+	isElsewhere := func(set changeset.RRSet) bool {
+		id := set.Attrs()[attrAliasZone]
+		return id != "" && zoneIDPrefix+id != rules.ZoneID
+	}
+	if !slices.ContainsFunc(sets, isElsewhere) {
+		return nil
+	}
 	names := map[changeset.Name]bool{}
 	for _, set := range sets {
 		names[set.Key().Name] = true
 	}
 	var aliases []changeset.Key
 	for _, set := range sets {
-		attrs := set.Attrs()
-		if id := attrs[attrAliasZone]; id == "" || zoneIDPrefix+id == rules.ZoneID {
+		if !isElsewhere(set) {
 			continue
 		}
-		if target, err := parseName(attrs[attrAliasName]); err == nil && names[target] {
+		if target, err := parseName(set.Attrs()[attrAliasName]); err == nil && names[target] {
 			aliases = append(aliases, set.Key())
 		}
 	}

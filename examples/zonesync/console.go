@@ -77,7 +77,9 @@ func (c *console) drawStatus(line string) {
 func (c *console) println(line string) { c.paintln(plain, line) }
 
 func (c *console) paintln(col colour, line string) {
-	fmt.Fprintln(c.out, paint(c.outColour, col, printable(line)))
+	// Any error stays for the flush.
+	_, _ = c.out.WriteString(paint(c.outColour, col, printable(line)))
+	_ = c.out.WriteByte('\n')
 }
 
 // log writes a line to standard error, after the results that came before it.

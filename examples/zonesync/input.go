@@ -117,7 +117,11 @@ func (in *input) take(o *options, sets []changeset.RRSet) []changeset.RRSet {
 		soas = append(soas, sets[soa])
 	}
 	sets = in.withoutSkipped(o, sets)
-	in.sets = append(in.sets, sets...)
+	if len(in.sets) == 0 {
+		in.sets = slices.Clip(sets) // most runs have one source, which then needs no copy
+	} else {
+		in.sets = append(in.sets, sets...)
+	}
 	return append(sets, soas...)
 }
 

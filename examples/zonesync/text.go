@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -92,7 +91,13 @@ func heldResults(plan changeset.Changeset) []provider.Result {
 }
 
 func notApplied(results []provider.Result) []provider.Result {
-	return slices.DeleteFunc(slices.Clone(results), func(r provider.Result) bool { return r.Status == provider.Applied })
+	var undone []provider.Result
+	for _, r := range results {
+		if r.Status != provider.Applied {
+			undone = append(undone, r)
+		}
+	}
+	return undone
 }
 
 func count(n int, noun string) string {
