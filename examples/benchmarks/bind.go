@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/rfc2136/rfc2136test"
 )
 
@@ -21,32 +21,39 @@ import (
 type loader struct {
 	name string
 	// input returns the text of the file that the program reads.
-	input func(server *rfc2136test.Server) string
+	input func(addr string) string
 	// command returns the program and its arguments.
-	command func(server *rfc2136test.Server, keyFile, inputFile string) []string
+	command func(addr, keyFile, inputFile string) []string
 	took    []time.Duration
 }
 
 // A race sets zonesync against nsupdate at several batch sizes.
 type race struct {
-	what     string
-	goal     float64
-	zonesync *loader
-	nsupdate []*loader
-	// policy is what zonesync's flags amount to.
-	policy changeset.Policy
-	floor  floor
+	what      string
+	goal      float64
+	zonesync  *loader
+	nsupdate  []*loader
+	breakdown breakdown
 }
 
 func (r *race) loaders() []*loader { return append([]*loader{r.zonesync}, r.nsupdate...) }
 
-func (r *race) runOnce(ctx context.Context, zonesync, dir string, records []record) error {
+func (r *race) runOnce(ctx context.Context, dir string, records []record) error {
 	for _, l := range r.loaders() {
-		if err := l.load(ctx, dir, records); err != nil {
+		err := withFreshBIND(ctx, records, func(server *rfc2136test.Server) error {
+			t, err := l.run(ctx, dir, server.Addr(), server.Key())
+			l.took = append(l.took, t.took)
+			return err
+		})
+		if err != nil {
 			return fmt.Errorf("%s: %w", l.name, err)
 		}
 	}
-	return r.floor.measure(ctx, zonesync, dir, records, r.policy)
+	return nil
+}
+
+func (r *race) bestNsupdate() *loader {
+	return slices.MinFunc(r.nsupdate, func(a, b *loader) int { return cmp.Compare(median(a.took), median(b.took)) })
 }
 
 // measureBIND times whole processes that load new sets into an empty zone.
@@ -70,12 +77,20 @@ func measureBIND(ctx context.Context, s sizes) (_ findings, err error) {
 		what: "with prerequisites, over `nsupdate` with bare adds", goal: 1,
 		zonesync: zonesyncLoader(zonesync, records), nsupdate: nsupdateLoaders(records, false, 250, 500, 1000, 2500),
 	}, {
-		what: "with `--overwrite`, over `nsupdate` with a delete and an add", goal: 0.9, policy: changeset.Policy{Overwrite: true},
+		what: "with `--overwrite`, over `nsupdate` with a delete and an add", goal: 0.9,
 		zonesync: zonesyncLoader(zonesync, records, "--overwrite"), nsupdate: nsupdateLoaders(records, true, 250, 500, 1000, 1600),
 	}}
 	for range rounds {
 		for _, r := range races {
-			if err := r.runOnce(ctx, zonesync, dir, records); err != nil {
+			if err := r.runOnce(ctx, dir, records); err != nil {
+				return findings{}, err
+			}
+		}
+	}
+	for _, r := range races {
+		r.breakdown = breakdown{zonesync: stages{loader: r.zonesync}, nsupdate: stages{loader: r.bestNsupdate()}}
+		for range rounds {
+			if err := r.breakdown.measure(ctx, zonesync, dir, records); err != nil {
 				return findings{}, err
 			}
 		}
@@ -90,23 +105,16 @@ func bindFindings(ctx context.Context, races []*race, sets, rounds int) findings
 			"whose zone is transferred and checked afterwards.", rounds, bindVersion(ctx)),
 		header: []string{"Program", "Median", "Fastest", "Slowest"},
 	}
-	addRow := func(name string, took []time.Duration) {
-		t.add(name, duration(median(took)), duration(slices.Min(took)), duration(slices.Max(took)))
-	}
 	var targets []target
 	for _, r := range races {
-		addRow(r.zonesync.name, r.zonesync.took)
-		addRow("Of that, waiting for BIND's replies", r.floor.serving)
-		addRow("Of that, reading and planning, as `zonesync check`", r.floor.checking)
-		best := median(r.nsupdate[0].took)
-		for _, l := range r.nsupdate {
-			addRow(l.name, l.took)
-			best = min(best, median(l.took))
+		for _, l := range r.loaders() {
+			t.add(l.name, duration(median(l.took)), duration(slices.Min(l.took)), duration(slices.Max(l.took)))
 		}
+		best := median(r.bestNsupdate().took)
 		what := fmt.Sprintf("%s sets into BIND: time of `zonesync apply` %s at its best batch size", count(sets), r.what)
 		targets = append(targets, atMost(what, ratio(median(r.zonesync.took), best), r.goal, "×"))
 	}
-	return findings{tables: []table{t}, targets: targets}
+	return findings{tables: append([]table{t}, breakdownTables(races)...), targets: targets}
 }
 
 // bindVersion asks where rfc2136test finds named, which is often not on a user's PATH.
@@ -133,10 +141,10 @@ func buildZonesync(ctx context.Context, dir string) (string, error) {
 func zonesyncLoader(program string, records []record, flags ...string) *loader {
 	return &loader{
 		name:  "`" + strings.Join(append([]string{"zonesync apply"}, flags...), " ") + "`",
-		input: func(*rfc2136test.Server) string { return zoneFile(records) },
-		command: func(server *rfc2136test.Server, keyFile, inputFile string) []string {
+		input: func(string) string { return zoneFile(records) },
+		command: func(addr, keyFile, inputFile string) []string {
 			return slices.Concat(
-				[]string{program, "apply", "--zone", zoneName, "--provider", "rfc2136", "--server", server.Addr(), "--tsig-key", keyFile},
+				[]string{program, "apply", "--zone", zoneName, "--provider", "rfc2136", "--server", addr, "--tsig-key", keyFile},
 				flags, []string{inputFile})
 		},
 	}
@@ -151,8 +159,8 @@ func nsupdateLoaders(records []record, replace bool, batchSizes ...int) []*loade
 	for _, size := range batchSizes {
 		loaders = append(loaders, &loader{
 			name:  fmt.Sprintf("`nsupdate -v`, %s, %s sets in a message", form, count(size)),
-			input: func(server *rfc2136test.Server) string { return nsupdateScript(server.Addr(), records, replace, size) },
-			command: func(_ *rfc2136test.Server, keyFile, inputFile string) []string {
+			input: func(addr string) string { return nsupdateScript(addr, records, replace, size) },
+			command: func(_, keyFile, inputFile string) []string {
 				return []string{"nsupdate", "-v", "-k", keyFile, inputFile}
 			},
 		})
@@ -190,29 +198,41 @@ func zoneLine(r record) string {
 	return r.name + " " + strconv.Itoa(ttl) + " IN " + r.rtype + " " + r.values[0]
 }
 
-// load times one run of the program on a server of its own.
-func (l *loader) load(ctx context.Context, dir string, records []record) (err error) {
+// A timing is that of one run of a program.
+type timing struct {
+	started time.Time
+	took    time.Duration
+}
+
+// withFreshBIND gives load a server of its own, and checks that it has the records afterwards.
+func withFreshBIND(ctx context.Context, records []record, load func(*rfc2136test.Server) error) (err error) {
 	server, err := rfc2136test.Start(ctx, rfc2136test.BIND, &rfc2136test.Options{Zone: zoneName})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, server.Close()) }()
-	keyFile, inputFile := filepath.Join(dir, "tsig.key"), filepath.Join(dir, "input.zone")
-	err = errors.Join(os.WriteFile(keyFile, []byte(server.Key()), 0o600), os.WriteFile(inputFile, []byte(l.input(server)), 0o600))
-	if err != nil {
+	if err = load(server); err != nil {
 		return err
 	}
+	return checkServed(ctx, server, records)
+}
 
-	command := l.command(server, keyFile, inputFile)
+// run times the program against the server at addr, which takes that TSIG key.
+func (l *loader) run(ctx context.Context, dir, addr, key string) (t timing, err error) {
+	keyFile, inputFile := filepath.Join(dir, "tsig.key"), filepath.Join(dir, "input.zone")
+	err = errors.Join(os.WriteFile(keyFile, []byte(key), 0o600), os.WriteFile(inputFile, []byte(l.input(addr)), 0o600))
+	if err != nil {
+		return t, err
+	}
+
+	command := l.command(addr, keyFile, inputFile)
 	one, err := step{l.name, func() error {
+		t.started = time.Now()
 		_, failure := output(ctx, "", command[0], command[1:]...)
 		return failure
 	}}.measure(ctx)
-	if err != nil {
-		return err
-	}
-	l.took = append(l.took, one.took)
-	return checkServed(ctx, server, records)
+	t.took = one.took
+	return t, err
 }
 
 func checkServed(ctx context.Context, server *rfc2136test.Server, records []record) error {

@@ -11,6 +11,7 @@ require (
 	github.com/dnsbatch/dnsbatch v0.0.0-00010101000000-000000000000
 	github.com/libdns/libdns v1.1.1
 	github.com/libdns/route53 v1.6.2
+	github.com/miekg/dns v1.1.73
 	github.com/sirupsen/logrus v1.9.4
 	github.com/stretchr/testify v1.12.1
 	sigs.k8s.io/external-dns v0.21.0
@@ -57,7 +58,6 @@ require (
 	github.com/google/uuid v1.6.0 // indirect
 	github.com/json-iterator/go v1.1.12 // indirect
 	github.com/kr/text v0.2.0 // indirect
-	github.com/miekg/dns v1.1.73 // indirect
 	github.com/modern-go/concurrent v0.0.0-20180306012644-bacd9c7ef1dd // indirect
 	github.com/modern-go/reflect2 v1.0.3-0.20250322232337-35a7c28c31ee // indirect
 	github.com/munnerz/goautoneg v0.0.0-20191010083416-a7dc8b61c822 // indirect

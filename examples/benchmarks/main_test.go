@@ -97,6 +97,8 @@ func TestBINDLoads(t *testing.T) {
 	}
 	require.NoError(t, err)
 	assert.Len(t, found.targets, 2)
+	require.Len(t, found.tables, 3)
+	assert.Len(t, found.tables[1].rows, 4, "the stages of both programs in both races")
 }
 
 func TestBadFlags(t *testing.T) {
