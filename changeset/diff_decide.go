@@ -5,21 +5,22 @@ package changeset
 
 // decide makes a step for each key that needs a change, or is refused one.
 func (pl *planner) decide() {
-	// Counting first lets the steps be allocated once.
-	most := 0
+	// Finding the candidates first lets the steps be allocated once.
+	var candidates []int32
 	for i := range pl.slots.all {
 		s := &pl.slots.all[i]
 		if s.prunable && pl.policy.owns(s) {
 			pl.inScope++
 		}
 		if pl.mayNeedStep(s) {
-			most++
+			candidates = append(candidates, int32(i))
 		}
 	}
-	pl.steps = make([]step, 0, most)
-	for i := range pl.slots.all {
-		s := &pl.slots.all[i]
-		if !pl.mayNeedStep(s) || pl.policy.keeps(s.key()) {
+	pl.steps = make([]step, 0, len(candidates))
+	setsOf := func(i *int32) (live, want *RRSet) { return pl.slots.all[*i].live, pl.slots.all[*i].want }
+	for i := range readingAhead(candidates, setsOf) {
+		s := &pl.slots.all[*i]
+		if pl.policy.keeps(s.key()) {
 			continue
 		}
 		if st, needed := pl.stepFor(s); needed {

@@ -50,7 +50,7 @@ func (pl *planner) group() Changeset {
 		nodes:     make([]node, len(pl.steps)),
 	}
 	g.plan.groups = slices.Grow(g.plan.groups, min(changes, len(pl.steps)))
-	for st := range pl.allSteps() {
+	for st := range readingAhead(pl.steps, (*step).sets) {
 		if g.node(st).visit == 0 {
 			g.visit(st)
 		}

@@ -21,8 +21,6 @@ type slotTable struct {
 	seed  maphash.Seed
 	// routed finds a key with a set identifier without a walk along its siblings.
 	routed map[Key]int32
-	// sink takes the bytes that are read ahead, or the compiler would drop the reads.
-	sink byte
 }
 
 // A cell leads to the slots of one name, which slot.next chains together.
@@ -76,7 +74,7 @@ func (t *slotTable) findAll(marks []mark, keyOf func(*mark) Key, visit func(*mar
 	var names [blockSize]Name
 	for block := range slices.Chunk(marks, blockSize) {
 		for i := range block {
-			t.sink += ends(block[i].set.name.text) + ends(block[i].set.rdata)
+			keepRead(ends(block[i].set.name.text) + ends(block[i].set.rdata))
 		}
 		for i := range block {
 			keys[i] = keyOf(&block[i])
@@ -178,7 +176,7 @@ func (t *slotTable) readAheadSets(block []RRSet) [blockSize]uint32 {
 	var names [blockSize]Name
 	for i := range block {
 		names[i] = block[i].name
-		t.sink += ends(block[i].rdata)
+		keepRead(ends(block[i].rdata))
 	}
 	return t.readAhead(names[:len(block)])
 }
@@ -211,20 +209,7 @@ func (t *slotTable) readAhead(names []Name) (hashes [blockSize]uint32) {
 		sets = append(sets, cmp.Or(s.live, s.want))
 		sum += byte(s.next)
 	}
-	for _, set := range sets {
-		sum += byte(len(set.name.text)) + byte(set.typ)
-	}
-	for _, set := range sets {
-		sum += ends(set.name.text) + ends(set.rdata)
-	}
-	t.sink += sum
+	bringIntoCache(sets)
+	keepRead(sum)
 	return hashes
-}
-
-// ends reads both ends of s, which may lie in two cache lines.
-func ends(s string) byte {
-	if s == "" {
-		return 0
-	}
-	return s[0] + s[len(s)-1]
 }

@@ -16,27 +16,23 @@ func (pl *planner) sortSteps() {
 	// sort small entries, each with the start of its name.
 	type entry struct {
 		prefix uint64
-		step   *step
+		index  int
 	}
-	entries := make([]entry, 0, len(pl.steps))
-	for st := range pl.allSteps() {
-		entries = append(entries, entry{sortPrefix(st.key.Name, pl.zone), st})
+	entries := make([]entry, len(pl.steps))
+	for i := range pl.steps {
+		entries[i] = entry{sortPrefix(pl.steps[i].key.Name, pl.zone), i}
 	}
 	slices.SortFunc(entries, func(a, b entry) int {
 		if a.prefix != b.prefix {
 			return cmp.Compare(a.prefix, b.prefix)
 		}
-		return a.step.key.Compare(b.step.key)
+		return pl.steps[a.index].key.Compare(pl.steps[b.index].key)
 	})
-	for i, e := range entries {
-		e.step.position = int32(i)
+	positions := make([]int32, len(entries))
+	for position, e := range entries {
+		positions[e.index] = int32(position)
 	}
-	// Each swap puts one step in its place.
-	for i := range pl.steps {
-		for to := pl.steps[i].position; int(to) != i; to = pl.steps[i].position {
-			pl.steps[i], pl.steps[to] = pl.steps[to], pl.steps[i]
-		}
-	}
+	moveTo(positions, pl.steps)
 
 	pl.sharedNames = nil
 	var lastShared Name
@@ -49,6 +45,18 @@ func (pl *planner) sortSteps() {
 			lastShared = st.key.Name
 			pl.sharedNames = append(pl.sharedNames, pl.slots.at(lastShared))
 		}
+	}
+}
+
+// moveTo puts each step at its position. Each swap settles one. The positions are kept apart
+// from the steps so that finding the next swap need not wait for a large step to be read.
+func moveTo(positions []int32, steps []step) {
+	for i := range steps {
+		for to := positions[i]; int(to) != i; to = positions[i] {
+			steps[i], steps[to] = steps[to], steps[i]
+			positions[i], positions[to] = positions[to], positions[i]
+		}
+		steps[i].position = int32(i)
 	}
 }
 

@@ -97,6 +97,8 @@ type step struct {
 	swapped       bool // it is a deletion in one group with a set that takes its place
 }
 
+func (s *step) sets() (before, after *RRSet) { return s.old, s.new }
+
 // These say what a step would do, whether or not it is held.
 
 func (s *step) creates() bool    { return s.old == nil && s.new != nil }

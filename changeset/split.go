@@ -34,11 +34,11 @@ func Split(cs Changeset, s Sizer, o *SplitOptions) ([]Batch, []Held) {
 		// No more groups are written than have been read, so one slice does for both.
 		p.groups = groups[:0]
 	}
-	for _, g := range groups {
+	for g := range readingAhead(groups, firstSets) {
 		if o.Generation != 0 {
 			setGeneration(g.Changes, o.Generation)
 		}
-		p.outcomes = append(p.outcomes, p.pack(g))
+		p.outcomes = append(p.outcomes, p.pack(*g))
 	}
 	slices.SortFunc(p.held, compareHeld)
 
@@ -50,6 +50,14 @@ func Split(cs Changeset, s Sizer, o *SplitOptions) ([]Batch, []Held) {
 		}
 	}
 	return batches, p.held
+}
+
+// firstSets returns those of g's first change. Most groups have no other.
+func firstSets(g *Group) (before, after *RRSet) {
+	if len(g.Changes) == 0 {
+		return nil, nil
+	}
+	return &g.Changes[0].old, &g.Changes[0].new
 }
 
 // WithGeneration returns g with another [SplitOptions.Generation]. Use it to send g again

@@ -129,11 +129,10 @@ func (cs Changeset) Changes() []Change { return Batch(cs.groups).Changes() }
 
 // Groups returns a copy of the groups, each after those that it depends on.
 func (cs Changeset) Groups() []Group {
-	groups, changes := slices.Clone(cs.groups), cs.Changes()
+	groups := slices.Clone(cs.groups)
 	for i := range groups {
 		g := &groups[i]
-		n := len(g.Changes)
-		g.Changes, changes = changes[:n:n], changes[n:]
+		g.Changes = slices.Clone(g.Changes)
 		g.Guards, g.After = slices.Clone(g.Guards), slices.Clone(g.After)
 	}
 	return groups
