@@ -9,7 +9,7 @@ import (
 // readingAhead yields each of items in order, like a plain loop. It is for a loop that does
 // much with each item's sets, which lie all over memory. Reading those of a whole block first
 // lets the processor wait for many cache misses at once, and takes a sixth off the time to
-// plan and pack a million changes. SetsOf may return nil for either set.
+// plan and pack a million changes. Either result of setsOf may be nil.
 func readingAhead[T any](items []T, setsOf func(*T) (*RRSet, *RRSet)) iter.Seq[*T] {
 	return func(yield func(*T) bool) {
 		sets := make([]*RRSet, 0, 2*min(len(items), blockSize))

@@ -132,6 +132,7 @@ func (cs Changeset) Groups() []Group {
 	groups := slices.Clone(cs.groups)
 	for i := range groups {
 		g := &groups[i]
+		// One array for the changes of all groups would be slower for a million of them.
 		g.Changes = slices.Clone(g.Changes)
 		g.Guards, g.After = slices.Clone(g.Guards), slices.Clone(g.After)
 	}

@@ -85,7 +85,7 @@ func (m *message) require(e entry) {
 	m.prerequisitesEnd += m.nameSize(e.name, m.prerequisitesEnd) + recordSize + len(e.rdata)
 }
 
-func (m *message) change(e entry) {
+func (m *message) perform(e entry) {
 	if !m.isOnlyMeasured {
 		m.updates = append(m.updates, e.record())
 	}
@@ -143,13 +143,13 @@ func (m *message) requireAbsent(name changeset.Name, t changeset.Type) {
 }
 
 func (m *message) addValue(name changeset.Name, t changeset.Type, ttl uint32, rdata string) {
-	m.change(entry{name: name, typ: t, class: dns.ClassINET, ttl: ttl, rdata: rdata})
+	m.perform(entry{name: name, typ: t, class: dns.ClassINET, ttl: ttl, rdata: rdata})
 }
 
 func (m *message) deleteValue(name changeset.Name, t changeset.Type, rdata string) {
-	m.change(entry{name: name, typ: t, class: dns.ClassNONE, rdata: rdata})
+	m.perform(entry{name: name, typ: t, class: dns.ClassNONE, rdata: rdata})
 }
 
 func (m *message) deleteSet(name changeset.Name, t changeset.Type) {
-	m.change(entry{name: name, typ: t, class: dns.ClassANY})
+	m.perform(entry{name: name, typ: t, class: dns.ClassANY})
 }

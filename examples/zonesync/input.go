@@ -118,7 +118,9 @@ func (in *input) take(o *options, sets []changeset.RRSet) []changeset.RRSet {
 	}
 	sets = in.withoutSkipped(o, sets)
 	if len(in.sets) == 0 {
-		in.sets = slices.Clip(sets) // most runs have one source, which then needs no copy
+		// Most runs have one source, which then needs no copy. Clipping keeps a second
+		// source from overwriting the SOA that is appended below.
+		in.sets = slices.Clip(sets)
 	} else {
 		in.sets = append(in.sets, sets...)
 	}
