@@ -162,24 +162,23 @@ func Rules(o *Options) changeset.Rules {
 // another hosted zone has such aliases, and Route 53 refuses them. If rules has no
 // hosted zone, every zone that an alias names counts as another.
 func AliasesToOtherZones(sets []changeset.RRSet, rules changeset.Rules) []changeset.Key {
-	isElsewhere := func(set changeset.RRSet) bool {
-		id := set.Attrs()[attrAliasZone]
-		return id != "" && zoneIDPrefix+id != rules.ZoneID
+	var elsewhere []changeset.RRSet
+	for _, set := range sets {
+		if id := set.Attrs()[attrAliasZone]; id != "" && zoneIDPrefix+id != rules.ZoneID {
+			elsewhere = append(elsewhere, set)
+		}
 	}
-	if !slices.ContainsFunc(sets, isElsewhere) {
-		return nil
+	if len(elsewhere) == 0 {
+		return nil // most inputs have none, and are spared the map of every name
 	}
 	names := map[changeset.Name]bool{}
 	for _, set := range sets {
 		names[set.Key().Name] = true
 	}
 	var aliases []changeset.Key
-	for _, set := range sets {
-		if !isElsewhere(set) {
-			continue
-		}
-		if target, err := parseName(set.Attrs()[attrAliasName]); err == nil && names[target] {
-			aliases = append(aliases, set.Key())
+	for _, alias := range elsewhere {
+		if target, err := parseName(alias.Attrs()[attrAliasName]); err == nil && names[target] {
+			aliases = append(aliases, alias.Key())
 		}
 	}
 	return aliases
