@@ -68,6 +68,11 @@ func TestFilesOfDifferentZones(t *testing.T) {
 	listing := tempFile(t, "other.json", `[{"Name": "example.com.", "Type": "SOA", "TTL": 1, "ResourceRecords": [{"Value": "a. b. 1 2 3 4 5"}]}]`)
 	offline(t).pipe("@ SOA c. b. 1 2 3 4 5\n", "check -", listing).is(t, 1, "may be of different zones")
 	offline(t).pipe("@ SOA a. b. 2 2 3 4 5\n", "check -", listing).is(t, 0)
+
+	// The second file's sets must not take the place of the first file's SOA.
+	listing = tempFile(t, "longer.json", `[{"Name": "example.com.", "Type": "SOA", "TTL": 1, "ResourceRecords": [{"Value": "a. b. 1 2 3 4 5"}]},
+		{"Name": "www.example.com.", "Type": "A", "TTL": 1, "ResourceRecords": [{"Value": "192.0.2.1"}]}]`)
+	offline(t).pipe("@ SOA c. b. 1 2 3 4 5\nmail 60 A 192.0.2.2\n", "check -", listing).is(t, 1, "may be of different zones")
 }
 
 func TestAZoneNameFromRoute53(t *testing.T) {
