@@ -17,8 +17,8 @@ package changeset
 //  1. Index the input into slots (diff_input.go), and give each marker to the
 //     slot of its key (owner.go).
 //  2. Look at each slot alone, and make its step (diff_decide.go). Add the
-//     deletions that adopting allows (owner_adopt.go). Sort the steps by key
-//     (diff_sort.go).
+//     deletions that adopting allows (owner_adopt.go), and drop those that a prune has
+//     no grounds for (diff_spare.go). Sort the steps by key (diff_sort.go).
 //  3. Hold the steps whose results would make the zone invalid
 //     (diff_conflicts.go). Add the deletions of another tool's registry records, for
 //     the keys that are taken from it (owner_registry.go).
@@ -43,7 +43,8 @@ package changeset
 // either list.
 //
 // A desired set that cannot be applied is held and does not stop the rest. The
-// error is for a bad policy, a zero set, or a current key that is listed twice.
+// error is for a bad policy, a zero set, a current key that is listed twice, or a prune
+// against a file that is not whole (see [Gaps]).
 func Diff(zone Name, current, desired []RRSet, p Policy) (Changeset, error) {
 	pl, err := newPlanner(zone, current, len(desired), p)
 	if err != nil {
@@ -53,16 +54,26 @@ func Diff(zone Name, current, desired []RRSet, p Policy) (Changeset, error) {
 		return Changeset{}, err
 	}
 	plan, err := pl.plan()
-	if err == nil && p.Prune == nil {
+	if err != nil {
+		return Changeset{}, err
+	}
+	if p.Prune == nil {
 		plan.undesired = pl.countUndesired()
 	}
-	return plan, err
+	for _, s := range pl.slots.at(zone, SOA, NS) {
+		if s.live != nil {
+			plan.apex = append(plan.apex, *s.live)
+		}
+	}
+	plan.spared = pl.spared
+	return plan, nil
 }
 
 func (pl *planner) countUndesired() (n int) {
 	for i := range pl.slots.all {
 		s := &pl.slots.all[i]
-		if s.want == nil && s.step == nil && pl.policy.owns(s) && pl.policy.couldPrune(pl.zone, s.live) && !pl.policy.keeps(s.key()) {
+		isUndesired := s.want == nil && s.step == nil && pl.policy.owns(s) && pl.policy.couldPrune(pl.zone, s.live)
+		if isUndesired && !pl.policy.keeps(s.key()) && pl.whySpared(s) == nil {
 			n++
 		}
 	}
@@ -89,6 +100,11 @@ type planner struct {
 	liveAliases []Key
 	// inScope counts the live sets that a prune could delete.
 	inScope int
+	// gaps has those of the desired sets, each once, and nil if some have none.
+	gaps map[*Gaps]bool
+	// externalDNS is made when it is first needed.
+	externalDNS externalDNSClaims
+	spared      []Held
 
 	steps []step
 	// sharedNames has the slots of each name that has a step and several keys.
@@ -112,6 +128,12 @@ func (pl *planner) plan() (Changeset, error) {
 	pl.sortSteps()
 	if pl.adoptReplaced() {
 		pl.sortSteps()
+	}
+	if pl.spare() {
+		pl.sortSteps()
+	}
+	if err := pl.checkWhole(); err != nil {
+		return Changeset{}, err
 	}
 	pl.holdConflicts()
 	if pl.dropClaims() {

@@ -26,7 +26,7 @@ func (x *ZoneIndex) Recheck(key Key) []Key {
 // Around returns the live sets that a diff of names must see, when desired has
 // the sets that are wanted at those names.
 func (x *ZoneIndex) Around(names []Name, desired []RRSet) []RRSet {
-	c := collector{index: x, taken: map[*indexEntry]bool{}, asked: map[Key]bool{}, pointedTo: map[Key]bool{}}
+	c := x.newCollector()
 	isDesired := make(map[Key]bool, len(desired))
 	for i := range desired {
 		isDesired[desired[i].Key()] = true
@@ -44,6 +44,17 @@ func (x *ZoneIndex) Around(names []Name, desired []RRSet) []RRSet {
 	return c.sets
 }
 
+// AroundEdits returns the live sets that [Builder.Diff] must see under p.
+func (x *ZoneIndex) AroundEdits(b *Builder, p Policy) []RRSet {
+	c := x.newCollector()
+	for key, e := range b.edits {
+		c.takeFamily(Key{Name: key.Name})
+		c.takeNeighbourhood(neighbourhoodOf(x.zone, key, e.put, true))
+		c.takeForAdopting(key.Name, &p)
+	}
+	return c.sets
+}
+
 // A collector gathers the sets of one call of Around, each once.
 type collector struct {
 	index *ZoneIndex
@@ -51,6 +62,27 @@ type collector struct {
 	taken map[*indexEntry]bool
 	// asked has the families that were taken, and pointedTo those whose pointers were.
 	asked, pointedTo map[Key]bool
+}
+
+func (x *ZoneIndex) newCollector() *collector {
+	return &collector{index: x, taken: map[*indexEntry]bool{}, asked: map[Key]bool{}, pointedTo: map[Key]bool{}}
+}
+
+// takeAll is for the rare needs that are not worth an index of their own.
+func (c *collector) takeAll() {
+	if len(c.taken) < len(c.index.entries) {
+		for _, e := range c.index.entries {
+			c.take(e)
+		}
+	}
+}
+
+// takeForAdopting is for a name whose sets may be external-dns', by a record anywhere in the zone.
+func (c *collector) takeForAdopting(name Name, p *Policy) {
+	isUnmarked := func(e *indexEntry) bool { return e.marks == nil }
+	if c.index.externalDNSRecords > 0 && (p.Adopt || p.AdoptReplaced) && slices.ContainsFunc(c.index.names[name], isUnmarked) {
+		c.takeAll()
+	}
 }
 
 func (c *collector) take(e *indexEntry) {
@@ -72,6 +104,7 @@ func (c *collector) takeForDesired(want *RRSet) {
 	e := cmp.Or(x.entries[hash], &indexEntry{})
 	c.take(e)
 	c.takeForRegistry(e, cmp.Or(e.live, want))
+	c.takeForAdopting(want.name, &x.policy)
 	// Only the backend's own form of an alias says what it depends on.
 	if e.live == nil || !e.live.equal(want) {
 		want, _ = x.policy.normalize(want, e.live) // the diff reports an error
@@ -94,6 +127,9 @@ func (c *collector) takeNeighbourhood(n *neighbourhood) {
 	}
 	if n.pointingAliases {
 		c.takePointers(n.key.family())
+	}
+	if n.below && cmp.Or(c.index.entries[hashKey(n.key)], &indexEntry{}).live == nil {
+		c.takeAll()
 	}
 }
 

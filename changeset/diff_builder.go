@@ -3,6 +3,7 @@ package changeset
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -19,6 +20,8 @@ type Builder struct {
 	edits map[Key]*edit
 	// together has the keys of each call of Together.
 	together [][]Key
+	// isAtomic says that Atomic was called.
+	isAtomic bool
 	count    int
 	err      error
 }
@@ -77,6 +80,13 @@ func (b *Builder) Together(keys ...Key) *Builder {
 	return b
 }
 
+// Atomic is [Builder.Together] for all the edits, unless they are too many for one request.
+// They are then split as usual, provided that none is held.
+func (b *Builder) Atomic() *Builder {
+	b.isAtomic = true
+	return b
+}
+
 // Len returns the number of keys that are edited.
 func (b *Builder) Len() int { return len(b.edits) }
 
@@ -99,6 +109,9 @@ func (b *Builder) at(key Key) *edit {
 	if key.Name.IsZero() || key.Type == 0 {
 		b.err = cmp.Or(b.err, fmt.Errorf("edit %d was given the zero RRSet, or a Key without a name or type", b.count))
 		return &edit{}
+	}
+	if !key.Type.isData() {
+		b.err = cmp.Or(b.err, fmt.Errorf("%s: a zone holds no set of that type; name each type that is meant", key))
 	}
 	if b.edits[key] == nil {
 		if b.edits == nil {
@@ -153,6 +166,20 @@ func (b *Builder) Diff(zone Name, current []RRSet, p Policy) (Changeset, error) 
 		return Changeset{}, errRegistryWithEdits
 	}
 	p.Prune = nil
+	if !b.isAtomic {
+		return b.diff(zone, current, p, b.together)
+	}
+	whole, err := b.diff(zone, current, p, append(slices.Clip(b.together), slices.Collect(maps.Keys(b.edits))))
+	if err != nil || len(whole.held) == 0 {
+		return whole, err
+	}
+	if split, splitErr := b.diff(zone, current, p, b.together); splitErr == nil && len(split.held) == 0 {
+		return split, nil
+	}
+	return whole, nil
+}
+
+func (b *Builder) diff(zone Name, current []RRSet, p Policy, together [][]Key) (Changeset, error) {
 	pl, err := newPlanner(zone, current, len(b.edits), p)
 	if err != nil {
 		return Changeset{}, err
@@ -166,12 +193,12 @@ func (b *Builder) Diff(zone Name, current []RRSet, p Policy) (Changeset, error) 
 		pl.putWanted(s, cmp.Or(e.put, new(placeholder(key))))
 		s.edit = e.normalized(p.Rules)
 	}
-	for _, key := range slices.Concat(b.together...) {
+	for _, key := range slices.Concat(together...) {
 		if b.edits[key] == nil {
 			return Changeset{}, fmt.Errorf("%s is to land together with others, but is not edited", key)
 		}
 	}
-	pl.together = b.together
+	pl.together = together
 	return pl.plan()
 }
 

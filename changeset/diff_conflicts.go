@@ -6,7 +6,7 @@ package changeset
 // To add a rule, write its two functions here and list them in conflictRules. One
 // holds the steps. The other says which sets the first must see, for callers that
 // plan a few keys without the whole zone. Each key that it asks for can cost such
-// a caller a request, and it cannot ask for all that is below a name.
+// a caller a request, and one that asks for more costs a listing.
 //
 // That is all, unless a step passes the rule only because another step lands. The
 // other may yet fail, so the two must then be linked: in diff_order.go if one can
@@ -15,7 +15,6 @@ package changeset
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 )
 
@@ -31,6 +30,7 @@ var conflictRules = []conflictRule{
 	{(*planner).holdMismatchedSiblings, nil},
 	{(*planner).holdAtApex, nil},
 	{(*planner).holdDSWithoutNS, (*neighbourhood).needNSAndDS},
+	{(*planner).holdHidingDelegations, (*neighbourhood).needSetsBelow},
 	{(*planner).holdBelowDelegation, (*neighbourhood).needDelegations},
 	{(*planner).holdLastNameServerAddress, (*neighbourhood).needAddresses},
 	{(*planner).holdAliasLoops, (*neighbourhood).needAliasTargets},
@@ -196,63 +196,6 @@ func (pl *planner) holdDSWithoutNS() {
 func (n *neighbourhood) needNSAndDS() {
 	if n.key.Type == DS || n.key.Type == NS && n.deletes {
 		n.checked = append(n.checked, Key{Name: n.key.Name, Type: NS}, Key{Name: n.key.Name, Type: DS})
-	}
-}
-
-// holdBelowDelegation holds data that a delegation would hide from every resolver.
-// The addresses of name servers are not hidden, as they are served as glue.
-func (pl *planner) holdBelowDelegation() {
-	delegated := pl.delegatedNames()
-	if len(delegated) == 0 || pl.isUndo { // an undo puts back what was hidden before, too
-		return
-	}
-	servers := pl.nameServerHosts((*slot).result)
-	for st := range pl.allSteps() {
-		_, isNameServer := servers[st.key.Name]
-		if !st.writes() || st.deletes() || isNameServer && st.key.Type.isAddress() {
-			continue
-		}
-		for name := range st.key.possibleDelegations(pl.zone) {
-			if delegated[name] {
-				st.hold(holdf(ErrOutOfScope, "it belongs to the zone delegated at %s", name))
-			}
-		}
-	}
-}
-
-func (pl *planner) delegatedNames() map[Name]bool {
-	delegated := map[Name]bool{}
-	for _, key := range pl.nameServers {
-		if key.Name != pl.zone && pl.slots.get(key).hasResult() {
-			delegated[key.Name] = true
-		}
-	}
-	return delegated
-}
-
-// Every read of a name brings the NS at the name itself.
-func (n *neighbourhood) needDelegations() {
-	for name := range n.key.possibleDelegations(n.zone) {
-		if name != n.key.Name {
-			n.unchecked = append(n.unchecked, Key{Name: name, Type: NS})
-		}
-	}
-	if n.key.Type.isAddress() && n.put != nil {
-		n.pointingNS = true // it may be glue
-	}
-}
-
-// possibleDelegations yields the names at which an NS set would hide k, from the
-// closest. An NS or DS is part of the delegation at its own name.
-func (k Key) possibleDelegations(zone Name) iter.Seq[Name] {
-	return func(yield func(Name) bool) {
-		name := k.Name
-		if k.Type == NS || k.Type == DS {
-			name = name.Parent()
-		}
-		for name != zone && name.Within(zone) && yield(name) {
-			name = name.Parent()
-		}
 	}
 }
 

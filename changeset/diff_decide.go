@@ -169,11 +169,11 @@ func (pl *planner) checkAllowed(s *slot) error {
 	return nil
 }
 
-// normalize returns a desired set as the backend would list it, with the
-// attributes that it inherits from live, which may be nil. On error it returns
+// normalize returns a desired set as the backend would list it, with what
+// it inherits from live, which may be nil. On error it returns
 // want as it is.
 func (p *Policy) normalize(want, live *RRSet) (*RRSet, error) {
-	set := *want.withOneTTL()
+	set := want.withOneTTL().fillGaps(live)
 	if p.KeepAttrs != nil && live != nil && live.extra != nil {
 		set = set.inherit(*live, p.KeepAttrs)
 	}

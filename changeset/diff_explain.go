@@ -23,6 +23,9 @@ func (pl *planner) whyPresent(s *slot) error {
 			return fmt.Errorf("%s stays: %s", key, err.Error())
 		}
 	}
+	if why := pl.whyAnotherTools(s); why != nil && s.want == nil {
+		return fmt.Errorf("%s stays, as %w; remove it by name to replace it", key, why)
+	}
 	switch {
 	case s.want != nil && !s.isRemoved():
 		return fmt.Errorf("%s is desired too", key)

@@ -10,17 +10,18 @@ import (
 )
 
 // Prune sets the delete guard. The guard holds all deletions when they would
-// remove every set in scope, or when they exceed both allowances.
+// remove every set in scope, or when they exceed both allowances. Such a plan's
+// input is suspect, so the guard then holds its updates too. Its creations go ahead.
 //
-// Two kinds of deletion are exempt, which means that they neither count nor are
-// held: a set that a swap to or from CNAME, or a change of routing, forces out;
-// and an address set that the other address family or an alias replaces.
+// Two kinds of deletion are exempt, which means that they do not count: a set that
+// a swap to or from CNAME, or a change of routing, forces out; and an address set
+// that the other address family or an alias replaces. They are held like updates.
 type Prune struct {
 	// AllowedShare is the fraction of the sets in scope, up to 1, that may go.
 	// Zero means 0.3. A negative share allows nothing.
 	AllowedShare float64
-	// AllowedCount is how many sets may go even beyond that share. Zero means
-	// 10. A negative count allows nothing.
+	// AllowedCount is how many sets may go even beyond that share, those that get other
+	// values included. Zero means 10. A negative count allows nothing.
 	AllowedCount int
 	// Force lifts the guard.
 	Force bool
@@ -28,7 +29,11 @@ type Prune struct {
 
 // Check returns an [ErrGuarded] if the guard forbids that many deletions among
 // the sets in scope.
-func (p Prune) Check(deletions, inScope int) error {
+func (p Prune) Check(deletions, inScope int) error { return p.check(deletions, 0, inScope) }
+
+// check counts the overwritten sets, as another zone's file would otherwise get a small
+// zone past the guard by sharing a few names with it.
+func (p Prune) check(deletions, overwritten, inScope int) error {
 	share := max(cmp.Or(p.AllowedShare, 0.3), 0)
 	count := max(cmp.Or(p.AllowedCount, 10), 0)
 	switch {
@@ -36,9 +41,14 @@ func (p Prune) Check(deletions, inScope int) error {
 		return nil
 	case deletions >= inScope:
 		return holdf(ErrGuarded, "this would delete %d of %d sets, everything in scope", deletions, inScope)
-	case deletions > count && float64(deletions) > share*float64(inScope):
+	case float64(deletions) <= share*float64(inScope):
+		return nil
+	case deletions > count:
 		return holdf(ErrGuarded, "this would delete %d of %d sets, more than %d and more than %.3g%%",
 			deletions, inScope, count, 100*share)
+	case deletions+overwritten > count:
+		return holdf(ErrGuarded, "this would delete %d of %d sets, more than %.3g%%, and overwrite %d, which makes more than %d",
+			deletions, inScope, 100*share, overwritten, count)
 	}
 	return nil
 }
@@ -54,29 +64,39 @@ type Pruning struct {
 	InScope int
 }
 
-// holdAll is the guard that p sets.
-func (p Prune) holdAll(pruning Pruning) []Held {
-	err := p.Check(len(pruning.Deleted), pruning.InScope)
-	if err == nil {
-		return nil
-	}
-	held := make([]Held, len(pruning.Deleted))
-	for i, key := range pruning.Deleted {
-		held[i] = Held{key, err}
-	}
-	return held
-}
-
 // applyDeleteGuard reports whether it held anything.
 func (pl *planner) applyDeleteGuard() (heldAny bool) {
-	guard := pl.policy.DeleteGuard
-	if prune := pl.policy.Prune; prune == nil || prune.Force && guard == nil {
+	switch p := &pl.policy; {
+	case p.Prune != nil && p.DeleteGuard != nil:
+		return pl.applyCallersGuard()
+	case p.Prune == nil || p.Prune.Force:
 		return false
 	}
-	if guard == nil {
-		guard = pl.policy.Prune.holdAll
+	err := pl.policy.Prune.check(len(pl.pruning().Deleted), pl.countOverwritten(), pl.inScope)
+	if err == nil {
+		return false
 	}
-	for _, h := range guard(pl.pruning()) {
+	for st := range pl.allSteps() {
+		if st.old != nil {
+			st.hold(err)
+			st.guarded = st.isSubjectToGuard()
+		}
+	}
+	return true
+}
+
+// countOverwritten leaves out the updates that keep the values, such as one of the TTL.
+func (pl *planner) countOverwritten() (n int) {
+	for st := range pl.allSteps() {
+		if st.old != nil && st.new != nil && (st.old.rdata != st.new.rdata || st.old.isAlias()) {
+			n++
+		}
+	}
+	return n
+}
+
+func (pl *planner) applyCallersGuard() (heldAny bool) {
+	for _, h := range pl.policy.DeleteGuard(pl.pruning()) {
 		s := pl.slots.get(h.Key)
 		if s == nil || s.step == nil || !s.step.isSubjectToGuard() {
 			continue

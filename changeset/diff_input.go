@@ -79,6 +79,7 @@ func (pl *planner) indexDesired(desired []RRSet) error {
 	if i := slices.IndexFunc(desired, RRSet.IsZero); i >= 0 {
 		return fmt.Errorf("desired set %d of %d is the zero RRSet", i+1, len(desired))
 	}
+	pl.gaps = gapsOf(desired)
 	skipNone := func(Key) bool { return false }
 	for set, s := range pl.slots.addAll(desired, skipNone) {
 		if s.want != nil {

@@ -102,7 +102,7 @@ func groupCNAMESwap(slots []*slot) {
 
 // groupSiblings groups the routed sets of one name and type when their policy, TTL
 // or membership changes. Siblings that only change values stay apart, and so do
-// those that the delete guard holds, as the guard stops nothing but deletions.
+// the deletions that the delete guard holds, as the guard stops no creation.
 func (pl *planner) groupSiblings(family []*slot) {
 	deletions := stepsAmong(family, func(st *step) bool { return st.deletes() && !st.guarded })
 	creations := stepsAmong(family, (*step).creates)

@@ -1,6 +1,9 @@
 package changeset
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A neighbourhood is all that a diff must see to decide on one key. It is the
 // key's markers, its family, and what each rule of diff_conflicts.go asks for.
@@ -19,6 +22,8 @@ type neighbourhood struct {
 	// These ask for sets anywhere in the zone, which no read of a name can find: the
 	// NS sets that name the key's name as a host, and the aliases to its family.
 	pointingNS, pointingAliases bool
+	// below asks, if the key has no set yet, for all that is below its name.
+	below bool
 }
 
 func neighbourhoodOf(zone Name, key Key, put *RRSet, deletes bool) *neighbourhood {
@@ -37,9 +42,7 @@ func neighbourhoodOf(zone Name, key Key, put *RRSet, deletes bool) *neighbourhoo
 // key without a type stands for every set at its name. The reader must also
 // supply routed siblings, and any CNAME or NS at these names.
 //
-// No key leads to the aliases or the other delegations that point to an edited
-// name, nor to markers under a parent other than the apex and p's. Diff honours
-// those only if it is given more, as by [ZoneIndex.Around].
+// Once those are read, ask [Builder.NeedsZone].
 func (b *Builder) Needs(zone Name, p Policy) []Key {
 	hasRemoval := map[Name]bool{}
 	for key, e := range b.edits {
@@ -62,3 +65,36 @@ func (b *Builder) Needs(zone Name, p Policy) []Key {
 	slices.SortFunc(markers, Key.Compare)
 	return slices.Compact(append(keys, markers...))
 }
+
+// NeedsZone reports whether [Builder.Diff] must see more than found, which has the sets that
+// [Builder.Needs] lists. No key leads to the aliases and delegations that rely on a set, to
+// its markers under another parent, or to what a new delegation would hide. Give Diff the
+// whole zone then, or [ZoneIndex.AroundEdits].
+//
+// It is false for edits at _acme-challenge names, which come in bursts and cannot wait.
+func (b *Builder) NeedsZone(zone Name, found []RRSet, p Policy) bool {
+	live := make(map[Key]*RRSet, len(found))
+	for i := range found {
+		live[found[i].Key()] = &found[i]
+	}
+	for key, e := range b.edits {
+		if !key.Name.isACMEChallenge() && e.needsZone(zone, key, live, p) {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *edit) needsZone(zone Name, key Key, live map[Key]*RRSet, p Policy) bool {
+	switch set := live[key]; {
+	case set == nil:
+		return neighbourhoodOf(zone, key, e.put, e.deletes).below
+	case e.deletes:
+		return true
+	case p.Owner == "" && set.equal(e.put):
+		return false
+	}
+	return !slices.ContainsFunc(p.likelyMarkers(zone, key), func(marker Key) bool { return live[marker] != nil })
+}
+
+func (n Name) isACMEChallenge() bool { return strings.HasPrefix(n.text, "_acme-challenge.") }

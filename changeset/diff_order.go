@@ -32,24 +32,22 @@ func (pl *planner) linkInOrder() {
 	pl.orderAfterDelegations()
 }
 
-// orderAfterDelegations writes the data below a delegation that goes only once it
-// has gone. If it stayed after all, it would hide that data.
+// orderAfterDelegations writes the data below a delegation that goes only once it has gone.
+// If it stayed after all, it would hide that data. Likewise the data below one that comes is
+// deleted only once it has come, as the child zone answers for those names from then on.
 func (pl *planner) orderAfterDelegations() {
-	going := map[Name][]*step{}
-	for _, key := range pl.nameServers {
-		if st := pl.slots.get(key).step; st != nil && st.writes() && st.deletes() {
-			going[key.Name] = append(going[key.Name], st)
-		}
-	}
-	if len(going) == 0 {
+	going := pl.delegationSteps(func(st *step) bool { return st.deletes() && st.held == nil })
+	coming := pl.delegationSteps((*step).creates)
+	if len(going)+len(coming) == 0 {
 		return
 	}
 	for st := range pl.allSteps() {
-		if st.new == nil {
-			continue
-		}
 		for name := range st.key.possibleDelegations(pl.zone) {
-			st.waitFor(going[name]...)
+			if st.new != nil {
+				st.waitFor(going[name]...)
+			} else if st.deletes() {
+				st.waitFor(coming[name]...)
+			}
 		}
 	}
 }

@@ -20,7 +20,8 @@ type Policy struct {
 	// ASCII characters, without spaces.
 	Owner string
 	// Adopt lets Owner claim desired keys that exist with no marker, and remove
-	// such keys with a [Builder].
+	// such keys with a [Builder]. A set that external-dns seems to manage is held with
+	// [ErrExternalDNS], as that would go on changing it.
 	Adopt bool
 	// AdoptReplaced lets Owner's prune delete an address set, alias or CNAME that
 	// has no marker, if a desired set cannot stand beside it: an A that is to
@@ -40,14 +41,18 @@ type Policy struct {
 	// MarkerParent is the name under which the _dnsbatch label goes. The zero
 	// Name is the zone's apex. All owners in a zone should use the same one.
 	MarkerParent Name
-	// Prune, if not nil, deletes the sets in scope that are not desired.
+	// Prune, if not nil, deletes the sets in scope that are not desired, but for those
+	// that [Changeset.Spared] lists.
 	Prune *Prune
 	// DeleteGuard, if not nil, is a prune's delete guard in place of the one that
 	// Prune sets, even with Force. Use it to exempt deletions that someone has
 	// confirmed, or to count over more than one plan. It returns those of
 	// [Pruning.Deleted] that are to be held, with the reason, and their errors then
-	// match [ErrGuarded] too. A client may diff twice for one plan.
+	// match [ErrGuarded] too. It holds no update. A client may diff several times for one plan.
 	DeleteGuard func(Pruning) []Held
+	// MayHide selects the live keys that a new delegation may hide, as when the child
+	// zone has them already. A delegation that would hide any other is held.
+	MayHide func(Key) bool
 	// ApexNS allows changing the NS set at the apex. It is never deleted.
 	ApexNS bool
 	// KeepAttrs selects attributes that a desired set inherits from the live
@@ -67,8 +72,8 @@ type Rules struct {
 	// that the plan cannot be applied to one of those.
 	ZoneID string
 	// Credential names what the backend signs in with, and is never a secret. Set it
-	// where that can decide which zone a server shows. A plan records it, so that a
-	// tool can warn if the plan is applied with another.
+	// where that can decide which zone a server shows. A plan records it, and
+	// cannot be applied with another.
 	Credential string
 	// Normalize returns a desired set as the backend would list it, under the
 	// same key, or says why the backend cannot store it.

@@ -20,6 +20,8 @@ type ZoneIndex struct {
 	// sets that name a host.
 	pointers map[Key]map[*indexEntry]struct{}
 	inScope  int
+	// externalDNSRecords counts the live records of its registry.
+	externalDNSRecords int
 }
 
 // An indexEntry is a key that has a live set, markers, or both.
@@ -29,7 +31,7 @@ type indexEntry struct {
 }
 
 // NewZoneIndex returns an empty index for plans of zone under p. Of p it uses the
-// owner, the scope, the registry, and what shapes a desired set: KeepAttrs and Rules.
+// owner, the scope, how it adopts, and what shapes a desired set: KeepAttrs and Rules.
 func NewZoneIndex(zone Name, p Policy) *ZoneIndex {
 	return &ZoneIndex{
 		zone: zone, policy: p,
@@ -111,7 +113,13 @@ func (x *ZoneIndex) storeLive(e *indexEntry, set *RRSet) {
 			delete(x.pointers, target)
 		}
 	}
+	if _, isRecord := e.live.externalDNSOwner(); isRecord {
+		x.externalDNSRecords--
+	}
 	e.live = set
+	if _, isRecord := set.externalDNSOwner(); isRecord {
+		x.externalDNSRecords++
+	}
 	for _, target := range pointsTo(set) {
 		if x.pointers[target] == nil {
 			x.pointers[target] = map[*indexEntry]struct{}{}

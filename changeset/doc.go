@@ -31,7 +31,7 @@ package changeset
 //	value_   names, keys, record sets and changesets
 //	diff     the planner; diff.go explains it
 //	owner    which owner a key belongs to
-//	undo     taking a plan back
+//	undo     taking a plan back, and judging a saved one again
 //	split    packing a plan into requests
 //	stored_  the two formats that outlive a process: markers and saved plans
 //

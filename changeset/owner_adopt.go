@@ -20,8 +20,10 @@ func (pl *planner) checkOwnedOrAdopted(s *slot) error {
 	switch {
 	case err != nil:
 		return err
-	case len(claims) > 0 || pl.policy.Adopt:
+	case len(claims) > 0:
 		return nil
+	case pl.policy.Adopt:
+		return pl.checkNotExternalDNS(s)
 	}
 	return pl.checkOwned(s)
 }
@@ -63,8 +65,8 @@ func (pl *planner) isReplaceable(s *slot) bool {
 	if !leadsSomewhere || !pl.policy.couldPrune(pl.zone, s.live) || pl.policy.keeps(s.key()) {
 		return false
 	}
-	_, err := pl.claimsOn(s)
-	return err == nil
+	claims, err := pl.claimsOn(s)
+	return err == nil && (len(claims) > 0 || pl.checkNotExternalDNS(s) == nil)
 }
 
 // adoptReplaced adds the deletions of the unmarked sets that other steps force
@@ -86,7 +88,11 @@ func (pl *planner) adoptReplaced() bool {
 // whyUnmarkedStays explains a set without a marker that is in the way, and says
 // what would move it.
 func (pl *planner) whyUnmarkedStays(s *slot) error {
-	if _, err := pl.claimsOn(s); err != nil {
+	claims, err := pl.claimsOn(s)
+	if err == nil && len(claims) == 0 {
+		err = pl.checkNotExternalDNS(s)
+	}
+	if err != nil {
 		return fmt.Errorf("%s stays: %s", s.key(), err.Error())
 	}
 	isThis := func(other *slot) bool { return other == s }

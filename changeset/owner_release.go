@@ -17,17 +17,17 @@ func Release(zone Name, current []RRSet, p Policy) (Changeset, error) {
 		return Changeset{}, err
 	}
 	for i := range pl.slots.all {
-		pl.release(pl.slots.all[i].key(), pl.slots.all[i].marks)
+		pl.release(pl.slots.all[i].key(), pl.slots.all[i].live, pl.slots.all[i].marks)
 	}
 	for key, marks := range pl.markers.leftOver {
-		pl.release(key, marks)
+		pl.release(key, nil, marks)
 	}
 	pl.sortSteps()
 	return pl.group(), nil
 }
 
 // release leaves the markers that others have for the same key.
-func (pl *planner) release(key Key, marks *mark) {
+func (pl *planner) release(key Key, live *RRSet, marks *mark) {
 	if !marks.anyOurs() || !pl.policy.inScope(key) || pl.policy.keeps(key) {
 		return
 	}
@@ -36,6 +36,11 @@ func (pl *planner) release(key Key, marks *mark) {
 		if m.ours {
 			st.markerChanges = append(st.markerChanges, Change{old: *m.set})
 		}
+	}
+	// An undo marks the set again only if the plan says which set it was.
+	if live != nil && pl.policy.whyUnmanaged(pl.zone, live) == "" &&
+		pl.policy.Rules.sizeChecker()(Group{Changes: st.markerChanges, Guards: []RRSet{*live}}) == nil {
+		st.preconditions = []*RRSet{live}
 	}
 	pl.steps = append(pl.steps, st)
 }

@@ -100,7 +100,7 @@ func (cs *Changeset) UnmarshalJSON(data []byte) error {
 	if err := decodeStrictly(data, &in); err != nil {
 		return err
 	}
-	out := Changeset{zone: in.Zone, zoneID: in.ZoneID, credential: in.Credential, held: in.Held}
+	out := Changeset{zone: in.Zone, zoneID: in.ZoneID, credential: in.Credential, held: in.Held, isSaved: true}
 	changed := map[Key]bool{}
 	for id, g := range in.Groups {
 		group, err := g.group(id, in.Zone, changed)

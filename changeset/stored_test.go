@@ -49,7 +49,7 @@ func TestMarkersOfVersion1(t *testing.T) {
 	live := modelOf(nil).apply(t, diff(t, nil, desired, policy).Changes())
 	delete(live, set("restored"+a1).Key())
 	live.apply(t, diff(t, live.sets(), desired, policy).Changes())
-	assert.Equal(t, modelOf(stored).sets(), markersOf(live.sets()), "and they are what is written")
+	assert.Equal(t, fmt.Sprint(modelOf(stored).sets()), fmt.Sprint(markersOf(live.sets())), "and they are what is written")
 }
 
 func everyKindOfChange(t *testing.T) changeset.Changeset {

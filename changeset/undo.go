@@ -23,20 +23,25 @@ type Undo struct {
 
 // Needs is [Builder.Needs] for [Undo.Diff].
 func (u Undo) Needs() []Key {
+	return needsOf(u.Plan.zone, u.effects(), func(e *effect) RRSet { return e.before })
+}
+
+// needsOf is [Builder.Needs] for giving each effect's key the set that wanted returns.
+func needsOf(zone Name, effects []*effect, wanted func(*effect) RRSet) []Key {
 	var edits Builder
 	var markers []Key
-	for _, e := range u.effects() {
-		if e.before.IsZero() {
+	for _, e := range effects {
+		if set := wanted(e); set.IsZero() {
 			edits.RemoveKey(e.key)
 		} else {
-			edits.Upsert(e.before)
+			edits.Upsert(set)
 		}
 		for key := range e.markersAfter {
 			markers = append(markers, key)
 		}
 	}
 	slices.SortFunc(markers, Key.Compare)
-	return append(edits.Needs(u.Plan.zone, Policy{}), markers...)
+	return append(edits.Needs(zone, Policy{}), markers...)
 }
 
 // Diff returns the plan that takes the keys back from the current sets.

@@ -1,5 +1,7 @@
 package changeset
 
+import "cmp"
+
 // An effect is what a plan did at one key.
 type effect struct {
 	key Key
@@ -9,7 +11,7 @@ type effect struct {
 	// markersAfter has the markers that were changed or were preconditions, by their own
 	// keys. markersBefore has only the changed ones. An absent one is the zero RRSet.
 	markersBefore, markersAfter map[Key]RRSet
-	isUnknown                   bool
+	isUnknown, isUnconditional  bool
 	// partner, if not zero, is a key that had to land together with this one.
 	partner Key
 }
@@ -22,13 +24,28 @@ func (u Undo) effects() (effects []*effect) {
 	for _, key := range u.Unknown {
 		isUnknown[key] = true
 	}
-	for _, g := range u.Plan.groups {
+	for _, e := range u.Plan.effects() {
+		isSelected := false
+		if e.isUnknown, isSelected = isUnknown[e.key]; isSelected {
+			effects = append(effects, e)
+		}
+	}
+	// The first of a group's keys that is selected stands for the others.
+	firsts := map[Key]Key{}
+	for _, e := range effects {
+		if !e.partner.Name.IsZero() {
+			firsts[e.partner] = cmp.Or(firsts[e.partner], e.key)
+			e.partner = firsts[e.partner]
+		}
+	}
+	return effects
+}
+
+func (cs Changeset) effects() (effects []*effect) {
+	for _, g := range cs.groups {
 		first := len(effects)
 		for _, part := range partsOf(g) {
-			e, isSelected := effectOf(part), false
-			if e.isUnknown, isSelected = isUnknown[e.key]; !isSelected {
-				continue
-			}
+			e := effectOf(part)
 			effects = append(effects, e)
 			if g.unbreakable {
 				e.partner = effects[first].key
@@ -52,7 +69,7 @@ func effectOf(part Group) *effect {
 		if c.Key().IsMarker() {
 			e.markersBefore[c.Key()], e.markersAfter[c.Key()] = c.old, c.new
 		} else {
-			e.before, e.after = c.old, c.new
+			e.before, e.after, e.isUnconditional = c.old, c.new, c.unconditional
 		}
 	}
 	return e
@@ -77,20 +94,25 @@ func (e *effect) checkUntouched(s *slot) error {
 		return holdf(ErrConflict, "the plan deleted only its marker, and does not say whether this is the set that was marked")
 	case !live.equal(&e.after):
 		return holdf(ErrConflict, "it has changed since, and the zone now has %s", live)
-	case !s.marks.nameSameOwners(e.markersAfter):
+	case !s.marks.nameSameOwners(e.markersAfter) || !s.marks.nameNoOtherOwners(e.markersAfter):
 		return errOwnerChanged
 	}
-	// An owner may have markers under several parents, of which a plan checks only one.
+	return nil
+}
+
+// nameNoOtherOwners reports whether the list has no owners but those of markers. An owner may
+// have markers under several parents, of which a plan checks only one.
+func (m *mark) nameNoOtherOwners(markers map[Key]RRSet) bool {
 	owners := map[string]bool{}
-	for _, marker := range e.markersAfter {
+	for _, marker := range markers {
 		owners[ownerIn(marker)] = !marker.IsZero()
 	}
-	for m := s.marks; m != nil; m = m.next {
+	for ; m != nil; m = m.next {
 		if !owners[ownerIn(*m.set)] {
-			return errOwnerChanged
+			return false
 		}
 	}
-	return nil
+	return true
 }
 
 // at returns the marker of the list that has that key of its own, or the zero RRSet.

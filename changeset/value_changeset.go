@@ -102,7 +102,12 @@ type Changeset struct {
 	credential string
 	groups     []Group
 	held       []Held
-	undesired  int
+	// isSaved says that it was read from JSON, so the zone may have changed much since.
+	isSaved bool
+	// A saved plan does not keep these.
+	undesired int
+	spared    []Held
+	apex      []RRSet
 }
 
 // Zone returns the name of the zone that cs was planned for.
@@ -145,6 +150,15 @@ func (cs Changeset) Held() []Held { return slices.Clone(cs.held) }
 // Undesired returns the number of live sets that are not desired, and that stay only because
 // the policy has no [Prune]. It is zero for edits, and a saved plan does not keep it.
 func (cs Changeset) Undesired() int { return cs.undesired }
+
+// Spared returns, in order, the live sets that a prune leaves although they are not desired,
+// each with the reason: it is another tool's, or the file has no way to state it. That is no
+// failure. A [Builder] can remove them. A saved plan does not keep them.
+func (cs Changeset) Spared() []Held { return slices.Clone(cs.spared) }
+
+// Apex returns the zone's SOA and apex NS as [Diff] was given them, for tools that skip
+// those in their input and show how they differ. A saved plan does not keep them.
+func (cs Changeset) Apex() []RRSet { return slices.Clone(cs.apex) }
 
 // A Batch is the groups of one request, in the order to apply them.
 type Batch []Group

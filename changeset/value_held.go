@@ -33,6 +33,9 @@ var (
 var (
 	// ErrUnmarked is the [ErrNotOwned] that [Policy.Adopt] would lift.
 	ErrUnmarked = holdf(ErrNotOwned, "it exists without a marker; adopt it to take it over")
+	// ErrExternalDNS is the [ErrNotOwned] of a set that external-dns seems to manage, which
+	// [Policy.AdoptRegistry] would lift.
+	ErrExternalDNS error = narrower{"external-dns seems to manage it", ErrNotOwned}
 	// ErrNeedsPrune comes with an [ErrConflict] that [Policy.Prune] would lift.
 	ErrNeedsPrune error = narrower{"deleting it is not allowed without pruning", ErrConflict}
 	// ErrNeedsAdoptReplaced comes with an [ErrConflict] that [Policy.AdoptReplaced],

@@ -15,7 +15,8 @@ import (
 // A pattern is matched against the whole name relative to the zone, which is "@" for the
 // apex. A "*" matches any characters, dots too, and `\*` is the label of a wildcard. A
 // colon and a type may follow: "_acme-challenge*" matches every set at "_acme-challenge"
-// and "_acme-challenge.www", and "*:TXT" matches every TXT.
+// and "_acme-challenge.www", and "*:TXT" matches every TXT. A final ".*" may match nothing,
+// as the zone's name follows it: "_acme-challenge.*" matches the apex's challenge too.
 func MatchKeys(zone Name, patterns ...string) (func(Key) bool, error) {
 	parsed := make([]pattern, len(patterns))
 	for i, text := range patterns {
@@ -83,6 +84,9 @@ func nameExpression(zone Name, text string) (string, error) {
 	}
 	if strings.HasPrefix(text, `\`) && labels[0] == ".*" {
 		labels[0] = `\*`
+	}
+	if last := len(labels) - 1; last > 0 && labels[last] == ".*" {
+		return strings.Join(labels[:last], `\.`) + `(\..*)?`, nil
 	}
 	return strings.Join(labels, `\.`), nil
 }

@@ -14,7 +14,7 @@ func TestMatchKeys(t *testing.T) {
 	for pattern, want := range map[string][]string{
 		"@":                 {"@ TXT", "@ A"},
 		"@:a":               {"@ A"},
-		"_ACME-challenge.*": {"_acme-challenge.a.b TXT"},
+		"_ACME-challenge.*": {"_acme-challenge TXT", "_acme-challenge.a.b TXT"},
 		"_acme-challenge*":  {"_acme-challenge TXT", "_acme-challenge.a.b TXT"},
 		"*:TXT":             {"@ TXT", "_acme-challenge TXT", "_acme-challenge.a.b TXT"},
 		"*.b":               {"_acme-challenge.a.b TXT", "*.b A"},

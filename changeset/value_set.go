@@ -34,6 +34,7 @@ type extra struct {
 	attrs    map[string]string
 	unparsed []string // values that a server listed and that did not parse
 	observed Observation
+	gaps     *Gaps
 }
 
 // extras returns a copy of the set's extra fields, which are zero if it has none.
@@ -136,6 +137,9 @@ func (s RRSet) String() string {
 
 // contents lists the values and attributes for display.
 func (s RRSet) contents() []string {
+	if s.hasSecret() {
+		return []string{"(a TSIG secret)"}
+	}
 	lines := s.Values()
 	for i, value := range lines {
 		lines[i] = printable(value)

@@ -133,8 +133,25 @@ func (s *RRSet) validate() error {
 		return fmt.Errorf("%d values, but a %s set takes one", values, s.typ)
 	case values == 0 && len(s.extras().attrs) == 0:
 		return errors.New("no values")
+	case s.hasSecret():
+		return errors.New("its algorithm is an HMAC, so it is a TSIG secret, which must not be published")
 	}
 	return s.checkUTF8()
+}
+
+// hasSecret reports a key record with one of the numbers that BIND gives the HMAC algorithms.
+// dnssec-keygen used to write TSIG keys so, in files that look like zone files.
+func (s *RRSet) hasSecret() bool {
+	const key, dnskey, algorithmAt = 25, 48, 3
+	if s.typ != key && s.typ != dnskey {
+		return false
+	}
+	for wire := range s.RData() {
+		if len(wire) > algorithmAt && slices.Contains([]byte{157, 161, 162, 163, 164, 165}, wire[algorithmAt]) {
+			return true
+		}
+	}
+	return false
 }
 
 // checkUTF8 refuses the text that JSON cannot carry.

@@ -27,6 +27,13 @@ func (z *zone) wantedBelowLocked(name changeset.Name) (below []*entry) {
 	return below
 }
 
+// hasMovedBelow reports whether the name of key is wanted in a zone below z. A delegation may then hide it.
+func (z *zone) hasMovedBelow(key changeset.Key) bool {
+	z.r.mu.Lock()
+	defer z.r.unlock()
+	return len(z.wantedBelowLocked(key.Name)) > 0
+}
+
 // takesCopyOfLocked is false for the child's own sets at a name that z is to delegate.
 func (z *zone) takesCopyOfLocked(key changeset.Key) bool {
 	return key.Type == changeset.NS || key.Type == changeset.DS || !z.isWantedLocked(changeset.Key{Name: key.Name, Type: changeset.NS})

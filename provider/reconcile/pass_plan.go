@@ -41,6 +41,8 @@ func (w *worker) prepare(p *pass) (current []changeset.RRSet) {
 	for key, d := range p.drafts {
 		p.desired = append(p.desired, d.compose(w.cache.get(key), p.kind, w.checkSize)...)
 	}
+	// A source states its sets in full, and one source's file says nothing about the sets of others.
+	changeset.Gaps{}.Attach(p.desired)
 	return w.cache.index.Around(slices.Collect(maps.Keys(p.names)), p.desired)
 }
 
@@ -163,6 +165,7 @@ func (w *worker) plan(p *pass, current []changeset.RRSet) (changeset.Changeset, 
 	policy.Keep = func(key changeset.Key) bool {
 		return p.spared[key] || p.leftOut[key] || reverted[key] != nil || given.Keep != nil && given.Keep(key)
 	}
+	policy.MayHide = func(key changeset.Key) bool { return z.hasMovedBelow(key) || given.MayHide != nil && given.MayHide(key) }
 	if !policy.Prune.Force {
 		policy.DeleteGuard = func(pruning changeset.Pruning) []changeset.Held {
 			z.r.mu.Lock()

@@ -1,0 +1,84 @@
+package changeset
+
+// Without its options nobody can read external-dns' registry for certain, but its records are
+// easy to spot. What they seem to be for is neither pruned nor adopted. A wrong guess leaves a
+// set alone, and says why.
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dnsbatch/dnsbatch/changeset/internal/externaldns"
+)
+
+// externalDNSClaims has the registry's records by the name that each seems to be for.
+type externalDNSClaims map[Name][]*RRSet
+
+// externalDNSOwner reports whether s, which may be nil, is a record of the registry. An
+// encrypted one has no owner.
+func (s *RRSet) externalDNSOwner() (owner string, isRecord bool) {
+	if s == nil || s.typ != TXT || !strings.Contains(s.rdata, externaldns.Heritage) && !externaldns.IsForAddresses(s.name.text) {
+		return "", false
+	}
+	for _, text := range s.Texts() {
+		if owner, isRecord = externaldns.ParseText(text); isRecord || externaldns.MayBeEncrypted(s.name.text, text) {
+			return owner, true
+		}
+	}
+	return "", false
+}
+
+func (pl *planner) findExternalDNSClaims() externalDNSClaims {
+	isData := func(s *slot) bool {
+		_, isRecord := s.live.externalDNSOwner()
+		return s.live != nil && !isRecord
+	}
+	claims := externalDNSClaims{}
+	for i := range pl.slots.all {
+		record := pl.slots.all[i].live
+		if _, isRecord := record.externalDNSOwner(); !isRecord {
+			continue
+		}
+		names := externaldns.Subjects(record.name.text)
+		if likeliest := slices.IndexFunc(names, func(name string) bool { return slices.ContainsFunc(pl.slots.at(Name{name}), isData) }); likeliest >= 0 {
+			claims[Name{names[likeliest]}] = append(claims[Name{names[likeliest]}], record)
+		}
+	}
+	for _, records := range claims {
+		slices.SortFunc(records, func(a, b *RRSet) int { return a.Key().Compare(b.Key()) })
+	}
+	return claims
+}
+
+// whyExternalDNS returns an [ErrExternalDNS] if the slot's live set is a record of the
+// registry, or one seems to be for it.
+func (pl *planner) whyExternalDNS(s *slot) error {
+	if _, isRecord := s.live.externalDNSOwner(); isRecord {
+		return fmt.Errorf("%w, as a record of its registry", ErrExternalDNS)
+	}
+	if pl.externalDNS == nil {
+		pl.externalDNS = pl.findExternalDNSClaims()
+	}
+	key := s.key()
+	for _, record := range pl.externalDNS[key.Name] {
+		// An "a" in the name itself, as in us-east-a, states no type.
+		statesType := externaldns.IsForAddresses(record.name.text) && !externaldns.IsForAddresses(key.Name.text)
+		if !statesType || key.Type.isAddress() || key.Type == CNAME {
+			return fmt.Errorf("%w, by its record %s", ErrExternalDNS, record.Key())
+		}
+	}
+	return nil
+}
+
+// checkNotExternalDNS is for a slot without a marker that is about to be adopted. Both tools
+// would then manage it, and each undo the other's work.
+func (pl *planner) checkNotExternalDNS(s *slot) error {
+	if s.live == nil {
+		return nil
+	}
+	if err := pl.whyExternalDNS(s); err != nil {
+		return holdf(ErrNotOwned, "%w; take it over from that registry, or delete that record first", err)
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package changeset
+
+// The conditions of a write cover the sets that it changes. They cover no marker or alias that
+// has come since the plan was made, and on RFC 2136 no TTL. A plan that is applied at once can
+// rely on its reading for those. A saved one may be days old, so it is judged again.
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Needs returns what must be read for [Changeset.Outdated] where the zone cannot be listed.
+// It is empty for a plan that was not read from JSON, which needs no second look.
+func (cs Changeset) Needs() []Key {
+	if !cs.isSaved {
+		return nil
+	}
+	keys := needsOf(cs.zone, cs.effects(), func(e *effect) RRSet { return e.after })
+	for _, g := range cs.groups {
+		for _, set := range g.Guards {
+			keys = append(keys, set.Key())
+		}
+	}
+	return slices.DeleteFunc(keys, func(key Key) bool { return key.Type == 0 })
+}
+
+// Outdated returns the keys whose changes no longer suit the current sets, each with an
+// [ErrConflict]. provider.Client.Apply fails them, and sends the rest.
+func (cs Changeset) Outdated(current []RRSet, rules Rules) ([]Held, error) {
+	effects := cs.effects()
+	pl, err := newPlanner(cs.zone, current, len(effects), Policy{ApexNS: true, Rules: rules})
+	if err != nil {
+		return nil, err
+	}
+	pl.fromBuilder = true
+	for _, e := range effects {
+		s := pl.slots.add(e.key)
+		pl.putWanted(s, cmp.Or(pointerTo(e.after), new(placeholder(e.key))))
+		s.edit = &edit{deletes: e.after.IsZero()}
+	}
+	if err = pl.indexMarkers(); err != nil {
+		return nil, err
+	}
+	for _, e := range effects {
+		s := pl.slots.get(e.key)
+		st := step{key: e.key, slot: s, held: e.checkAsPlanned(s)}
+		if !e.before.Equal(e.after) {
+			st.old, st.new = s.live, pointerTo(e.after)
+		}
+		pl.steps = append(pl.steps, st)
+	}
+	pl.sortSteps()
+	pl.holdConflicts()
+	var outdated []Held
+	for st := range pl.allSteps() {
+		if st.held != nil {
+			outdated = append(outdated, Held{st.key, holdf(ErrConflict, "since the plan was made: %s", withoutKind(st.held))})
+		}
+	}
+	return outdated, nil
+}
+
+// checkAsPlanned says why the slot is not as the plan expects it.
+func (e *effect) checkAsPlanned(s *slot) error {
+	live := valueOf(s.live)
+	// A plan that only deletes a marker may not say what the set was.
+	if knowsSet := !e.before.IsZero() || !e.after.IsZero(); knowsSet && !e.isUnconditional && !live.equal(&e.before) {
+		return holdf(ErrConflict, "it has changed, and the zone now has %s", live)
+	}
+	expected := maps.Clone(e.markersAfter)
+	maps.Copy(expected, e.markersBefore)
+	// A plan that releases a key leaves the markers of other owners.
+	if isRelease := e.onlyDeletesMarkers(); !isRelease && !s.marks.nameNoOtherOwners(expected) {
+		return holdf(ErrConflict, "it has got another owner")
+	}
+	return nil
+}
+
+func (e *effect) onlyDeletesMarkers() bool {
+	for key := range e.markersBefore {
+		if !e.markersAfter[key].IsZero() {
+			return false
+		}
+	}
+	return e.before.Equal(e.after)
+}
+
+func withoutKind(err error) string { return strings.TrimPrefix(err.Error(), ErrConflict.Error()+": ") }
