@@ -14,6 +14,7 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/internal/dnsname"
+	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
 )
 
 // compile has BIND load a zone, and returns it in the given output format.
@@ -68,11 +69,9 @@ func ourRecords(sets []changeset.RRSet) (records []string) {
 func TestAgreesWithBIND(t *testing.T) {
 	text, err := os.ReadFile("testdata/awkward.zone")
 	require.NoError(t, err)
-	sets, warnings, err := read(nil, string(text))
+	sets, warnings, err := read(&zonefile.Options{Literal: true}, string(text))
 	require.NoError(t, err)
-	for _, warning := range warnings {
-		require.ErrorContains(t, warning.Err, "each word outside quotes", "nothing else in the file is a mistake")
-	}
+	assert.Empty(t, warnings)
 
 	want := bindRecords(t, string(text))
 	assert.Equal(t, want, ourRecords(sets), "both read the file")

@@ -42,7 +42,8 @@ func within(name, zone string) bool {
 	return ok && (rest == "" || zone == "." || rest[len(rest)-1] == '.')
 }
 
-func (c *collector) add(at position, k key, ttl uint32, wire []byte) error {
+func (c *collector) add(at position, owner string, h header, wire []byte) error {
+	k := key{owner, h.typ}
 	switch {
 	case !within(k.name, c.zone):
 		return fmt.Errorf("%s is outside the zone %s", k.name, c.zone)
@@ -54,7 +55,7 @@ func (c *collector) add(at position, k key, ttl uint32, wire []byte) error {
 	}
 	d, known := c.drafts.find(k)
 	if !known {
-		d.at, d.ttl = at, ttl
+		d.at = at
 	}
 	single := k.typ == dns.TypeCNAME || k.typ == dns.TypeDNAME || k.typ == dns.TypeSOA
 	if known && single && !bytes.Equal(wire, c.bytes(d.last)) {
@@ -63,16 +64,28 @@ func (c *collector) add(at position, k key, ttl uint32, wire []byte) error {
 		}
 		return fmt.Errorf("%s has a second %s; the first is at %s", k.name, rdata.TypeString(k.typ), c.where(d.at))
 	}
-	// A signature has the TTL of the set that it covers.
-	if ttl != d.ttl && !d.mixed && k.typ != dns.TypeRRSIG && k.typ != dns.TypeSIG {
-		d.mixed = true
-		c.warn(at, fmt.Errorf("%s %s has TTL %d here and %d at %s; the set gets its lowest TTL",
-			k.name, rdata.TypeString(k.typ), ttl, d.ttl, c.where(d.at)))
-	}
+	c.takeTTL(at, d, h)
 	c.wire = append(roomy(c.wire, len(wire)), wire...)
 	c.values = append(roomy(c.values, 1), value{end: len(c.wire), previous: d.last})
-	d.ttl, d.last = min(d.ttl, ttl), len(c.values)-1
+	d.last = len(c.values) - 1
 	return nil
+}
+
+// takeTTL gives a set the lowest TTL that its records state.
+func (c *collector) takeTTL(at position, d *draft, h header) {
+	if !d.hasTTL {
+		d.ttl, d.hasTTL = h.ttl, h.hasTTL
+	}
+	if !h.hasTTL {
+		return
+	}
+	// A signature has the TTL of the set that it covers.
+	if h.ttl != d.ttl && !d.mixed && d.typ != dns.TypeRRSIG && d.typ != dns.TypeSIG {
+		d.mixed = true
+		c.warn(at, fmt.Errorf("%s %s has TTL %d here and %d at %s; the set gets its lowest TTL",
+			d.name, rdata.TypeString(d.typ), h.ttl, d.ttl, c.where(d.at)))
+	}
+	d.ttl = min(d.ttl, h.ttl)
 }
 
 // roomy makes room for n more elements by doubling. Append grows large slices
@@ -88,11 +101,11 @@ func (c *collector) bytes(i int) []byte {
 	return c.wire[c.values[i-1].end:c.values[i].end]
 }
 
-func (c *collector) finish() ([]changeset.RRSet, []Problem, error) {
+func (c *collector) finish(exists func(changeset.Name) bool) ([]changeset.RRSet, []Problem, error) {
 	var sets []changeset.RRSet
 	if !c.stopped {
 		c.checkAliases()
-		c.checkSuspects()
+		c.checkSuspects(exists)
 		c.dropStatedSkips()
 	}
 	if len(c.errors) == 0 {
@@ -150,7 +163,7 @@ func (c *collector) dropStatedSkips() {
 	})
 }
 
-func (c *collector) checkSuspects() {
+func (c *collector) checkSuspects(exists func(changeset.Name) bool) {
 	if len(c.suspects) == 0 {
 		return
 	}
@@ -161,10 +174,15 @@ func (c *collector) checkSuspects() {
 	for d := range c.drafts.all {
 		delete(missing, d.name)
 	}
-	var last position // a $GENERATE line gets one warning
+	for text := range missing {
+		if name, err := changeset.ParseName(text); err == nil && exists != nil && exists(name) {
+			delete(missing, text)
+		}
+	}
+	var last position // a $GENERATE line gets one error
 	for _, s := range c.suspects {
 		if missing[s.name] && s.at != last {
-			c.warn(s.at, s.warning())
+			c.fail(s.at, s.fault())
 			last = s.at
 		}
 	}
@@ -184,5 +202,23 @@ func (c *collector) build() []changeset.RRSet {
 		}
 		sets = append(sets, set)
 	}
+	c.attachGaps(sets)
 	return sets
+}
+
+// attachGaps takes the sets in runs that have a TTL or lack one. A file has two at most.
+func (c *collector) attachGaps(sets []changeset.RRSet) {
+	gaps := changeset.Gaps{Attrs: true, Keys: map[changeset.Key]string{}}
+	for _, n := range c.skips {
+		skip, _ := errors.AsType[*SkipError](n.err)
+		gaps.Keys[skip.Key] = skip.Reason
+	}
+	start := 0
+	for i := range sets {
+		if hasTTL := c.drafts.at(i).hasTTL; i+1 == len(sets) || c.drafts.at(i+1).hasTTL != hasTTL {
+			gaps.TTL = !hasTTL
+			gaps.Attach(sets[start : i+1])
+			start = i + 1
+		}
+	}
 }

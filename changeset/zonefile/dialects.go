@@ -5,6 +5,7 @@ package zonefile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -63,7 +64,10 @@ func (p *parser) comment(line int, text []byte) error {
 		p.out.skips = append(p.out.skips, note{at, &SkipError{key, "the export left it out"}})
 		return p.reserve(1)
 	}
-	p.cloudflare.comment(p.out, at, text)
+	p.export.comment(text)
+	if err := p.cloudflare.comment(text); err != nil && !p.options.Literal {
+		return err
+	}
 	return p.dig.comment(text)
 }
 
@@ -113,34 +117,51 @@ func (p *parser) skipWindowsRecord(owner string, h header) {
 	}
 }
 
-// A cloudflareCheck warns of what Cloudflare's export means otherwise than it says.
+// A cloudflareCheck finds what Cloudflare's export means otherwise than it says.
 type cloudflareCheck struct {
 	isExport bool
-	// automatic is the first record with a TTL of 1, if its line is not zero.
-	automatic position
+	// These are the first records with a TTL of 1, from before and after the file showed that
+	// it is such an export. A line of zero is none.
+	unknown, automatic position
 }
 
-func (c *cloudflareCheck) comment(out *collector, at position, text []byte) {
-	if bytes.Contains(text, []byte("cf_tags=")) || bytes.HasPrefix(text, []byte(";; Exported:")) {
+// automaticTTL is what Cloudflare serves for the TTL that it exports as 1.
+const automaticTTL = 300
+
+func (c *cloudflareCheck) comment(text []byte) error {
+	text = bytes.ToLower(text)
+	if bytes.Contains(text, []byte("cf_tags=")) || bytes.HasPrefix(text, []byte(";; exported:")) {
 		c.isExport = true
 	}
 	if bytes.Contains(text, []byte("cf-proxied:true")) {
-		out.warn(at, errors.New("Cloudflare proxies this record; here the origin behind the proxy would be published")) //nolint:staticcheck // a proper name
+		return ambiguous("Cloudflare proxies this record, and here the origin behind the proxy would be published: " +
+			"give the address that is to be public, or delete the comment if this is it")
 	}
+	return nil
 }
 
-func (c *cloudflareCheck) record(at position, h header, value string) {
-	if (h.typ == dns.TypeSOA || h.typ == dns.TypeNS) && strings.Contains(strings.ToLower(value), ".ns.cloudflare.com") {
+// record returns the TTL that the record means.
+func (c *cloudflareCheck) record(at position, isAtApex bool, h header, value string) uint32 {
+	if isAtApex && (h.typ == dns.TypeSOA || h.typ == dns.TypeNS) && strings.Contains(strings.ToLower(value), ".ns.cloudflare.com") {
 		c.isExport = true
 	}
-	if h.ttl == 1 && c.automatic.line == 0 {
-		c.automatic = at
+	switch {
+	case h.ttl != 1:
+		return h.ttl
+	case !c.isExport:
+		c.unknown = cmp.Or(c.unknown, at)
+		return h.ttl
 	}
+	c.automatic = cmp.Or(c.automatic, at)
+	return automaticTTL
 }
 
 func (c *cloudflareCheck) end(out *collector) {
-	if c.isExport && c.automatic.line > 0 {
-		out.warn(c.automatic, errors.New(`TTL 1 means "automatic" at Cloudflare, and one second here; `+
-			"give this record and others like it a TTL such as 300"))
+	if c.isExport && c.unknown.line > 0 {
+		out.fail(c.unknown, ambiguous(`a later line comes from Cloudflare, where TTL 1 means "automatic" and not one second: `+
+			"give this record and others like it a TTL such as %d", automaticTTL))
+	}
+	if c.automatic.line > 0 {
+		out.warn(c.automatic, fmt.Errorf(`TTL 1 means "automatic" at Cloudflare, so this record and others like it get %d`, automaticTTL))
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 func ExampleRead() {
 	const text = `$TTL 5m
-@    MX     10 mail.example.net
+@    MX     10 mail.example.com
 www  CNAME  web
 $GENERATE 1-2 web A 192.0.2.$
 `
@@ -29,10 +29,10 @@ $GENERATE 1-2 web A 192.0.2.$
 		fmt.Println(w)
 	}
 	// Output:
-	// example.com. MX 300 10 mail.example.net.example.com.
+	// example.com. MX 300 10 mail.example.com.
 	// www.example.com. CNAME 300 web.example.com.
 	// web.example.com. A 300 192.0.2.1, 192.0.2.2
-	// example.zone:2: "mail.example.net" has no final dot, so it is read as mail.example.net.example.com.
+	// example.zone:2: "mail.example.com" has no final dot, and is read as if it had; BIND would read mail.example.com.example.com.
 }
 
 func ExampleReadFile() {
@@ -57,9 +57,11 @@ func ExampleWrite() {
 		log.Fatal(err)
 	}
 	// Output:
+	// ; dnsbatch export: it is whole only if its end line follows
 	// $ORIGIN example.com.
 	// example.com.	300	IN	TXT	"v=spf1 -all"
 	// www.example.com.	60	IN	A	192.0.2.1
+	// ; end of dnsbatch export
 }
 
 func ExampleUTF8() {

@@ -21,12 +21,11 @@ var exports = []struct {
 	warnings         []string
 }{
 	{
-		"Cloudflare", cloudflareSOA + "a.example.com. 1 A 192.0.2.1 ; mine cf_tags=t:1,cf-proxied:true\n" +
-			"b.example.com. 1 A 192.0.2.1 ; cf_tags=cf-proxied:false\nc.example.com. 1 CNAME a ; cf_tags=cf-proxied:true",
-		"@ SOA 3600 ada.ns.cloudflare.com. dns.cloudflare.com. 1 2 3 4 5 | a.@ A 1 192.0.2.1 | b.@ A 1 192.0.2.1 | c.@ CNAME 1 a.@",
-		[]string{"a:2: Cloudflare proxies", `a:2: TTL 1 means "automatic"`, "a:4: Cloudflare proxies"},
+		"Cloudflare", cloudflareSOA + "b.example.com. 1 A 192.0.2.1 ; cf_tags=cf-proxied:false\nc.example.com. 1 CNAME b",
+		"@ SOA 3600 ada.ns.cloudflare.com. dns.cloudflare.com. 1 2 3 4 5 | b.@ A 300 192.0.2.1 | c.@ CNAME 300 b.@",
+		[]string{`a:2: TTL 1 means "automatic"`},
 	},
-	{"Cloudflare without its SOA", ";; Exported:   2026-01-01\na 1 TXT x", `a.@ TXT 1 "x"`, []string{`a:2: TTL 1 means`}},
+	{"a delegation to Cloudflare", "sub 5 NS ada.ns.cloudflare.com.\na 1 TXT x", `sub.@ NS 5 ada.ns.cloudflare.com. | a.@ TXT 1 "x"`, nil},
 	{"TTL 1 elsewhere", "a 1 TXT x", `a.@ TXT 1 "x"`, nil},
 	{"after an SOA with no dot", "Example.COM SOA . . 1 2 3 4 5\n TXT x", `@ SOA 5 . . 1 2 3 4 5 | @ TXT 5 "x"`, nil},
 	{"ageing stamps", "a [AGE:3600001]\t9\tA 192.0.2.5\n  [Aging:1] 9 A 192.0.2.6", "a.@ A 9 192.0.2.5, 192.0.2.6", nil},
@@ -39,29 +38,11 @@ var exports = []struct {
 		[]string{`a:1: "b.@" is read as b.example.com.`, `a:2: "_s._tls.@"`, `a:2: "mail.@" is read as mail.b.example.com., as Azure`},
 	},
 	{"name.@ generated", "$GENERATE 1-2 h$.@ TXT x", `h1.@ TXT 3600 "x" | h2.@ TXT 3600 "x"`, []string{"BIND would"}},
-	{"a dot after @", "a CNAME @.\nb MX 1 mail.@.", `a.@ CNAME 3600 \064. | b.@ MX 3600 1 mail.\064.`, []string{"a:1: \"@.\" is read as", "only at the end"}},
 	{"an escaped @", `a.\@ TXT x.@` + "\n" + `b\.@ TXT x`, `a.\064.@ TXT 3600 "x.@" | b\046\064.@ TXT 3600 "x"`, nil},
 	{"an escaped #", `\#a TXT x`, `#a.@ TXT 3600 "x"`, nil},
-	{
-		"bare words", "a TXT v=spf1 -all\nb TXT \"\"x y\"\"\nc SPF \"x\" # mail", `a.@ TXT 3600 "v=spf1" "-all" | b.@ TXT 3600 "" "x" "y" "" | c.@ SPF 3600 "x" "#" "mail"`,
-		[]string{"a:1: each word outside quotes", "a:2: each word", `only ";" starts a comment`},
-	},
-	{
-		"addresses as targets", "a MX 1 192.0.2.1\nb CNAME 192.0.2.1.\nc NS 2001:db8::1\nd CNAME https://x.net/\ne CNAME x.net/path",
-		"a.@ MX 3600 1 192.0.2.1.@ | b.@ CNAME 3600 192.0.2.1. | c.@ NS 3600 2001:db8::1.@ | d.@ CNAME 3600 https://x.net/.@ | e.@ CNAME 3600 x.net/path.@",
-		[]string{`a:1: "192.0.2.1" looks like an address`, "a:2:", "a:3:", "a:4:", "a:5:"},
-	},
 	{"classless delegation", "a CNAME 1.0/25.2.0.192.in-addr.arpa.", "a.@ CNAME 3600 1.0/25.2.0.192.in-addr.arpa.", nil},
 	{"a block list", "2.0.0.127 A 127.0.0.2", "2.0.0.127.@ A 3600 127.0.0.2", nil},
-	{
-		"octal escapes", `\052.example.com. CNAME a\040b` + "\n" + `a\100b TXT x`, `4.@ CNAME 3600 a\040b.@ | adb.@ TXT 3600 "x"`,
-		[]string{`write \052 as \042`, `write \040 as \032`, `write \100 as \064`},
-	},
 	{"decimal escapes", `a\032\0402\041\046\064\194\176 TXT x`, `a\032\0402\041\046\064\194\176.@ TXT 3600 "x"`, nil},
-	{
-		"DNS-SD", "$ORIGIN _ipp._tcp\n@ PTR Café", "_ipp._tcp.@ PTR 3600 xn--caf-dma._ipp._tcp.@",
-		[]string{`Punycode, which DNS-SD does not use, so to keep the bytes write the instance as Caf\195\169`},
-	},
 	{"DNS-SD in an international zone", "a._ipp._tcp.café TXT x", `a._ipp._tcp.xn--caf-dma.@ TXT 3600 "x"`, nil},
 	{"mnemonics", "a DS 1 ecdsa256 sha-256 " + strings.Repeat("00", 32), "a.@ DS 3600 1 13 2 " + strings.Repeat("00", 32), nil},
 	{
@@ -118,16 +99,8 @@ func TestRefusedExports(t *testing.T) {
 	}
 }
 
-func TestAnAddressAsOwnerInAReverseZone(t *testing.T) {
-	file := zonefile.File{Name: "a", Reader: strings.NewReader("192.0.2.1 PTR a.example.com.\n2 PTR b.example.com.")}
-	_, warnings, err := zonefile.Read(changeset.MustParseName("2.0.192.in-addr.arpa"), []zonefile.File{file}, nil)
-	require.NoError(t, err)
-	require.Len(t, warnings, 1)
-	assert.Contains(t, warnings[0].String(), `a:1: "192.0.2.1" looks like an address`)
-}
-
 func TestEverySkippedSetIsListed(t *testing.T) {
-	text := strings.Repeat("a NS b.net\n", 200)
+	text := strings.Repeat("a NS b.example.com\n", 200)
 	for i := range 300 {
 		text += fmt.Sprintf("; left out h%d.example.com. A: alias\n", i)
 	}

@@ -46,7 +46,9 @@ func (p *parser) generate(span, args string) error {
 		return err
 	}
 
-	p.checkText(h.typ, value.expand(start), false)
+	if err := p.checkText(h.typ, value.expand(start), false); err != nil {
+		return err
+	}
 	defer func() { p.isMuted = false }()
 	for i := start; i <= stop; i += step {
 		name, err := p.ownerName(owner.expand(i), h.typ)

@@ -118,7 +118,9 @@ func (p *parser) readIncluded(inFolder string) error {
 	in.count++
 	in.open = append(in.open, inFolder)
 	p.at = p.out.addFile(filepath.Join(filepath.Dir(p.file.Name), inFolder))
-	p.readLines(f)
+	if !p.readLines(f) { // it may rightly have nothing but a $TTL
+		p.noteEmpty()
+	}
 	in.open = in.open[:len(in.open)-1]
 	return nil
 }

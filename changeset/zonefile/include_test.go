@@ -58,7 +58,7 @@ func TestInclude(t *testing.T) {
 }
 
 func TestIncludeLimits(t *testing.T) {
-	deep, wide := map[string]string{}, map[string]string{"14": ""}
+	deep, wide := map[string]string{}, map[string]string{"14": "$TTL 60"}
 	for i := range 20 {
 		deep[fmt.Sprint(i)] = fmt.Sprintln("$INCLUDE", i+1)
 	}

@@ -39,12 +39,14 @@ type lexer struct {
 	buf       []byte // the entry so far
 	done      bool
 	started   bool // a line of the zone has been seen
+	// onLine may replace each line before it is scanned.
+	onLine func(number int, line []byte) []byte
 	// onComment is given each comment, from its semicolon on.
 	onComment func(line int, comment []byte) error
 }
 
-func newLexer(r io.Reader, maxLength int, onComment func(int, []byte) error) *lexer {
-	l := &lexer{lines: bufio.NewScanner(UTF8(r)), maxLength: maxLength, onComment: onComment}
+func newLexer(r io.Reader, maxLength int, onLine func(int, []byte) []byte, onComment func(int, []byte) error) *lexer {
+	l := &lexer{lines: bufio.NewScanner(UTF8(r)), maxLength: maxLength, onLine: onLine, onComment: onComment}
 	l.lines.Buffer(make([]byte, 64<<10), min(maxLength, math.MaxInt-2)+len("\r\n"))
 	l.lines.Split(new(lineSplitter).split)
 	return l
@@ -80,7 +82,7 @@ func (l *lexer) readLine(e *entry) error {
 	line := bytes.TrimPrefix(l.lines.Bytes(), []byte(byteOrderMark))
 	tooLong := len(l.buf)+len(line) > l.maxLength || errors.Is(l.lines.Err(), bufio.ErrTooLong)
 	if more && !tooLong && bytes.IndexByte(line, 0) < 0 {
-		return l.scan(e, line)
+		return l.scan(e, l.onLine(l.line, line))
 	}
 	l.done = true
 	switch {

@@ -1,7 +1,7 @@
 package zonefile
 
 // A name can be valid and still not what its author meant. This file reads the
-// names of a zone file, and warns of the usual mistakes.
+// names of a zone file, and finds the usual mistakes.
 
 import (
 	"bytes"
@@ -25,20 +25,45 @@ func (p *parser) readName(word string) (string, error) {
 	if err == nil && name == word {
 		return name, nil
 	}
-	octal, instance := octalAdvice(word), instanceAdvice(word, p.origin)
-	switch {
-	case err != nil && octal+instance != "":
-		return "", fmt.Errorf("%w; %s%s", err, octal, instance)
+	if err == nil && endsInAt {
+		p.warn(fmt.Errorf(`%.64q is read as %s, as Azure and GoDaddy mean it; BIND would take the "@" for a label`, word, name))
+	}
+	if p.options.Literal {
+		if instanceAdvice(word, p.origin) != "" {
+			return dnsname.Parse(escapeBytes(relative), p.origin)
+		}
+		return name, err
+	}
+	if rest, isWildcard := strings.CutPrefix(word+".", `\052.`); isWildcard {
+		p.warn(fmt.Errorf(`the first label of %.64q is read as "*", as Route 53 means it; BIND would read "4"`, word))
+		return p.readName(strings.TrimSuffix("*."+rest, "."))
+	}
+	switch advice := octalAdvice(word) + instanceAdvice(word, p.origin); {
+	case err != nil && advice != "":
+		return "", fmt.Errorf("%w; %s", err, advice)
 	case err != nil:
 		return "", err
-	case endsInAt:
-		p.warn(fmt.Errorf(`%.64q is read as %s, as Azure and GoDaddy mean it; BIND would take the "@" for a label`, word, name))
+	case advice != "":
+		return "", ambiguous("it would be read as %s; %s", name, advice)
 	case strings.Contains("."+word, ".@.") && !strings.Contains(word, `\.@`):
-		p.warn(fmt.Errorf(`%.64q is read as %s; "@" stands for the origin only at the end, with no dot after it`, word, name))
-	case octal+instance != "":
-		p.warn(fmt.Errorf("%.64q is read as %s; %s%s", word, name, octal, instance))
+		return "", ambiguous(`it would be read as %s; "@" stands for the origin only at the end, with no dot after it, and a label is written \@`, name)
+	case endsInAt:
+		return name, nil
 	}
-	return name, nil
+	return p.undouble(word, name), nil
+}
+
+// undouble reads a name such as "www.example.com", in the zone example.com, as if it had its final dot.
+func (p *parser) undouble(word, name string) string {
+	if strings.HasSuffix(word, ".") || !strings.Contains(word, ".") || p.origin == "." || p.out.zone == "." {
+		return name
+	}
+	meant := strings.TrimSuffix(name, p.origin)
+	if !within(meant, p.out.zone) {
+		return name
+	}
+	p.warn(fmt.Errorf("%.64q has no final dot, and is read as if it had; BIND would read %s", word, name))
+	return meant
 }
 
 func (p *parser) ownerName(word string, t uint16) (string, error) {
@@ -49,33 +74,45 @@ func (p *parser) ownerName(word string, t uint16) (string, error) {
 		}
 	}
 	name, err := p.readName(word)
-	if err != nil {
-		return "", fmt.Errorf("bad owner name %.64q: %w", word, err)
-	}
-	if name == word {
+	if err == nil && name == word {
 		return strings.Clone(name), nil // or the set would keep its whole line alive
 	}
-	p.checkDoubled(word, name)
-	// In other zones, such as block lists, names do look like addresses.
-	isBelowIPv4 := strings.HasSuffix(p.origin, ".in-addr.arpa.")
-	if strings.Contains(word, "://") || isBelowIPv4 && isAddress(word) {
-		p.warn(notANameWarning(word, name))
+	if err == nil && !p.options.Literal && p.isNoOwnerName(word) {
+		err = notANameError(name)
+	}
+	if err != nil {
+		return "", fmt.Errorf("bad owner name %.64q: %w", word, err)
 	}
 	return name, nil
 }
 
+// isNoOwnerName looks for addresses only in reverse zones. In others, such as block lists,
+// names do look like addresses, and so do four nibbles below ip6.arpa.
+func (p *parser) isNoOwnerName(word string) bool {
+	isBelowIPv4, isBelowIPv6 := strings.HasSuffix(p.origin, ".in-addr.arpa."), within(p.origin, "ip6.arpa.")
+	return strings.Contains(word, "://") || isBelowIPv4 && isAddress(word) || isBelowIPv6 && strings.Contains(word, ":")
+}
+
 func (p *parser) nameInValue(word string, t uint16) (string, error) {
 	name, err := p.readName(word)
-	if err != nil {
-		return "", err
+	if err != nil || p.options.Literal || !hasTarget(t) {
+		return name, err
 	}
-	switch t {
-	case dns.TypeCNAME, dns.TypeDNAME, dns.TypeNS, dns.TypePTR, dns.TypeMX, dns.TypeHTTPS, dns.TypeSVCB, dns.TypeSRV:
-		if isAddressOrURL(word) || p.origin != "." && endsInTopLevel(word) {
-			p.out.suspects = append(p.out.suspects, suspect{p.at, word, name})
-		}
+	// The origin has added no label under "$ORIGIN .", or to a name that was read with its final dot.
+	isAsTyped := strings.Count(name, ".") <= strings.Count(word, ".")+1
+	if isAddressOrURL(word) || !isAsTyped && endsInTopLevel(word) {
+		p.out.suspects = append(p.out.suspects, suspect{p.at, word, name})
 	}
 	return name, nil
+}
+
+// hasTarget reports the types whose names lead to a host, which may be in any zone.
+func hasTarget(t uint16) bool {
+	switch t {
+	case dns.TypeCNAME, dns.TypeDNAME, dns.TypeNS, dns.TypePTR, dns.TypeMX, dns.TypeHTTPS, dns.TypeSVCB, dns.TypeSRV:
+		return true
+	}
+	return false
 }
 
 // cutOriginLabel takes an unescaped last label "@" off a name.
@@ -88,17 +125,6 @@ func cutOriginLabel(word string) (relative string, found bool) {
 	return relative, true
 }
 
-// checkDoubled warns of an owner or origin such as "www.example.com" in the
-// zone example.com.
-func (p *parser) checkDoubled(word, name string) {
-	if strings.HasSuffix(word, ".") || !strings.Contains(word, ".") || p.origin == "." {
-		return
-	}
-	if relative := strings.TrimSuffix(name, p.origin); within(relative, p.out.zone) {
-		p.warn(noDotWarning(word, name))
-	}
-}
-
 // A suspect is a target that looks like a mistake. It is cleared if the files turn
 // out to have records at the name that it was read as.
 type suspect struct {
@@ -106,19 +132,16 @@ type suspect struct {
 	word, name string
 }
 
-func (s suspect) warning() error {
+func (s suspect) fault() error {
 	if isAddressOrURL(s.word) {
-		return notANameWarning(s.word, s.name)
+		return withoutSecrets(fmt.Errorf("bad target %.64q: %w", s.word, notANameError(s.name)), s.word)
 	}
-	return noDotWarning(s.word, s.name)
+	return ambiguous("%.64q has no final dot, so it would be read as %s, which has no records: "+
+		"add the dot, or write that name in full", s.word, s.name)
 }
 
-func noDotWarning(word, name string) error {
-	return fmt.Errorf("%.64q has no final dot, so it is read as %s", word, name)
-}
-
-func notANameWarning(word, name string) error {
-	return fmt.Errorf("%.64q looks like an address or a URL, but only a name can stand here, so it is read as %s", word, name)
+func notANameError(name string) error {
+	return ambiguous("it looks like an address or a URL, but only a name can stand here, so it would be read as %s: give the name that is meant", name)
 }
 
 // endsInTopLevel reports a name with dots whose last label could be a top-level domain.
@@ -192,13 +215,17 @@ func instanceAdvice(word, origin string) string {
 	if match == nil || !strings.ContainsFunc(match[1], isRaw) {
 		return ""
 	}
+	return fmt.Sprintf("UTF-8 becomes Punycode, which DNS-SD does not use, so to keep the bytes write the instance as %.300s", escapeBytes(match[1]))
+}
+
+func escapeBytes(text string) string {
 	var escaped []byte
-	for _, c := range []byte(match[1]) {
+	for _, c := range []byte(text) {
 		if c <= ' ' || c > '~' {
 			escaped = dnsname.AppendEscape(bytes.TrimSuffix(escaped, []byte(`\`)), c)
 		} else {
 			escaped = append(escaped, c)
 		}
 	}
-	return fmt.Sprintf("UTF-8 becomes Punycode, which DNS-SD does not use, so to keep the bytes write the instance as %.300s", escaped)
+	return string(escaped)
 }

@@ -1,6 +1,7 @@
 package zonefile
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ type parser struct {
 	file       File
 	size       meter
 	dig        digCheck
+	export     exportCheck
 	cloudflare cloudflareCheck
 	includes   includes
 
@@ -52,7 +54,7 @@ type place struct {
 func newParser(out *collector, o Options, f File) *parser {
 	p := &parser{
 		out: out, options: o, file: f, size: meter{limit: o.MaxFileSize},
-		place: place{at: out.addFile(f.Name), origin: out.zone}, ttl: o.DefaultTTL,
+		place: place{at: out.addFile(f.Name), origin: out.zone}, ttl: cmp.Or(o.DefaultTTL, newSetTTL),
 	}
 	p.nameReader = p.nameInValue
 	return p
@@ -65,31 +67,46 @@ func (p *parser) run() {
 	}
 	records, faults := p.out.reserved, len(p.out.errors)
 	p.readLines(p.file.Reader)
-	if err := p.dig.end(); err != nil {
+	if err := cmp.Or(p.dig.end(), p.export.end()); err != nil {
 		p.out.fail(p.at, err)
 	}
 	p.cloudflare.end(p.out)
-	// A failed export leaves such a file, and it looks like an empty zone.
 	if p.out.reserved == records && len(p.out.errors) == faults {
-		p.out.warn(p.at, errors.New("the file has no records"))
+		p.noteEmpty()
 	}
 }
 
-func (p *parser) readLines(r io.Reader) {
+func (p *parser) noteEmpty() {
+	if p.options.AllowEmpty {
+		p.out.warn(p.at, ErrNoRecords)
+	} else {
+		p.out.fail(p.at, ErrNoRecords)
+	}
+}
+
+func (p *parser) warn(err error) {
+	if !p.isMuted {
+		p.out.warn(p.at, err)
+	}
+}
+
+// readLines reports whether r has anything but comments.
+func (p *parser) readLines(r io.Reader) (hasEntries bool) {
 	if err := p.size.precheck(r); err != nil {
 		p.out.fail(p.at, err)
 	}
-	lex := newLexer(meteredReader{r, &p.size}, p.options.MaxLineLength, p.comment)
+	lex := newLexer(meteredReader{r, &p.size}, p.options.MaxLineLength, p.straighten, p.comment)
 	for !p.out.stopped {
 		e, ok := lex.next()
 		if !ok {
-			return
+			return hasEntries
 		}
-		p.at.line = e.line
+		p.at.line, hasEntries = e.line, true
 		if err := p.entry(e); err != nil {
-			p.out.fail(p.at, err)
+			p.out.fail(p.at, withoutSecrets(err, e.text))
 		}
 	}
+	return true
 }
 
 func (p *parser) entry(e entry) error {
@@ -127,8 +144,7 @@ func (p *parser) entry(e entry) error {
 	if err := p.record(p.owner, h, value); err != nil {
 		return err
 	}
-	p.checkText(h.typ, value, e.cut)
-	return nil
+	return p.checkText(h.typ, value, e.cut)
 }
 
 func (p *parser) directive(name, args string) error {
@@ -159,7 +175,6 @@ func (p *parser) setOrigin(word string) error {
 	if err != nil {
 		return fmt.Errorf("bad $ORIGIN %.64q: %w", word, err)
 	}
-	p.checkDoubled(word, origin)
 	p.origin = origin
 	return nil
 }
@@ -282,11 +297,13 @@ func (p *parser) record(owner string, h header, value string) (err error) {
 		p.ttl, p.ttlSource = min(minimum, maxTTL), fromDirective
 	}
 	if !h.hasTTL {
-		h.ttl = p.ttl
+		h.ttl, h.hasTTL = p.ttl, p.ttlSource != fromOptions || p.options.DefaultTTL != 0
 	}
 	if owner == "" { // already reported
 		return nil
 	}
-	p.cloudflare.record(p.at, h, value)
-	return p.out.add(p.at, key{owner, h.typ}, h.ttl, p.wire)
+	if !p.options.Literal {
+		h.ttl = p.cloudflare.record(p.at, owner == p.out.zone, h, value)
+	}
+	return p.out.add(p.at, owner, h, p.wire)
 }

@@ -20,6 +20,19 @@ const (
 // ErrLimit matches an error that is due to a limit in [Options], or on $INCLUDE.
 var ErrLimit = errors.New("limit exceeded")
 
+// ErrAmbiguous matches an error about a line that is valid, but that most likely does not say
+// what its author meant. [Options.Literal] takes such lines as they are.
+var ErrAmbiguous = errors.New("ambiguous")
+
+// ErrNoRecords is the fault of a file that has no records. See [Options.AllowEmpty].
+var ErrNoRecords = errors.New("the file has no records, as when the program that wrote it has failed")
+
+type ambiguousError struct{ error }
+
+func (ambiguousError) Is(target error) bool { return target == ErrAmbiguous }
+
+func ambiguous(format string, args ...any) error { return ambiguousError{fmt.Errorf(format, args...)} }
+
 var (
 	errNoZone  = errors.New("zonefile: no zone name")
 	errTooMany = errors.New("too many errors")
@@ -75,7 +88,7 @@ func (e *Error) Unwrap() []error {
 
 // A SkipError is the cause of a warning about a set that a file mentions and does not
 // state: one that an export left out, or of a type that only Windows has. The zone may
-// well have it, so a prune should leave its key out of scope.
+// well have it, so a prune against the file's sets spares it.
 type SkipError struct {
 	// Key is the key of the set.
 	Key changeset.Key

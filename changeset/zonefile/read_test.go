@@ -117,18 +117,10 @@ func TestFilesAsSaved(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	for _, tt := range []struct{ text, want, warning string }{
 		{"a 9 TXT x\na 7 TXT y\na 5 TXT z", `a.@ TXT 5 "x", "y", "z"`, "a:2: a.example.com. TXT has TTL 7 here and 9 at a:1"},
-		{"\nsub NS ns1.example.net", "sub.@ NS 3600 ns1.example.net.@", `a:2: "ns1.example.net" has no final dot`},
-		{"a SRV 1 2 3 b.io", "a.@ SRV 3600 1 2 3 b.io.@", `a:1: "b.io" has no final dot`},
-		{"$GENERATE 1-2 a PTR b$.io", "a.@ PTR 3600 b1.io.@, b2.io.@", `a:1: "b1.io" has no final dot`},
-		{"Example.com TXT x", `@@ TXT 3600 "x"`, "read as example.com.example.com."},
-		{"$ORIGIN example.com\na TXT x", `a.@@ TXT 3600 "x"`, "a:1: \"example.com\" has no final dot"},
-		{"a TXT v=DKIM1; k=rsa", `a.@ TXT 3600 "v=DKIM1"`, "unquoted ';'"},
 		{"", "", "a:1: the file has no records"},
 		{"; only a comment\n\n \t\n", "", "a:1: the file has no records"},
-		{"a TXT \xe9", `a.@ TXT 3600 "\233"`, "not valid UTF-8"},
-		{"a TXT “x", `a.@ TXT 3600 "\226\128\156x"`, "curly quotes"},
 	} {
-		sets, warnings, err := read(nil, tt.text)
+		sets, warnings, err := read(&zonefile.Options{AllowEmpty: true}, tt.text)
 		require.NoError(t, err, tt.text)
 		assert.Equal(t, tt.want, brief(sets))
 		require.Len(t, warnings, 1, tt.text)
@@ -139,6 +131,8 @@ func TestWarnings(t *testing.T) {
 var faulty = []struct{ text, want string }{
 	{"\r\n\r\na A 192.0.2.256", `a:3: A record: bad address "192.0.2.256": want an IPv4 address`},
 	{"a A", "a:1: A record: empty value"},
+	{"", "a:1: the file has no records"},
+	{"; only a comment\n$TTL 60\n", "a:2: the file has no records"},
 	{"a 60 IN", "a:1: missing record type"},
 	{"a CH TXT x", `a:1: class "CH" is not supported`},
 	{"a BOGUS x", `a:1: unknown record type "BOGUS"`},
@@ -216,7 +210,7 @@ func TestProblemsAreCapped(t *testing.T) {
 	assert.Len(t, list.Problems, 20)
 	assert.True(t, list.More)
 
-	_, warnings, err := read(nil, strings.Repeat("a NS b.net\n", 500))
+	_, warnings, err := read(nil, strings.Repeat("a NS b.example.com\n", 500))
 	require.NoError(t, err)
 	require.Len(t, warnings, 101)
 	assert.Contains(t, warnings[100].String(), "400 more")

@@ -10,10 +10,12 @@ type key struct {
 // A draft is a set whose records are still arriving.
 type draft struct {
 	key
-	at    position // of its first record
-	last  int      // index of its latest value
-	ttl   uint32
-	mixed bool // its TTLs differ, and a warning has said so
+	at   position // of its first record
+	last int      // index of its latest value
+	ttl  uint32
+	// hasTTL says that a record has stated one.
+	hasTTL bool
+	mixed  bool // its TTLs differ, and a warning has said so
 }
 
 const pageSize = 256

@@ -13,11 +13,13 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/internal/dnsname"
+	"github.com/dnsbatch/dnsbatch/changeset/internal/rdata"
 )
 
 // Write prints sets as a zone file that [Read] reads back unchanged: the SOA
 // first, then by name and type, with an absolute name and a TTL on every line.
-// A name server loads the file if sets has the zone's SOA and NS.
+// A name server loads the file if sets has the zone's SOA and NS. Its first and last
+// lines are comments, by which Read can tell if it was cut short.
 //
 // A zone file cannot hold a set that has a set identifier or attributes, that
 // did not parse when it was observed, or that is outside zone. Write then
@@ -34,17 +36,38 @@ func Write(w io.Writer, zone changeset.Name, sets []changeset.RRSet) error {
 		return err
 	}
 	out := bufio.NewWriter(w) // keeps the first error for Flush
-	fmt.Fprintf(out, "$ORIGIN %s\n", zone)
+	fmt.Fprintf(out, "%s\n$ORIGIN %s\n", exportStart, zone)
 	for _, set := range sets {
 		owner, ttls := set.Key().Name.String(), ttlsOf(set)
 		if startsForeignComment([]byte(owner)) {
 			owner = `\` + owner
 		}
-		for i, value := range set.Values() {
+		for i, value := range valuesOf(set) {
 			fmt.Fprintf(out, "%s\t%d\tIN\t%s\t%s\n", owner, ttls[i], set.Key().Type, value)
 		}
 	}
+	fmt.Fprintln(out, exportEnd)
 	return out.Flush()
+}
+
+// valuesOf gives a target that looks like a mistake in the form of RFC 3597, which has only one
+// meaning. The zone has it, so it must read back.
+func valuesOf(set changeset.RRSet) []string {
+	values, t := set.Values(), uint16(set.Key().Type)
+	if !hasTarget(t) {
+		return values
+	}
+	for i, wire := range slices.Collect(set.RData()) {
+		isSuspect := false
+		_, _ = rdata.ParseWith(nil, t, values[i], ".", func(word string, _ uint16) (string, error) { // it was printed from wire
+			isSuspect = isSuspect || isAddressOrURL(word)
+			return word, nil
+		})
+		if isSuspect {
+			values[i] = fmt.Sprintf(`\# %d %x ; %s`, len(wire), wire, values[i])
+		}
+	}
+	return values
 }
 
 // ttlsOf returns the TTL of each value. The signatures at a name are one set, with the
@@ -112,6 +135,10 @@ func checkSet(zone changeset.Name, set changeset.RRSet) error {
 		return errors.New("it has no values")
 	case set.TTL() > maxTTL:
 		return fmt.Errorf("its TTL is over %d", maxTTL)
+	}
+	if t := uint16(k.Type); t == dns.TypeKEY || t == dns.TypeDNSKEY {
+		_, err := changeset.FromSpec(set.Spec()) // which refuses a secret
+		return err
 	}
 	return checkStorable(uint16(k.Type))
 }

@@ -26,12 +26,14 @@ func TestWriteOrder(t *testing.T) {
 	sets, _, err := read(nil, "b 5 TXT y\nb TXT x\nz.a NS @\n@ NS b\n@ SOA . . 1 2 3 4 5")
 	require.NoError(t, err)
 	before := brief(sets)
-	assert.Equal(t, `$ORIGIN example.com.
+	assert.Equal(t, `; dnsbatch export: it is whole only if its end line follows
+$ORIGIN example.com.
 example.com.	5	IN	SOA	. . 1 2 3 4 5
 example.com.	5	IN	NS	b.example.com.
 z.a.example.com.	5	IN	NS	example.com.
 b.example.com.	5	IN	TXT	"x"
 b.example.com.	5	IN	TXT	"y"
+; end of dnsbatch export
 `, write(t, sets))
 	assert.Equal(t, before, brief(sets), "the caller's slice keeps its order")
 }
@@ -51,6 +53,7 @@ func TestWriteRefuses(t *testing.T) {
 		{changeset.Spec{Name: name, Type: changeset.A, Values: address, TTL: 1 << 31}, "TTL"},
 		{changeset.Spec{Name: "a..example.com", Type: changeset.A, Values: address}, "in a name"},
 		{changeset.Spec{Name: "example.net", Type: changeset.A, Values: address}, "outside the zone"},
+		{changeset.Spec{Name: name, Type: 25, Values: []string{"512 3 163 c2VjcmV0"}}, "TSIG secret"},
 		{good.Spec(), "given twice"},
 	} {
 		var out strings.Builder
@@ -80,6 +83,9 @@ func FuzzRead(f *testing.F) {
 	for _, tt := range refusedExports {
 		f.Add(tt.text)
 	}
+	for _, tt := range mistakes {
+		f.Add(tt.text)
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		sets, problems, err := read(&zonefile.Options{MaxRecords: 200}, text)
 		if err != nil {
@@ -92,7 +98,7 @@ func FuzzRead(f *testing.F) {
 			require.Positive(t, p.Line)
 			require.True(t, utf8.ValidString(p.String()) && !strings.ContainsFunc(p.String(), unicode.IsControl), "%q", p)
 		}
-		back, _, err := read(nil, write(t, sets))
+		back, _, err := read(&zonefile.Options{AllowEmpty: true}, write(t, sets))
 		require.NoError(t, err)
 		require.Len(t, back, len(sets))
 		for _, set := range sets {

@@ -18,8 +18,14 @@
 //
 // Each line is read as BIND reads it or is an error, with these conveniences:
 // names in raw UTF-8 become punycode, TXT strings are cut at 255 bytes, a set with
-// mixed TTLs gets the lowest, and the name "www.@" is www under the origin. A line
-// that is valid but looks like a mistake gets a warning.
+// mixed TTLs gets the lowest, and the name "www.@" is www under the origin.
+//
+// A line that is valid but looks like a mistake is read as it was meant, with a warning,
+// if it can mean only one thing: "www.example.com" without its final dot, say. Otherwise it
+// is refused with [ErrAmbiguous]. [Options.Literal] turns both off.
+//
+// The sets carry their file's [changeset.Gaps], so a prune against them spares what a zone
+// file cannot state.
 package zonefile
 
 // The zone parser of miekg/dns is not used. It takes a byte order mark into the
@@ -43,11 +49,26 @@ import (
 // maxTTL is the limit of RFC 2181.
 const maxTTL = math.MaxInt32
 
+// newSetTTL is for a set that has no TTL in its file, and none in the zone.
+const newSetTTL = 3600
+
 // Options adjusts reading. A nil pointer or a zero field means the default.
 type Options struct {
 	// DefaultTTL is for a record whose file gives it none: not on its line,
-	// by $TTL, on an earlier line or as the SOA's minimum. The default is 3600.
+	// by $TTL, on an earlier line or as the SOA's minimum. By default such a set keeps
+	// the TTL that it has in the zone, and a new one gets 3600.
 	DefaultTTL uint32
+
+	// Literal reads the lines that look like mistakes as BIND does.
+	Literal bool
+
+	// Exists, if not nil, reports whether a name that the files lack has records elsewhere. A
+	// target such as "ns.sub" is taken for relative only if the name that it makes has some.
+	Exists func(changeset.Name) bool
+
+	// AllowEmpty makes [ErrNoRecords] a warning. Leave it off before a prune, which would
+	// delete what the file should have had.
+	AllowEmpty bool
 
 	// MaxFileSize limits the bytes of one file, together with the files that it
 	// includes and the text that $GENERATE expands to. The default is 1 GiB.
@@ -73,7 +94,10 @@ func (o *Options) withDefaults() (Options, error) {
 		return Options{}, fmt.Errorf("zonefile: DefaultTTL is over %d", maxTTL)
 	}
 	return Options{
-		DefaultTTL:    cmp.Or(o.DefaultTTL, 3600),
+		DefaultTTL:    o.DefaultTTL,
+		Literal:       o.Literal,
+		Exists:        o.Exists,
+		AllowEmpty:    o.AllowEmpty,
 		MaxFileSize:   cmp.Or(o.MaxFileSize, 1<<30),
 		MaxLineLength: cmp.Or(o.MaxLineLength, 1<<20),
 		MaxRecords:    cmp.Or(o.MaxRecords, 10_000_000),
@@ -96,8 +120,8 @@ type File struct {
 // SOA, the apex NS and DNSSEC records are neither required nor left out.
 //
 // If the files have faults, the error is an [*Error] that lists them and there
-// are no sets. Warnings are about lines that were read, but perhaps not as
-// their author meant. After 100 of them, one more counts the rest. A warning
+// are no sets. Warnings are about lines that were read otherwise than
+// BIND reads them. After 100 of them, one more counts the rest. A warning
 // whose cause is a [*SkipError] is no fault of the file, and is always listed.
 func Read(zone changeset.Name, files []File, o *Options) (sets []changeset.RRSet, warnings []Problem, err error) {
 	options, err := o.withDefaults()
@@ -113,7 +137,7 @@ func Read(zone changeset.Name, files []File, o *Options) (sets []changeset.RRSet
 			newParser(c, options, f).run()
 		}
 	}
-	return c.finish()
+	return c.finish(options.Exists)
 }
 
 // ReadFile is [Read] for the one file at path. It refuses $INCLUDE.
