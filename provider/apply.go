@@ -62,16 +62,42 @@ type Progress struct {
 // cancelled or returns an error. The error is nil only if all were applied; it
 // matches each key's error with [errors.Is].
 //
+// A plan that was read from JSON may be old, so Apply first reads the zone and judges it again.
+// A key that no longer suits the zone fails with [ErrConflict].
+//
 // Concurrent calls share requests, and each keeps its own report. A call that is
 // cancelled leaves a request that it shares, which goes on for the others.
 func (c *Client) Apply(ctx context.Context, plan changeset.Changeset, o *ApplyOptions) (Report, error) {
 	return c.newRun(plan, o).apply(ctx)
 }
 
+// failOutdated judges a saved plan again. Credentials that may only write must rely on the
+// conditions of their writes.
+func (r *run) failOutdated(ctx context.Context) {
+	keys := r.plan.Needs()
+	if len(keys) == 0 {
+		return
+	}
+	current, err := r.client.readZoneOr(ctx, keys)
+	var outdated []changeset.Held
+	if err == nil {
+		outdated, err = r.plan.Outdated(current, r.client.Rules())
+	}
+	if err != nil && !isKind(err, ErrDenied) {
+		r.stopped = err
+	}
+	for _, h := range outdated {
+		if t := r.ledger.taskOf(h.Key); t != nil {
+			r.ledger.finish(t, Failed, t.because(h.Key, &Error{Kind: ErrConflict, Err: h.Err}))
+		}
+	}
+	r.tellDone()
+}
+
 // Check returns the error with which [Client.Apply] would refuse a plan that was
-// made for another zone. It makes no request.
+// made for another zone, or with a credential that may see another. It makes no request.
 func (c *Client) Check(plan changeset.Changeset) error {
-	switch id := c.info.Rules.ZoneID; {
+	switch id, credential := c.info.Rules.ZoneID, c.info.Rules.Credential; {
 	case c.backend == nil:
 		return errZeroClient
 	case plan.Zone().IsZero():
@@ -80,6 +106,9 @@ func (c *Client) Check(plan changeset.Changeset) error {
 		return fmt.Errorf("the plan is for the zone %s, not %s", plan.Zone(), c.Zone())
 	case plan.ZoneID() != "" && plan.ZoneID() != id:
 		return fmt.Errorf("the plan is for another zone named %s: %q, not %q", c.Zone(), plan.ZoneID(), id)
+	case plan.Credential() != "" && credential != "" && plan.Credential() != credential:
+		return fmt.Errorf("the plan was made with %q, and %q may reach another view of %s: "+
+			"use the same key, or name the view both when planning and when applying", plan.Credential(), credential, c.Zone())
 	}
 	return nil
 }

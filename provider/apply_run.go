@@ -15,6 +15,7 @@ import (
 // A run takes one plan through the queue. See queue.go for how the parts fit.
 type run struct {
 	client  *Client
+	plan    changeset.Changeset
 	options ApplyOptions
 	// read returns at least the live sets at keys.
 	read func(context.Context, []changeset.Key) (liveSets, error)
@@ -38,6 +39,7 @@ func (c *Client) newRun(plan changeset.Changeset, o *ApplyOptions) *run {
 	batches, tooLarge := c.split(plan)
 	r := &run{
 		client:  c,
+		plan:    plan,
 		options: *cmp.Or(o, &ApplyOptions{}),
 		ledger:  newLedger(batches, append(plan.Held(), tooLarge...)),
 		ticket:  &ticket{},
@@ -60,6 +62,7 @@ func (r *run) apply(ctx context.Context) (Report, error) {
 	r.tell(heldResults(r.ledger.held))
 	if notStarted == nil {
 		r.progress.announce(0)
+		r.failOutdated(ctx)
 		r.deliverAll(ctx)
 	}
 	r.ledger.close(r.stopped)

@@ -87,6 +87,11 @@ func (t *task) blame(refusal error) error {
 	if classified(cause) == nil {
 		cause = &Error{Kind: e.Kind, Err: cause}
 	}
+	return t.because(key, cause)
+}
+
+// because returns the error of all t's keys, when key is the one at fault.
+func (t *task) because(key changeset.Key, cause error) error {
 	if len(t.keys) > 1 {
 		return fmt.Errorf("in one group with %s: %w", key, cause)
 	}

@@ -16,7 +16,7 @@
 // # Which call
 //
 //   - [Client.Plan], if you know all the sets that you want.
-//   - [Client.PlanEdits], to change a few keys without listing the zone.
+//   - [Client.PlanEdits], to change a few keys.
 //   - [Client.AddValues] and [Client.RemoveValues], for a set that others use too.
 //   - [Client.Update], if the new set depends on the old.
 //   - [Client.PlanUndo], to take a plan back.

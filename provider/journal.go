@@ -15,11 +15,11 @@ import (
 const journalVersion = 1
 
 // A Journal is a plan and what became of it, which is all that [Client.PlanUndo] needs.
-// Every later release can read its JSON. Without results, that is just the saved plan.
+// Every later release can read its JSON. With nil results, that is just the saved plan.
 type Journal struct {
 	// Plan is what was given to [Client.Apply].
 	Plan changeset.Changeset
-	// Results are those of its report.
+	// Results are those of its report. While it is being applied, they are empty and not nil.
 	Results []Result
 }
 
@@ -52,10 +52,10 @@ func decodeStrictly[T journalJSON | resultJSON](data []byte, into *T) error {
 
 // MarshalJSON implements [json.Marshaler].
 func (j Journal) MarshalJSON() ([]byte, error) {
-	if len(j.Results) == 0 {
+	if j.Results == nil {
 		return j.Plan.MarshalJSON()
 	}
-	out := journalJSON{Version: journalVersion, Plan: j.Plan}
+	out := journalJSON{Version: journalVersion, Plan: j.Plan, Results: []storedResult{}}
 	for _, result := range j.Results {
 		out.Results = append(out.Results, storedResult{result})
 	}
@@ -80,7 +80,7 @@ func (j *Journal) UnmarshalJSON(data []byte) error {
 	if err := decodeStrictly(data, &in); err != nil {
 		return err
 	}
-	j.Plan = in.Plan
+	j.Plan, j.Results = in.Plan, []Result{}
 	for _, stored := range in.Results {
 		j.Results = append(j.Results, stored.Result)
 	}

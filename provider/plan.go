@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"time"
 
@@ -13,14 +14,60 @@ import (
 // Plan reads the zone and returns the changes that give it the desired sets,
 // as far as p allows. It writes nothing. Held keys are part of the plan, not
 // an error.
+//
+// A server that is behind its primary could make a change seem needless. Plan waits up to 30
+// seconds for it to catch up, and then fails.
 func (c *Client) Plan(ctx context.Context, desired []changeset.RRSet, p changeset.Policy) (changeset.Changeset, error) {
 	if err := c.checkPolicy(p); err != nil {
 		return changeset.Changeset{}, err
 	}
-	current, err := c.List(ctx)
-	if err != nil {
-		return changeset.Changeset{}, err
+	for attempt, start := 1, time.Now(); ; attempt++ {
+		listing, err := c.list(ctx, ListRequest{})
+		if err != nil {
+			return changeset.Changeset{}, err
+		}
+		plan, err := c.planOn(ctx, listing.Sets, desired, p)
+		if err != nil || !c.info.Confirms {
+			return plan, err
+		}
+		soa, unchanged := c.takenOnTrust(listing, desired, plan)
+		isBehind, err := c.isBehindAt(ctx, soa, unchanged)
+		if isBehind {
+			err = c.letCatchUp(ctx, attempt, start)
+		}
+		if err != nil {
+			return changeset.Changeset{}, fmt.Errorf("reading zone %s: %w", c.Zone(), err)
+		}
+		if !isBehind {
+			return plan, nil
+		}
 	}
+}
+
+// takenOnTrust returns a listing's SOA, and the desired keys' sets and markers that plan leaves
+// as they were listed. The conditions of its writes check the others.
+func (c *Client) takenOnTrust(listing Page, desired []changeset.RRSet, plan changeset.Changeset) (soa changeset.RRSet, unchanged []changeset.RRSet) {
+	isTrusted := make(map[changeset.Key]bool, min(len(desired), len(listing.Sets)))
+	for _, set := range desired {
+		isTrusted[set.Key()] = true
+	}
+	for _, change := range plan.Changes() {
+		delete(isTrusted, change.Key())
+	}
+	for _, set := range listing.Sets {
+		marker, isMarker := set.Marker()
+		switch key := set.Key(); {
+		case key.Type == changeset.SOA && key.Name == c.Zone():
+			soa = set
+		case isMarker && isTrusted[marker.Key], isTrusted[key] && (changeset.Policy{ApexNS: true}).CheckManaged(c.Zone(), set) == nil:
+			unchanged = append(unchanged, set)
+		}
+	}
+	return soa, unchanged
+}
+
+// planOn is given a listing.
+func (c *Client) planOn(ctx context.Context, current, desired []changeset.RRSet, p changeset.Policy) (changeset.Changeset, error) {
 	plan, err := c.Diff(current, desired, p)
 	if err != nil || c.listRequests.Load() == 1 {
 		return plan, err
@@ -67,9 +114,10 @@ func (c *Client) withRules(p changeset.Policy) changeset.Policy {
 	return p
 }
 
-// PlanEdits is [Client.Plan] for single edits. It reads only the names that
-// they concern, unless listing the zone is cheaper. Concurrent calls share their
-// reads, each of which starts after the call did.
+// PlanEdits is [Client.Plan] for single edits. It reads the names that they concern, and
+// lists the zone if that is cheaper or [changeset.Builder.NeedsZone]. A caller who may not list
+// the zone does without. Concurrent calls share their reads, each of which starts after the
+// call did.
 func (c *Client) PlanEdits(ctx context.Context, edits *changeset.Builder, p changeset.Policy) (changeset.Changeset, error) {
 	edits = cmp.Or(edits, &changeset.Builder{})
 	if err := c.checkPolicy(p); err != nil {
@@ -81,7 +129,7 @@ func (c *Client) PlanEdits(ctx context.Context, edits *changeset.Builder, p chan
 		s := plan.Summary()
 		return err != nil || s.Create+s.Update+s.Delete+s.Held >= edits.Len()
 	}
-	current, _, err := c.awaitConfirmed(ctx, edits.Needs(c.Zone(), p), toPlan, leavesNoneOut)
+	current, _, err := c.awaitConfirmed(c.lookupFor(ctx, edits, p), leavesNoneOut)
 	if err != nil {
 		return changeset.Changeset{}, err
 	}

@@ -78,16 +78,26 @@ func TestEditsReadTheCheaperWay(t *testing.T) {
 	r.memory.Put(hosts(100, "192.0.2.1")...)
 	r.plan(nil, changeset.Policy{}) // shows the client that the zone has 10 pages
 	// A listing of several pages is followed by one more look for markers.
-	for edited, reads := range map[int]int{0: 0, 3: 6, 50: 10 + 1} {
+	for name, c := range map[string]struct {
+		sets    []changeset.RRSet
+		reads   int
+		summary changeset.Summary
+	}{
+		"nothing":                     {},
+		"a few new sets":              {[]changeset.RRSet{a("x", "192.0.2.1"), a("y", "192.0.2.1"), a("z", "192.0.2.1")}, 6, changeset.Summary{Create: 3}},
+		"a few that are there":        {hosts(3, "192.0.2.1"), 6, changeset.Summary{}},
+		"a few that may have markers": {hosts(3, "192.0.2.2"), 6 + 10 + 1, changeset.Summary{Update: 3}},
+		"many":                        {hosts(50, "192.0.2.2"), 10 + 1, changeset.Summary{Update: 50}},
+	} {
 		edits := &changeset.Builder{}
-		for _, set := range hosts(edited, "192.0.2.2") {
+		for _, set := range c.sets {
 			edits.Upsert(set)
 		}
 		r.reads = 0
 		plan, err := r.PlanEdits(t.Context(), edits, changeset.Policy{})
 		require.NoError(t, err)
-		assert.Equal(t, changeset.Summary{Update: edited}, plan.Summary())
-		assert.Equal(t, reads, r.reads)
+		assert.Equal(t, c.summary, plan.Summary(), name)
+		assert.Equal(t, c.reads, r.reads, name)
 	}
 }
 

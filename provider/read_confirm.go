@@ -65,13 +65,12 @@ func (c *Client) hasState(ctx context.Context, s State) (bool, error) {
 //
 // A key that others keep changing is never confirmed, even on the primary. So an answer
 // that has changed since the last is taken as it is, if willDo says so.
-func (c *Client) awaitConfirmed(
-	ctx context.Context, keys []changeset.Key, p purpose, willDo func([]changeset.RRSet) bool,
-) (sets []changeset.RRSet, wave int64, err error) {
-	start := time.Now()
+func (c *Client) awaitConfirmed(asked lookup, willDo func([]changeset.RRSet) bool) (sets []changeset.RRSet, wave int64, err error) {
+	ctx, start := asked.ctx, time.Now()
 	var previous liveSets
 	for attempt := 1; ; attempt++ {
-		l := &lookup{ctx: ctx, keys: keys, purpose: p, needsConfirming: c.info.Confirms && p != toGet}
+		l := new(asked)
+		l.needsConfirming = c.info.Confirms && l.purpose != toGet
 		sets, err = c.await(l)
 		switch {
 		case ctx.Err() != nil && err != nil:
@@ -80,18 +79,62 @@ func (c *Client) awaitConfirmed(
 			return sets, l.wave, err
 		case l.standing == caughtUp:
 			// It is good only for callers who asked before the copy was found to be the latest.
-			sets, err = c.await(&lookup{ctx: ctx, keys: keys, purpose: p})
+			sets, err = c.await(&asked)
 			return sets, l.wave, err
 		case err == nil && previous != nil && !maps.EqualFunc(previous, byKey(sets), changeset.RRSet.Equal) && willDo(sets):
 			return sets, l.wave, nil
-		case attempt >= c.options.MaxBusyAttempts || time.Since(start) > maxCatchUp:
-			return nil, 0, errors.Join(fmt.Errorf("reading %s: %w", keys[0].Name, errBehind), err)
 		}
 		previous = byKey(sets)
-		if ended := backoff.Sleep(ctx, c.delay(attempt, nil)); ended != nil {
-			return nil, 0, interrupted(ended, errBehind)
+		if gaveUp := c.letCatchUp(ctx, attempt, start); gaveUp != nil {
+			return nil, 0, errors.Join(fmt.Errorf("reading %s: %w", asked.keys[0].Name, gaveUp), err)
 		}
 	}
+}
+
+// letCatchUp waits before the next read of a copy that is behind, unless it has had its time.
+func (c *Client) letCatchUp(ctx context.Context, attempt int, start time.Time) error {
+	if attempt >= c.options.MaxBusyAttempts || time.Since(start) > maxCatchUp {
+		return errBehind
+	}
+	if ended := backoff.Sleep(ctx, c.delay(attempt, nil)); ended != nil {
+		return interrupted(ended, errBehind)
+	}
+	return nil
+}
+
+// isBehindAt reports whether the primary lacks one of sets, which are from a listing with that
+// SOA. If it has the SOA, that does for them all. If not, that proves nothing: a server that
+// signs inline, or rewrites serials, never serves the SOA that it stores.
+func (c *Client) isBehindAt(ctx context.Context, soa changeset.RRSet, sets []changeset.RRSet) (bool, error) {
+	if len(sets) == 0 || soa.IsZero() {
+		return c.lacksAny(ctx, sets)
+	}
+	differs, err := c.lacksAny(ctx, []changeset.RRSet{soa})
+	if !differs {
+		return false, err
+	}
+	return c.lacksAny(ctx, sets)
+}
+
+// lacksAny takes a set that the primary cannot be asked about for one that it has.
+func (c *Client) lacksAny(ctx context.Context, sets []changeset.RRSet) (bool, error) {
+	confirmed, err := c.hasState(ctx, State{Sets: sets})
+	switch {
+	case isRefusedForGood(err) || isKind(err, ErrRejected) && len(sets) == 1:
+		return false, nil
+	case !isKind(err, ErrRejected):
+		return err == nil && !confirmed, err
+	}
+	half := len(sets) / 2
+	if lacks, firstErr := c.lacksAny(ctx, sets[:half]); lacks || firstErr != nil {
+		return lacks, firstErr
+	}
+	return c.lacksAny(ctx, sets[half:])
+}
+
+// isRefusedForGood reports a kind of request that this caller may not make, or this server does not take.
+func isRefusedForGood(err error) bool {
+	return (isKind(err, ErrDenied) || isKind(err, ErrUnusable)) && !mayPass(err)
 }
 
 // confirmLookups gives their standing to lookups that have been read.
@@ -123,7 +166,7 @@ func (c *Client) confirmLookups(ctx context.Context, lookups []*lookup) {
 func (c *Client) contradicted(ctx context.Context, lookups []*lookup) []*lookup {
 	confirmed, err := c.hasState(ctx, c.stateFoundBy(lookups))
 	switch {
-	case confirmed || isKind(err, ErrDenied) || isKind(err, ErrUnusable):
+	case confirmed || isRefusedForGood(err):
 		return nil // a caller who may not write may still plan
 	case err != nil && !isKind(err, ErrRejected):
 		for _, l := range lookups {

@@ -29,6 +29,11 @@ type lookup struct {
 	keys            []changeset.Key
 	purpose         purpose
 	needsConfirming bool
+	// edits, if not nil, are what it is read for, under policy. They may need more than its keys.
+	edits  *changeset.Builder
+	policy changeset.Policy
+	// wantsZone says that its keys will do only if the zone may not be listed.
+	wantsZone bool
 	// These are set once the lookup's wave has started.
 	party *party
 	wave  int64
@@ -61,7 +66,19 @@ type reader struct {
 
 // lookup returns at least the sets at the names of keys, of the keys' types.
 func (c *Client) lookup(ctx context.Context, keys []changeset.Key, p purpose) ([]changeset.RRSet, error) {
-	sets, _, err := c.awaitConfirmed(ctx, keys, p, func([]changeset.RRSet) bool { return true })
+	sets, _, err := c.awaitConfirmed(lookup{ctx: ctx, keys: keys, purpose: p}, func([]changeset.RRSet) bool { return true })
+	return sets, err
+}
+
+// lookupFor returns the lookup of what edits must be planned on.
+func (c *Client) lookupFor(ctx context.Context, edits *changeset.Builder, p changeset.Policy) lookup {
+	return lookup{ctx: ctx, keys: edits.Needs(c.Zone(), p), purpose: toPlan, edits: edits, policy: p}
+}
+
+// readZoneOr returns the whole zone or, to a caller who may not list it, the sets at keys. A
+// copy that is behind at those keys is not taken.
+func (c *Client) readZoneOr(ctx context.Context, keys []changeset.Key) ([]changeset.RRSet, error) {
+	sets, _, err := c.awaitConfirmed(lookup{ctx: ctx, keys: keys, purpose: toPlan, wantsZone: true}, func([]changeset.RRSet) bool { return false })
 	return sets, err
 }
 

@@ -21,7 +21,7 @@ func (c *Client) readWave(ctx context.Context, wave []*lookup, answer func(*look
 	var mu sync.Mutex
 	var needZone []*lookup
 	c.readByName(ctx, wave, func(l *lookup) {
-		if !c.zoneMayDo(l.err) {
+		if !c.zoneMayDo(l.err) && !c.lacksZone(l) {
 			answer(l) // after which it is no longer ours to look at
 			return
 		}
@@ -34,11 +34,19 @@ func (c *Client) readWave(ctx context.Context, wave []*lookup, answer func(*look
 	}
 }
 
+// lacksZone reports whether the names that were read for l show that they are not enough.
+func (c *Client) lacksZone(l *lookup) bool {
+	return l.err == nil && (l.wantsZone || l.edits != nil && l.edits.NeedsZone(c.Zone(), l.found.around(l.keys), l.policy))
+}
+
 // namesWillDo reports whether single reads can serve lookups, and are the cheaper way.
 func (c *Client) namesWillDo(lookups []*lookup) bool {
 	var keys []changeset.Key
 	avoidTransfer := false
 	for _, l := range lookups {
+		if l.wantsZone {
+			return false
+		}
 		keys = append(keys, l.keys...)
 		avoidTransfer = avoidTransfer || l.purpose != toReadBack
 	}
@@ -47,7 +55,7 @@ func (c *Client) namesWillDo(lookups []*lookup) bool {
 }
 
 // readZone serves lookups from a listing. Those that have an error could not be
-// read by name.
+// read by name, and those that have sets need more.
 func (c *Client) readZone(ctx context.Context, lookups []*lookup, answer func(*lookup)) {
 	sets, err := c.List(ctx)
 	if err != nil {
@@ -70,6 +78,12 @@ func (c *Client) readZone(ctx context.Context, lookups []*lookup, answer func(*l
 // doWithoutZone follows a listing that failed. A server that gives no transfers may
 // still answer queries, and a caller must not fail for having come in a crowd.
 func (c *Client) doWithoutZone(ctx context.Context, lookups []*lookup, listErr error, answer func(*lookup)) {
+	answerIfEnough := func(l *lookup) {
+		if !isRefusedForGood(listErr) && c.lacksZone(l) {
+			l.err = listErr
+		}
+		answer(l)
+	}
 	var untried []*lookup
 	for _, l := range lookups {
 		wholeName := slices.IndexFunc(l.keys, func(key changeset.Key) bool { return key.Type == 0 })
@@ -77,7 +91,10 @@ func (c *Client) doWithoutZone(ctx context.Context, lookups []*lookup, listErr e
 		case l.err != nil:
 			l.wasContradicted = isKind(l.err, ErrNeedsZone) && errors.Is(l.err, ErrConflict)
 			l.err = fmt.Errorf("%s: %w", l.err.Error(), listErr)
-		case !c.info.ByType || ctx.Err() != nil:
+		case l.found != nil:
+			answerIfEnough(l)
+			continue
+		case !c.info.ByType || ctx.Err() != nil || l.wantsZone && !isRefusedForGood(listErr):
 			l.err = listErr
 		case wholeName >= 0:
 			l.err = fmt.Errorf("%s: knowing every type at %s needs a zone transfer: %w", ErrNeedsZone.Error(), l.keys[wholeName].Name, listErr)
@@ -87,27 +104,25 @@ func (c *Client) doWithoutZone(ctx context.Context, lookups []*lookup, listErr e
 		}
 		answer(l)
 	}
-	c.readByName(ctx, untried, answer)
+	c.readByName(ctx, untried, answerIfEnough)
 }
 
-// addPointing gives each plan what a listing knows beyond its names: the aliases and
-// NS sets that point to them, and their markers under any parent. Giving every plan
-// the whole listing would cost a pass over the zone for each caller.
+// addPointing gives each plan what a listing knows beyond its names, such as the aliases and
+// NS sets that point to them, and their markers under any parent. Giving every edit the whole
+// listing would cost a pass over the zone for each caller.
 func (c *Client) addPointing(lookups []*lookup, listed []changeset.RRSet) {
-	if !slices.ContainsFunc(lookups, func(l *lookup) bool { return l.purpose == toPlan }) {
-		return
-	}
-	index := changeset.NewZoneIndex(c.Zone(), changeset.Policy{})
-	for _, set := range listed {
-		index.Update(changeset.RRSet{}, set)
-	}
-	for _, l := range lookups {
-		var names []changeset.Name
-		for _, key := range l.keys {
-			names = append(names, key.Name)
+	index := sync.OnceValue(func() *changeset.ZoneIndex {
+		x := changeset.NewZoneIndex(c.Zone(), changeset.Policy{})
+		for _, set := range listed {
+			x.Update(changeset.RRSet{}, set)
 		}
-		if l.purpose == toPlan {
-			l.pointing = index.Around(names, nil)
+		return x
+	})
+	for _, l := range lookups {
+		if l.edits != nil {
+			l.pointing = index().AroundEdits(l.edits, l.policy)
+		} else if l.wantsZone {
+			l.pointing = listed
 		}
 	}
 }

@@ -18,16 +18,7 @@ func (c *Client) PlanUndo(ctx context.Context, j Journal) (changeset.Changeset, 
 	if err != nil {
 		return changeset.Changeset{}, err
 	}
-	var current []changeset.RRSet
-	switch needs := undo.Needs(); {
-	case len(needs) == 0:
-	case c.info.Confirms:
-		// On a copy that is behind, the keys would seem to be back already.
-		current, _, err = c.awaitConfirmed(ctx, needs, toPlan, func([]changeset.RRSet) bool { return false })
-	default:
-		// Only a listing shows the aliases that someone has pointed at the keys since.
-		current, err = c.List(ctx)
-	}
+	current, err := c.readZoneOr(ctx, undo.Needs())
 	if err != nil {
 		return changeset.Changeset{}, err
 	}

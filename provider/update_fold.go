@@ -65,8 +65,8 @@ func (f *fold) readKey() *keyRead {
 		return nil // they have all left
 	}
 	// A removal needs all that an upsert does.
-	keys := new(changeset.Builder).RemoveKey(f.line.key).Needs(c.Zone(), f.line.policy())
-	sets, wave, err := c.awaitConfirmed(ctx, keys, toPlan, func([]changeset.RRSet) bool { return false })
+	removal := new(changeset.Builder).RemoveKey(f.line.key)
+	sets, wave, err := c.awaitConfirmed(c.lookupFor(ctx, removal, f.line.policy()), func([]changeset.RRSet) bool { return false })
 	if err != nil {
 		c.updates.finish(f.members, updateResult{err: err})
 		return nil

@@ -33,7 +33,7 @@ var (
 // parse reads zone-file text.
 func parse(t *testing.T, text string) []changeset.RRSet {
 	t.Helper()
-	sets, _, err := zonefile.Read(zone, []zonefile.File{{Name: "text", Reader: strings.NewReader("$TTL 300\n" + text)}}, nil)
+	sets, _, err := zonefile.Read(zone, []zonefile.File{{Name: "text", Reader: strings.NewReader("$TTL 300\n" + text)}}, &zonefile.Options{AllowEmpty: true})
 	require.NoError(t, err)
 	return sets
 }

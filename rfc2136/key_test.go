@@ -185,7 +185,7 @@ func TestServersAreTriedInOrder(t *testing.T) {
 	}
 	firstIsDown = true
 	open().converge("h A 192.0.2.1", force)
-	assert.Equal(t, []string{first.server.Addr(), second, second, second}, dialled)
+	assert.Equal(t, []string{first.server.Addr(), second, second, second, second}, dialled)
 
 	firstIsDown = false
 	s := open()

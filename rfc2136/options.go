@@ -114,8 +114,10 @@ func (o *Options) signatureSize() int {
 // credential is [changeset.Rules.Credential].
 func (o *Options) credential() string {
 	switch {
+	case o.View != "":
+		return "" // the zone's ID has the view, whichever key reaches it
 	case o.KeyFunc != nil:
-		return "" // its keys come and go
+		return "rotating keys"
 	case o.Key.isZero():
 		return o.Key.String()
 	}

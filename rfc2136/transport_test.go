@@ -97,7 +97,6 @@ func TestAPlanStaysInItsView(t *testing.T) {
 	require.NoError(t, err)
 	var plan changeset.Changeset
 	require.NoError(t, json.Unmarshal(saved, &plan))
-	assert.Equal(t, "test-key.", plan.Credential())
 
 	for _, view := range []string{"outside", ""} {
 		_, err = labelled(outside, view).apply(plan)
@@ -105,6 +104,8 @@ func TestAPlanStaysInItsView(t *testing.T) {
 	}
 	_, err = labelled(inside, "inside").apply(plan)
 	require.NoError(t, err)
+	_, err = labelled(outside, "").apply(labelled(inside, "").plan("other A 10.0.0.1", changeset.Policy{}))
+	require.ErrorContains(t, err, "may reach another view")
 	inside.requireZone("h A 10.0.0.1")
 	outside.requireZone("")
 }

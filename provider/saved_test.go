@@ -1,0 +1,106 @@
+package provider_test
+
+import (
+	"encoding/json"
+	"errors"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/providertest"
+)
+
+func reloaded(t *testing.T, plan changeset.Changeset) (saved changeset.Changeset) {
+	t.Helper()
+	data, err := json.Marshal(plan)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(data, &saved))
+	return saved
+}
+
+func aliasTo(name string, target changeset.RRSet) changeset.RRSet {
+	spec := changeset.Spec{Name: name + ".example.com", Type: changeset.A, Attrs: map[string]string{"alias": target.Key().Name.String()}}
+	return changeset.Observed(spec, changeset.Observation{DependsOn: []changeset.Key{target.Key()}})
+}
+
+func delegation(name, host string) changeset.RRSet {
+	return changeset.Must(changeset.New(name+".example.com", changeset.NS, 60, host))
+}
+
+func TestASavedPlanIsJudgedAgain(t *testing.T) {
+	old, stays, created := a("old", "192.0.2.1"), a("stays", "192.0.2.1"), a("new.sub", "192.0.2.1")
+	for name, c := range map[string]struct {
+		since func(*rig)
+		fails changeset.RRSet
+		says  string
+	}{
+		"nothing has changed": {since: func(*rig) {}},
+		"an owner has adopted it": {fails: old, says: "another owner", since: func(r *rig) {
+			_, err := r.sync([]changeset.RRSet{old}, changeset.Policy{Owner: "team", Adopt: true, MarkerParent: changeset.MustParseName("meta.example.com")})
+			require.NoError(t, err)
+		}},
+		"an alias points to it":  {fails: old, says: "is an alias to it", since: func(r *rig) { r.memory.Put(aliasTo("www", old)) }},
+		"it is a name server":    {fails: old, says: "name server", since: func(r *rig) { r.memory.Put(delegation("lab", "old.example.com")) }},
+		"its name was delegated": {fails: created, says: "delegated at", since: func(r *rig) { r.memory.Put(delegation("sub", "ns.example.net")) }},
+	} {
+		for _, overwrite := range []bool{false, true} {
+			r := newRig(t, nil, nil, nil)
+			r.memory.Put(old, stays)
+			plan := reloaded(t, r.plan([]changeset.RRSet{stays, created}, changeset.Policy{Prune: &changeset.Prune{}, Overwrite: overwrite}))
+			c.since(r)
+			report, err := r.Apply(t.Context(), plan, nil)
+			if c.fails.IsZero() {
+				require.NoError(t, err, name)
+				continue
+			}
+			require.ErrorIs(t, err, provider.ErrConflict, name)
+			require.ErrorContains(t, err, c.fails.Key().String()+" failed", name)
+			require.ErrorContains(t, err, c.says, name)
+			assert.Equal(t, "1 applied, 1 failed", statuses(report), name)
+		}
+	}
+}
+
+func TestEveryKindOfFreshSavedPlanApplies(t *testing.T) {
+	r := newRig(t, nil, nil, nil)
+	r.memory.Put(hosts(2, "192.0.2.1")...)
+	apply := func(plan changeset.Changeset, err error) {
+		require.NoError(t, err)
+		require.Positive(t, plan.Len())
+		_, err = r.Apply(t.Context(), reloaded(t, plan), nil)
+		require.NoError(t, err, plan.String())
+	}
+	blue, green := changeset.Policy{Owner: "blue", Adopt: true}, changeset.Policy{Owner: "green", AdoptFrom: []string{"blue"}, Prune: &changeset.Prune{Force: true}}
+	apply(r.Plan(t.Context(), hosts(3, "192.0.2.1"), blue))
+	apply(r.Plan(t.Context(), hosts(3, "192.0.2.2"), blue))
+	apply(r.Plan(t.Context(), hosts(2, "192.0.2.2"), green))
+	r.memory.Delete(hosts(1, "192.0.2.2")[0].Key())
+	apply(r.Plan(t.Context(), hosts(1, "192.0.2.2"), green))
+	apply(r.PlanRelease(t.Context(), "green"))
+	apply(r.PlanPurge(t.Context(), "blue"))
+	assert.Equal(t, inOrder(hosts(1, "192.0.2.2")), inOrder(r.memory.Sets()))
+}
+
+func TestASavedPlanWhoseZoneCannotBeRead(t *testing.T) {
+	for kind, want := range map[error]string{provider.ErrUnavailable: "0 applied, 1 skipped", provider.ErrDenied: "1 applied"} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, nil, nil, nil)
+			plan := r.plan(hosts(1, "192.0.2.1"), changeset.Policy{})
+			r.onRead = func(int, provider.ListRequest) providertest.Fault { return fault(kind) }
+			report, err := r.Apply(t.Context(), reloaded(t, plan), nil)
+			assert.Equal(t, want, statuses(report))
+			assert.Equal(t, !errors.Is(kind, provider.ErrDenied), errors.Is(err, kind))
+		})
+	}
+}
+
+func TestAPlanThatWasNotSavedIsNotReadAgain(t *testing.T) {
+	r := newRig(t, nil, nil, nil)
+	_, err := r.sync(hosts(1, "192.0.2.1"), changeset.Policy{})
+	require.NoError(t, err)
+	assert.Equal(t, 1, r.reads)
+}
