@@ -30,11 +30,11 @@ type ChangeBatch struct {
 	Comment string
 }
 
-// Edits returns the batch for provider.Client.PlanEdits. Unlike the AWS CLI, a plan
-// splits it under the limits, so it is atomic only within each group of keys. A change
-// whose result is already there is no error.
+// Edits returns the batch for provider.Client.PlanEdits. As on AWS, it lands whole or not at
+// all, if it fits one request. A larger one is split under the limits. A change whose result
+// is already there is no error.
 func (b ChangeBatch) Edits() *changeset.Builder {
-	edits := new(changeset.Builder)
+	edits := new(changeset.Builder).Atomic()
 	for _, set := range b.Delete {
 		edits.Remove(set)
 	}
@@ -54,6 +54,7 @@ func ReadChangeBatch(zone changeset.Name, file zonefile.File, o *zonefile.Option
 	if err := r.read(file, o, func() error { return r.readObject(changesField, r.readChange, r.readComment) }); err != nil {
 		return ChangeBatch{}, err
 	}
+	localiseAliases(r.batch.Create, r.batch.Upsert)
 	return r.batch, nil
 }
 

@@ -23,17 +23,17 @@ const (
 	maxJSONProblems = 20
 )
 
-// ErrOnePage is the warning of [ReadJSON] about a file that has only part of a zone.
-var ErrOnePage = errors.New("this is one page of a longer listing, so pruning would delete the sets of the others")
-
 // pagingFields are what the AWS CLI prints beside the sets.
 var pagingFields = []string{"IsTruncated", "MaxItems", "NextToken", "NextRecordName", "NextRecordType", "NextRecordIdentifier"}
 
 // ReadJSON reads the sets of zone from what "aws route53
 // list-resource-record-sets" prints, or from the bare list of sets that "--query
-// ResourceRecordSets" leaves, in UTF-8 or UTF-16. Of o, only MaxFileSize applies. It
-// warns with [ErrOnePage] if the listing was truncated, and refuses a change batch
-// with [ErrChangeBatch].
+// ResourceRecordSets" leaves, in UTF-8 or UTF-16. Of o, only MaxFileSize and AllowEmpty
+// apply. It warns with [ErrOnePage] if the listing was truncated, and a prune against its
+// sets is then refused. It refuses a change batch with [ErrChangeBatch].
+//
+// An alias to a name that the file has loses its HostedZoneId, and so points into whichever
+// zone it is applied to. Route 53 takes no alias to a set of another hosted zone.
 //
 // An unknown field, a bad value or a name outside the zone is a fault. The
 // error is then a [*zonefile.Error] that lists them by line, and there are no sets.
@@ -42,7 +42,35 @@ func ReadJSON(zone changeset.Name, file zonefile.File, o *zonefile.Options) (set
 	if err = r.read(file, o, r.readListing); err != nil {
 		return nil, nil, err
 	}
+	if len(r.sets) == 0 {
+		empty := []zonefile.Problem{r.problem(0, zonefile.ErrNoRecords)}
+		if o == nil || !o.AllowEmpty {
+			return nil, nil, &zonefile.Error{Problems: empty}
+		}
+		return nil, empty, nil
+	}
+	localiseAliases(r.sets)
+	r.attachGaps()
 	return r.sets, r.warnings, nil
+}
+
+// localiseAliases is for a file that may come from another hosted zone.
+func localiseAliases(lists ...[]changeset.RRSet) {
+	names := map[changeset.Name]bool{}
+	for _, set := range slices.Concat(lists...) {
+		names[set.Key().Name] = true
+	}
+	for _, sets := range lists {
+		for i, set := range sets {
+			attrs := set.Attrs()
+			if target, err := parseName(attrs[attrAliasName]); err != nil || !names[target] || attrs[attrAliasZone] == "" {
+				continue
+			}
+			spec := set.Spec()
+			delete(spec.Attrs, attrAliasZone)
+			sets[i] = changeset.Observed(spec, set.Observation())
+		}
+	}
 }
 
 type jsonReader struct {
@@ -51,6 +79,7 @@ type jsonReader struct {
 	data     []byte
 	decoder  *json.Decoder
 	sets     []changeset.RRSet
+	isBare   bool // the file is only the list, without the fields that say whether it goes on
 	warnings []zonefile.Problem
 	faults   zonefile.Error
 }
@@ -178,7 +207,8 @@ func (r *jsonReader) readList(form string, readItem func(raw []byte) error) erro
 }
 
 func (r *jsonReader) readListing() error {
-	if bytes.HasPrefix(bytes.TrimSpace(r.data), []byte("[")) {
+	r.isBare = bytes.HasPrefix(bytes.TrimSpace(r.data), []byte("["))
+	if r.isBare {
 		return r.readList(setsField, r.readSet)
 	}
 	return r.readObject(setsField, r.readSet, r.readPagingField)

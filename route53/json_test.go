@@ -2,6 +2,7 @@ package route53_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -81,6 +82,7 @@ func setJSON(name, address string) string {
 
 // batchJSON takes changes such as "CREATE www 192.0.2.1", and puts the first on line 2.
 func batchJSON(changes ...string) string {
+	changes = slices.Clone(changes)
 	for i, change := range changes {
 		words := strings.Fields(change)
 		changes[i] = fmt.Sprintf(`{"Action": %q, "ResourceRecordSet": %s}`, words[0], setJSON(words[1], words[2]))
@@ -99,15 +101,14 @@ func TestReadJSONTakesABareList(t *testing.T) {
 func TestAChangeBatchIsSplitAndCanBeRepeated(t *testing.T) {
 	h := newHosted(t)
 	first := []string{"CREATE swapped 192.0.2.1", "CREATE gone 192.0.2.1", "CREATE taken 192.0.2.1", "CREATE other 192.0.2.1"}
-	second := []string{
-		"DELETE swapped 192.0.2.1", "CREATE swapped 192.0.2.2", "DELETE gone 192.0.2.1", "CREATE taken 192.0.2.2", "DELETE other 192.0.2.2",
-	}
+	second := []string{"DELETE swapped 192.0.2.1", "CREATE swapped 192.0.2.2", "DELETE gone 192.0.2.1"}
 	for i := range 1200 {
 		second = append(second, fmt.Sprintf("UPSERT h%d 192.0.2.1", i))
 	}
 	repeated := batchJSON(second...)
 	for _, run := range [][2]string{
-		{batchJSON(first...), "4 applied, in 1 request"}, {repeated, "1202 applied, 2 held, in 2 requests"}, {repeated, "0 applied, 2 held, in 0 requests"},
+		{batchJSON(first...), "4 applied, in 1 request"}, {batchJSON(append(second, "CREATE taken 192.0.2.2", "DELETE other 192.0.2.2")...), "0 applied, 1204 held, in 0 requests"},
+		{repeated, "1202 applied, in 2 requests"}, {repeated, "0 applied, in 0 requests"},
 	} {
 		batch, err := route53.ReadChangeBatch(zone, jsonFile(run[0]), nil)
 		require.NoError(t, err)
@@ -151,16 +152,6 @@ func FuzzReadChangeBatch(f *testing.F) {
 			assert.True(t, change.Key().Name.Within(zone))
 		}
 	})
-}
-
-func TestAliasesToOtherZones(t *testing.T) {
-	alias := func(name, id, target string) changeset.RRSet {
-		return must(route53.Alias(name+".example.com", changeset.A, route53.AliasTarget{ZoneID: id, Name: target}))
-	}
-	copied := alias("copied", "ZOLD", "WWW.example.com")
-	sets := []changeset.RRSet{a("www"), copied, alias("ours", "ZNEW", "www.example.com"), alias("lb", "ZELB", "lb.example.net"), aliasTo("plain", "www")}
-	assert.Equal(t, []changeset.Key{copied.Key()}, route53.AliasesToOtherZones(sets, route53.Rules(&route53.Options{ZoneID: "ZNEW"})))
-	assert.Len(t, route53.AliasesToOtherZones(sets, route53.Rules(nil)), 2)
 }
 
 func TestParseZone(t *testing.T) {

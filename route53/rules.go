@@ -156,30 +156,3 @@ func Rules(o *Options) changeset.Rules {
 	options := cmp.Or(o, &Options{}).withDefaults()
 	return (&Backend{id: bareID(options.ZoneID), options: options}).Info().Rules
 }
-
-// AliasesToOtherZones returns the aliases among sets whose targets are among the sets too,
-// but which name a hosted zone other than that of rules. A listing that is copied from
-// another hosted zone has such aliases, and Route 53 refuses them. If rules has no
-// hosted zone, every zone that an alias names counts as another.
-func AliasesToOtherZones(sets []changeset.RRSet, rules changeset.Rules) []changeset.Key {
-	var elsewhere []changeset.RRSet
-	for _, set := range sets {
-		if id := set.Attrs()[attrAliasZone]; id != "" && zoneIDPrefix+id != rules.ZoneID {
-			elsewhere = append(elsewhere, set)
-		}
-	}
-	if len(elsewhere) == 0 {
-		return nil // most inputs have none, and are spared the map of every name
-	}
-	names := map[changeset.Name]bool{}
-	for _, set := range sets {
-		names[set.Key().Name] = true
-	}
-	var aliases []changeset.Key
-	for _, alias := range elsewhere {
-		if target, err := parseName(alias.Attrs()[attrAliasName]); err == nil && names[target] {
-			aliases = append(aliases, alias.Key())
-		}
-	}
-	return aliases
-}

@@ -63,13 +63,13 @@ func TestAnotherOwnersSiblingIsAConflict(t *testing.T) {
 	assert.Len(t, h.stored(), 2)
 }
 
-func TestAWeightChangesBesideAGuardedSibling(t *testing.T) {
+func TestTheGuardHoldsANewWeightAndNoRoutingSwap(t *testing.T) {
 	h := newHosted(t)
 	h.converge([]changeset.RRSet{routed(a("api"), "blue", route53.Weighted(1)), routed(a("api"), "green", route53.Weighted(1))}, force)
 	strict := changeset.Policy{Prune: &changeset.Prune{AllowedShare: -1, AllowedCount: -1}}
 
 	heavier := routed(a("api"), "blue", route53.Weighted(2))
-	assert.Equal(t, changeset.Summary{Update: 1, Held: 1}, h.plan([]changeset.RRSet{heavier}, strict).Summary())
+	assert.Equal(t, changeset.Summary{Held: 2}, h.plan([]changeset.RRSet{heavier}, strict).Summary())
 	assert.Equal(t, 1, h.converge([]changeset.RRSet{routed(a("api"), "blue", route53.Latency("us-east-1"))}, strict), "a routing swap is exempt from the guard")
 }
 
@@ -183,4 +183,14 @@ func (h *hosted) shrinkBatches(plan changeset.Changeset, extra int) {
 	var err error
 	h.Client, err = provider.NewClient(open(slices.Max(sizes)+extra), &provider.Limiter{}, nil)
 	require.NoError(h.t, err)
+}
+
+func TestAnEditKeepsAnAliasTargetInAZoneOfSeveralPages(t *testing.T) {
+	h := newHosted(t)
+	h.converge(append(each(700, a), a("target"), aliasTo("www", "target")), force)
+	require.ErrorIs(t, h.RemoveValues(t.Context(), a("target"), changeset.Policy{}, nil), changeset.ErrProtected)
+	plan, err := h.PlanEdits(t.Context(), new(changeset.Builder).RemoveKey(a("target").Key()), changeset.Policy{})
+	require.NoError(t, err)
+	assert.Equal(t, changeset.Summary{Held: 1}, plan.Summary())
+	require.NoError(t, h.RemoveValues(t.Context(), each(1, a)[0], changeset.Policy{}, nil))
 }
