@@ -14,8 +14,7 @@
 //
 // loses a-www, in the request that marks www as cluster-a's. The key api is held.
 //
-// An encrypted registry is not read. Its records look like any other text, so the keys
-// that they claim seem to have no owner.
+// An encrypted registry is not read. The keys that its records seem to be for are held.
 package txtregistry
 
 import (

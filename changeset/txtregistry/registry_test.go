@@ -60,18 +60,6 @@ func TestBadOptionsAreNamed(t *testing.T) {
 	require.ErrorContains(t, err, "New")
 }
 
-func TestGuessNeedsNoOptions(t *testing.T) {
-	zone := []changeset.RRSet{address("example.com"), address("web.example.com"), address("my-web.example.com")}
-	for label, host := range map[string]string{
-		"my-web": "my-web.", "a-my-web": "my-web.", "p-a-web": "web.", "p.a-web": "web.", "p-a.web": "web.", "txt.web": "web.",
-		"a-web-s": "web.", "a-web.s": "web.", "web-a": "web.", "p-a": "",
-	} {
-		guess := txtregistry.Guess(append(zone, record(label+".example.com", "blue")))
-		assert.Equal(t, map[changeset.Name]string{changeset.MustParseName(host + "example.com"): "blue"}, guess, label)
-	}
-	assert.Empty(t, txtregistry.Guess(append(zone, record("a-gone.example.com", "blue"))))
-}
-
 func FuzzClaims(f *testing.F) {
 	f.Add("p-%{record_type}.", "", "www.example.com", "p-a.www.example.com", "heritage=external-dns,external-dns/owner=blue")
 	f.Add("", ".s", "*.example.com", "a-any.s.example.com", `"heritage=external-dns"`)

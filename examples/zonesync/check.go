@@ -39,15 +39,12 @@ func (c command) planOffline(ctx context.Context) (plan changeset.Changeset, err
 	if err != nil {
 		return plan, err
 	}
-	for _, line := range aliasesToOtherZones(in, p.Rules) {
-		if c.where.ZoneID != "" {
-			c.ui.warning(line)
-		} else {
-			c.ui.note(line) // it may as well be this zone's
-		}
+	if c.skipsAllForScope(in) {
+		c.ui.warning(fmt.Sprintf("nothing in FILE is in --scope %s", c.scope))
 	}
 	if in.batch == nil {
-		return changeset.Diff(c.zone, nil, in.sets, p)
+		desired := in.desired(&p)
+		return changeset.Diff(c.zone, nil, desired, p)
 	}
 	p.Adopt = p.Owner != "" // the markers of those sets are not known
 	return in.batch.Edits().Diff(c.zone, assumedBy(in, p.Rules), p)

@@ -119,6 +119,9 @@ func (c *console) fail(err error) {
 			c.log(red, "error:", "too many errors")
 		}
 	}
+	if hint := hintForInput(err); hint != "" {
+		c.hint(hint)
+	}
 	if errors.As(err, new(usageError)) {
 		fmt.Fprintln(c.err, `Run "zonesync --help" for usage.`)
 	}

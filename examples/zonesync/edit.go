@@ -26,17 +26,23 @@ type editor struct {
 
 	results  map[changeset.Key]provider.Result
 	requests int
+	// saveErr is why some round's results are not in the journal.
+	saveErr error
 }
 
 // edit is add and remove. It plans, where [provider.Client.AddValues] would only write,
 // so that it can show the changes and send them in order.
 func (c command) edit(ctx context.Context) error {
-	edits, err := c.readRecords()
+	records := recordReader{command: c, unsure: map[changeset.Name]record{}}
+	edits, err := records.readAll()
 	if err = cmp.Or(err, c.checkStrict()); err != nil {
 		return err
 	}
 	client, err := c.connect(ctx)
 	if err != nil {
+		return err
+	}
+	if err = records.checkTargets(ctx, client, edits); err != nil {
 		return err
 	}
 	e := &editor{command: c, client: client, open: edits, results: map[changeset.Key]provider.Result{}}
@@ -61,7 +67,7 @@ func (c command) edit(ctx context.Context) error {
 		err = e.write(ctx, plan)
 	}
 	results := slices.SortedFunc(maps.Values(e.results), func(a, b provider.Result) int { return a.Key.Compare(b.Key) })
-	return c.conclude(ctx, provider.Report{Results: results, Requests: e.requests}, err)
+	return errors.Join(c.conclude(ctx, provider.Report{Results: results, Requests: e.requests}, err), e.saveErr)
 }
 
 // read reports whether any of the open keys has changed since the last read.
@@ -133,7 +139,9 @@ func (e *editor) addTo(edits *changeset.Builder, edit valueEdit, live changeset.
 		return err
 	case e.verb == verbRemove && next.Equal(live):
 		e.ui.note(fmt.Sprintf("%s has nothing of that to remove", edit.key))
-	case e.verb == verbAdd && next.TTL() != edit.values.TTL():
+	case e.verb == verbAdd && live.IsZero() && !next.HasTTL():
+		e.ui.note(fmt.Sprintf("%s: no TTL is given, so a new set gets %d", edit.key, next.TTL()))
+	case e.verb == verbAdd && edit.values.HasTTL() && next.TTL() != edit.values.TTL():
 		e.ui.note(fmt.Sprintf("%s keeps its TTL of %d", edit.key, next.TTL()))
 	}
 	switch {
@@ -153,6 +161,9 @@ func (e *editor) addTo(edits *changeset.Builder, edit valueEdit, live changeset.
 
 func (e *editor) write(ctx context.Context, plan changeset.Changeset) error {
 	report, err := e.submit(ctx, e.client, plan)
+	if !errors.Is(err, errNothingChanged) {
+		e.saveErr = errors.Join(e.saveErr, e.file.saveResults(plan, report))
+	}
 	e.requests += report.Requests
 	for _, edit := range e.open {
 		delete(e.results, edit.key)

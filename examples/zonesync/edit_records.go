@@ -1,13 +1,17 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
+	"github.com/dnsbatch/dnsbatch/provider"
 )
 
 // A valueEdit is all the RECORDs of one key.
@@ -20,8 +24,17 @@ type valueEdit struct {
 // wholeSet matches a RECORD with no value, and captures its name and its type.
 var wholeSet = regexp.MustCompile(`(?i)^(\S+)(?:\s+(?:\d\w*|IN)){0,2}\s+([a-z][\w-]*)(\s*)$`)
 
-// readRecords reads each RECORD by itself, so that none takes its name or TTL from another.
-func (c command) readRecords() ([]valueEdit, error) {
+// A record is one RECORD, and what messages call it.
+type record struct{ label, text string }
+
+type recordReader struct {
+	command
+	// unsure has the RECORDs with a target such as ns.sub, by the name that it is if it is relative.
+	unsure map[changeset.Name]record
+}
+
+// readAll reads each RECORD by itself, so that none takes its name or TTL from another.
+func (c recordReader) readAll() ([]valueEdit, error) {
 	var edits []valueEdit
 	var errs []error
 	position := map[changeset.Key]int{}
@@ -43,7 +56,7 @@ func (c command) readRecords() ([]valueEdit, error) {
 	return edits, errors.Join(errs...)
 }
 
-func (c command) readRecord(label, text string) (valueEdit, error) {
+func (c recordReader) readRecord(label, text string) (valueEdit, error) {
 	if len(strings.Fields(text)) < 2 {
 		return valueEdit{}, fmt.Errorf("%s is not a whole record: put each in quotes, as in 'www 300 A 192.0.2.1'", label)
 	}
@@ -64,8 +77,17 @@ func (c command) readRecord(label, text string) (valueEdit, error) {
 	return valueEdit{key: changeset.Key{Name: named.Key().Name, Type: recordType}}, err
 }
 
-func (c command) readLine(label, text string) (changeset.RRSet, error) {
-	sets, warnings, err := zonefile.Read(c.zone, []zonefile.File{{Name: label, Reader: strings.NewReader(text)}}, nil)
+func (r record) files() []zonefile.File {
+	return []zonefile.File{{Name: r.label, Reader: strings.NewReader(r.text)}}
+}
+
+func (c recordReader) readLine(label, text string) (changeset.RRSet, error) {
+	r, reading := record{label, text}, c.reading()
+	reading.Exists = func(name changeset.Name) bool {
+		c.unsure[name] = r
+		return true
+	}
+	sets, warnings, err := zonefile.Read(c.zone, r.files(), reading)
 	c.ui.warn(warnings)
 	if err != nil {
 		return changeset.RRSet{}, err
@@ -74,4 +96,29 @@ func (c command) readLine(label, text string) (changeset.RRSet, error) {
 		return changeset.RRSet{}, fmt.Errorf("%s must be one record", label)
 	}
 	return sets[0], nil
+}
+
+// checkTargets refuses a target that may lack its final dot, unless the zone or another RECORD
+// shows that it is relative.
+func (c recordReader) checkTargets(ctx context.Context, client *provider.Client, edits []valueEdit) error {
+	defer c.reads.start()()
+	var faults []error
+	for _, name := range slices.SortedFunc(maps.Keys(c.unsure), changeset.Name.Compare) {
+		exists := slices.ContainsFunc(edits, func(edit valueEdit) bool { return edit.key.Name == name })
+		for _, t := range []changeset.Type{changeset.A, changeset.AAAA, changeset.CNAME} {
+			if exists {
+				break
+			}
+			live, err := client.Get(ctx, changeset.Key{Name: name, Type: t})
+			if err != nil && !errors.Is(err, provider.ErrDenied) {
+				return err
+			}
+			exists = !live.IsZero() || err != nil // only glue is there and cannot be read without a transfer
+		}
+		if !exists {
+			_, _, err := zonefile.Read(c.zone, c.unsure[name].files(), c.reading())
+			faults = append(faults, err)
+		}
+	}
+	return errors.Join(faults...)
 }

@@ -20,7 +20,7 @@ func (c command) execute(ctx context.Context, client *provider.Client, plan chan
 	if errors.Is(err, errNothingChanged) {
 		return err
 	}
-	saveErr := c.save(provider.Journal{Plan: plan, Results: report.Results})
+	saveErr := c.file.saveResults(plan, report)
 	return errors.Join(c.conclude(ctx, report, err), saveErr)
 }
 
@@ -60,7 +60,7 @@ func (c command) announce(plan changeset.Changeset, estimate provider.Estimate) 
 	if err := c.ui.flush(); err != nil {
 		return err
 	}
-	return c.save(provider.Journal{Plan: plan})
+	return c.file.saveStart(plan)
 }
 
 // conclude shows a report, and returns what is wrong with it. Err is that of Apply.

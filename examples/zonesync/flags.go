@@ -36,8 +36,6 @@ type options struct {
 	verb string
 	// operands are the verb's FILEs, RECORDs or PLAN.
 	operands []string
-	// repeated has the flags that take one value, and were given several.
-	repeated []string
 
 	zoneText string
 	zone     changeset.Name
@@ -57,7 +55,8 @@ type options struct {
 
 	out, savedPlan                    string
 	json, detailedExitCode, wait, yes bool
-	strict, showsUndo                 bool
+	strict, literal, showsUndo        bool
+	noJournal                         bool
 	waitTimeout                       time.Duration
 	help, version                     bool
 }
@@ -76,6 +75,7 @@ func (o *options) flagSet() *pflag.FlagSet {
 	for name, value := range map[string]*bool{
 		"prune": &o.prune, "force": &o.force, "overwrite": &o.overwrite, "apex-ns": &o.apexNS,
 		"adopt": &o.adopt, "adopt-replaced": &o.adoptReplaced, "strict": &o.strict, "undo": &o.showsUndo,
+		"literal": &o.literal, "no-journal": &o.noJournal,
 		"json": &o.json, "detailed-exitcode": &o.detailedExitCode, "wait": &o.wait, "yes": &o.yes, "version": &o.version,
 	} {
 		fs.BoolVar(value, name, false, "")
@@ -144,18 +144,17 @@ func either(words []string) string {
 }
 
 func (o *options) setFlag(fs *pflag.FlagSet, flag *pflag.Flag, value string) error {
-	switch {
-	// An unset shell variable must not widen a run to the whole zone, nor
-	// swallow the next flag.
-	case value == "" || strings.HasPrefix(value, "--"):
+	// An unset shell variable must not widen a run to the whole zone, nor swallow the next flag.
+	if value == "" || strings.HasPrefix(value, "--") {
 		return fmt.Errorf("--%s needs a value", flag.Name)
-	// Here "the last one wins" could be mistaken for "all of them".
-	case flag.Changed && slices.Contains([]string{"scope", "owner", "view", "adopt-external-dns"}, flag.Name):
-		return fmt.Errorf("--%s can be given only once", flag.Name)
-	case flag.Changed && flag.Value.Type() != "bool" && flag.Value.Type() != "stringArray":
-		o.repeated = append(o.repeated, flag.Name)
 	}
+	wasGiven, earlier := flag.Changed, flag.Value.String()
 	err := fs.Set(flag.Name, value)
+	// "The last one wins" could be mistaken for "all of them". A script may override a pace or a switch.
+	mayRepeat := slices.Contains([]string{"bool", "stringArray", "duration", "float64"}, flag.Value.Type())
+	if err == nil && wasGiven && !mayRepeat && flag.Value.String() != earlier {
+		return fmt.Errorf("--%s can be given only once: drop one, or run once for each", flag.Name)
+	}
 	switch {
 	case err == nil:
 		return nil

@@ -42,15 +42,17 @@ func ruleFor(flag, verb string) rule {
 		return rule{verbs: slices.Concat(planning, editing, []string{verbPurge, verbRelease}), planning: true}
 	case "strict":
 		return rule{verbs: slices.Concat(planning, editing)}
+	case "literal":
+		return rule{verbs: slices.Concat(planning, editing), planning: true}
 	case "out":
-		return rule{verbs: []string{verbPlan, verbApply}}
+		return rule{verbs: append([]string{verbPlan}, writing...)}
 	case "detailed-exitcode":
 		return rule{verbs: []string{verbPlan}}
 	case "plan":
 		return rule{verbs: []string{verbApply}}
 	case "undo":
 		return rule{verbs: []string{verbShow}}
-	case "wait":
+	case "wait", "no-journal":
 		return rule{verbs: writing}
 	case "wait-timeout":
 		return rule{verbs: writing, needs: "wait"}
@@ -125,10 +127,14 @@ func (o *options) checkValues([]string) error {
 		return fmt.Errorf("--scope %s is outside the zone %s; give the full name", o.scope, o.zone)
 	case o.out == stdinName:
 		return errors.New("--out needs a file; --json prints the plan")
+	case o.out != "" && o.noJournal:
+		return errors.New("give --out or --no-journal, not both")
 	case actsOnOwner && o.owner == "":
 		return fmt.Errorf("%s needs --owner", o.verb)
 	case actsOnOwner && o.wait && !o.yes:
 		return errors.New("--wait needs --yes, as a preview changes nothing")
+	case actsOnOwner && o.out != "" && !o.yes:
+		return errors.New("--out needs --yes, as a preview changes nothing")
 	case o.zone.IsZero():
 		return nil
 	}

@@ -16,7 +16,7 @@ Usage: zonesync VERB TARGET [flags] ...
   apply FILE...      change it, asking no question; or: apply --plan PLAN
   add RECORD...      add values to sets: add '@ 300 TXT "verify=1"'
   remove RECORD...   remove values, or sets: remove 'www A 192.0.2.1' 'old A'
-  undo PLAN          take back an "apply --out PLAN"; --force if it was killed
+  undo JOURNAL       take back a run that wrote; --force if it was killed
   show PLAN          print a saved plan, or its --undo; it needs no TARGET
   export             print the live zone
   purge, release     with --yes, delete all that --owner has, or just markers
@@ -30,6 +30,7 @@ Flags for check, plan and apply (* for add and remove too):
   --scope NAME          manage only NAME and the names below it
   --overwrite           write even if a set has changed since it was read
   --apex-ns           * manage the NS set at the apex too
+  --literal           * read lines that look like mistakes as BIND does
   --strict            * stop at a warning, before anything is written
   --owner ID          * mark new sets as ID's, and change only ID's sets
   --adopt             * claim the unmarked sets that FILE has
@@ -39,7 +40,8 @@ Flags for check, plan and apply (* for add and remove too):
   --adopt-replaced      prune unmarked addresses and CNAMEs that are in the way
 
 Other flags:
-  --out PLAN            plan, apply: save the plan, and then its results
+  --out PLAN            save the plan here. A verb that writes adds the results,
+                        by default in $XDG_STATE_HOME/zonesync; or --no-journal
   --detailed-exitcode   plan: exit 2 if there are changes
   --wait                wait until the zone's servers, or each --secondary
                         HOST:PORT, have the changes; --wait-timeout is 10m
@@ -50,7 +52,7 @@ Exit status: 0 for success; 1 for any error, or any key held or failed.
 
 Examples:
   zonesync plan --zone example.com --provider route53 --prune example.com.zone
-  zonesync apply --zone example.com --provider rfc2136 --out undo.json \
+  zonesync apply --zone example.com --provider rfc2136 \
       --server ns1.example.com:53 --tsig-key update.key example.com.zone
 `
 

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -23,9 +25,10 @@ import (
 var update = flag.Bool("update", false, "rewrite the golden files")
 
 const (
-	sampleZone = "testdata/sample.zone"
-	sampleJSON = "testdata/sample.json"
-	zoneID     = "Z1EXAMPLE"
+	sampleZone   = "testdata/sample.zone"
+	sampleJSON   = "testdata/sample.json"
+	zoneID       = "Z1EXAMPLE"
+	argsVariable = "ZONESYNC_TEST_ARGS"
 )
 
 // TestMain keeps the developer's own settings out of reach.
@@ -35,7 +38,18 @@ func TestMain(m *testing.M) {
 			_ = os.Unsetenv(name)
 		}
 	}
+	if os.Getenv(argsVariable) != "" {
+		os.Exit(m.Run()) // it is a test's child, and has its parent's state folder
+	}
+	state, err := os.MkdirTemp("", "zonesync-state")
+	if err == nil {
+		err = os.Setenv("XDG_STATE_HOME", state)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
 	m.Run()
+	_ = os.RemoveAll(state)
 }
 
 type outcome struct {
@@ -145,9 +159,12 @@ func readFile(t *testing.T, path string) string {
 	return string(data)
 }
 
+var journalNote = regexp.MustCompile(`(note: the journal, for zonesync undo, is )(.*)`)
+
 func golden(t *testing.T, name, got string) {
 	t.Helper()
 	path := filepath.Join("testdata", name+".golden")
+	got = journalNote.ReplaceAllString(got, "${1}JOURNAL")
 	if *update {
 		require.NoError(t, os.WriteFile(path, []byte(got), 0o644))
 	}

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/route53"
 )
 
 // guardMessage returns what the delete guard said, if it held anything. Keys
@@ -56,6 +58,19 @@ func (c command) explain(undone []provider.Result) error {
 	return fmt.Errorf("%s (and %s)", briefly(example, guard), count(len(undone)-1, "more key"))
 }
 
+// hintForInput returns "" unless a flag would let through the input that err is about.
+func hintForInput(err error) string {
+	switch {
+	case errors.Is(err, zonefile.ErrAmbiguous):
+		return "if such lines are meant just as they stand, --literal reads them as BIND does"
+	case errors.Is(err, zonefile.ErrNoRecords):
+		return "leave the file out or, if it is meant to be empty, add --force"
+	case errors.Is(err, route53.ErrOnePage):
+		return "if the file is meant to be the whole zone, add --force"
+	}
+	return ""
+}
+
 // hintFor translates a cause into flags.
 func (c command) hintFor(r provider.Result) string {
 	switch {
@@ -77,6 +92,8 @@ func (c command) hintForHold(err error) string {
 		return "--prune allows deleting the sets in the way, and all others that FILE lacks"
 	case errors.Is(err, changeset.ErrNeedsAdoptReplaced):
 		return "--adopt-replaced, with --prune, replaces the unmarked sets that are in the way"
+	case errors.Is(err, changeset.ErrExternalDNS) && c.owner != "":
+		return "apply with --adopt-external-dns OWNER, and that tool's --txt-prefix or --txt-suffix, takes the sets out of its registry"
 	case errors.Is(err, changeset.ErrUnmarked):
 		return "--adopt takes over the sets that have no marker"
 	case isAnothers && c.owner != "":

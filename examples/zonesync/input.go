@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -22,8 +21,10 @@ type input struct {
 	// unstated has the keys of the sets that a file mentions, and none states.
 	unstated map[changeset.Key]bool
 
-	skipped  keysByReason
-	warnings []zonefile.Problem
+	// skippedSets are those that plans leave alone, and skipped has the reasons.
+	skippedSets []changeset.RRSet
+	skipped     keysByReason
+	warnings    []zonefile.Problem
 }
 
 // readFiles shows the warnings and notes, even if there are faults.
@@ -33,10 +34,7 @@ func (c command) readFiles(ctx context.Context) (input, error) {
 	if err != nil {
 		return in, err
 	}
-	onePage := slices.IndexFunc(in.warnings, func(w zonefile.Problem) bool { return errors.Is(w.Err, route53.ErrOnePage) })
 	switch {
-	case onePage >= 0 && c.prune && !c.force:
-		return in, fmt.Errorf("%s may lack sets; to prune against it all the same, add --force", in.warnings[onePage].File)
 	case in.batch != nil && len(c.operands) > 1:
 		return in, errors.New("a change batch cannot be mixed with other files: apply each by itself")
 	case in.batch != nil && c.prune:
@@ -70,7 +68,7 @@ func (o *options) readInput(stdin io.Reader) (input, error) {
 		case err != nil:
 			errs = append(errs, err)
 		case isJSON:
-			sets, err := in.readJSON(o.zone, file)
+			sets, err := in.readJSON(o, file)
 			sources, errs = append(sources, zonefile.Source{Name: name, Sets: sets}), append(errs, err)
 		default:
 			zoneFiles, zoneNames = append(zoneFiles, file), append(zoneNames, name)
@@ -78,7 +76,9 @@ func (o *options) readInput(stdin io.Reader) (input, error) {
 	}
 	anyJSON := sources != nil
 	if zoneFiles != nil {
-		sets, warnings, err := zonefile.Read(o.zone, zoneFiles, nil)
+		reading := o.reading()
+		reading.Exists = namesIn(sources)
+		sets, warnings, err := zonefile.Read(o.zone, zoneFiles, reading)
 		sources = append(sources, zonefile.Source{Name: strings.Join(zoneNames, " or "), Sets: sets})
 		in.warnings, errs = append(in.warnings, warnings...), append(errs, err)
 	}
@@ -93,17 +93,32 @@ func (o *options) readInput(stdin io.Reader) (input, error) {
 	return in, errors.Join(errs...)
 }
 
+// reading lets an empty file pass unless a prune would act on it.
+func (o *options) reading() *zonefile.Options {
+	return &zonefile.Options{Literal: o.literal, AllowEmpty: !o.prune || o.force}
+}
+
+func namesIn(sources []zonefile.Source) func(changeset.Name) bool {
+	names := map[changeset.Name]bool{}
+	for _, source := range sources {
+		for _, set := range source.Sets {
+			names[set.Key().Name] = true
+		}
+	}
+	return func(name changeset.Name) bool { return names[name] }
+}
+
 // readJSON returns the sets of a listing, or fills in the batch.
-func (in *input) readJSON(zone changeset.Name, file zonefile.File) ([]changeset.RRSet, error) {
+func (in *input) readJSON(o *options, file zonefile.File) ([]changeset.RRSet, error) {
 	var data bytes.Buffer
 	file.Reader = io.TeeReader(file.Reader, &data)
-	sets, warnings, err := route53.ReadJSON(zone, file, nil)
+	sets, warnings, err := route53.ReadJSON(o.zone, file, o.reading())
 	in.warnings = append(in.warnings, warnings...)
 	if !errors.Is(err, route53.ErrChangeBatch) {
 		return sets, err
 	}
 	file.Reader = &data
-	batch, err := route53.ReadChangeBatch(zone, file, nil)
+	batch, err := route53.ReadChangeBatch(o.zone, file, nil)
 	in.batch = &batch
 	return nil, err
 }
@@ -149,6 +164,7 @@ func (in *input) withoutSkipped(o *options, sets []changeset.RRSet) []changeset.
 		default:
 			return false
 		}
+		in.skippedSets = append(in.skippedSets, set)
 		return true
 	})
 }
@@ -174,10 +190,23 @@ func (in *input) findUnstated() {
 	}
 }
 
-// narrow keeps p from pruning the unstated sets.
-func (in *input) narrow(p changeset.Policy) changeset.Policy {
-	if inScope := p.Scope; len(in.unstated) > 0 {
-		p.Scope = func(key changeset.Key) bool { return !in.unstated[key] && (inScope == nil || inScope(key)) }
+// desired returns the sets to plan under p. The planner learns from them what their files cannot
+// say. So if all were skipped it gets those, and p is made to keep them as they are.
+func (in *input) desired(p *changeset.Policy) []changeset.RRSet {
+	if len(in.sets) > 0 {
+		return in.sets
 	}
-	return p
+	isSkipped := map[changeset.Key]bool{}
+	for _, set := range in.skippedSets {
+		isSkipped[set.Key()] = true
+	}
+	p.Keep = func(key changeset.Key) bool { return isSkipped[key] }
+	return in.skippedSets
+}
+
+// skipsAllForScope reports files that have sets, and none within --scope.
+func (o *options) skipsAllForScope(in input) bool {
+	isInScope := func(set changeset.RRSet) bool { return set.Key().Name.Within(o.scope) }
+	deletes := in.batch != nil && len(in.batch.Delete) > 0
+	return !o.scope.IsZero() && len(in.sets) == 0 && !deletes && len(in.skippedSets) > 0 && !slices.ContainsFunc(in.skippedSets, isInScope)
 }

@@ -74,9 +74,6 @@ func dispatch(ctx context.Context, args []string, ui *console) error {
 	if err != nil {
 		return usageError{err}
 	}
-	for _, flag := range o.repeated {
-		ui.warning(fmt.Sprintf("--%s is given more than once, and only the last counts", flag))
-	}
 	c := command{options: o, ui: ui, reads: &readMeter{ui: ui, zone: o.zone}}
 	switch {
 	case o.help:
@@ -96,10 +93,8 @@ func dispatch(ctx context.Context, args []string, ui *console) error {
 	if err != nil {
 		return err
 	}
-	if o.out != "" {
-		if err = checkPlanPath(o.out, append([]string{o.where.KeyFile, o.where.CAFile}, o.operands...)); err != nil {
-			return fmt.Errorf("--out %s: %w", o.out, err)
-		}
+	if c.file, err = o.newPlanFile(ui); err != nil {
+		return err
 	}
 	switch o.verb {
 	case verbPlan:

@@ -45,7 +45,7 @@ func TestGolden(t *testing.T) {
 		"plan":        {after, "plan --prune -", nil},
 		"plan-colour": {after, "plan --prune -", screen},
 		"plan-json":   {after, "plan --prune --json -", nil},
-		"guard":       {"", "plan --prune -", nil},
+		"guard":       {"new 60 A 192.0.2.1\n", "plan --prune -", nil},
 		"apply":       {after, "apply --prune -", nil},
 		"apply-json":  {after, "apply --prune --json -", nil},
 		"purge":       {"", "purge --owner them", nil},

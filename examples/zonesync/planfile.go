@@ -1,90 +1,174 @@
 package main
 
 import (
-	"context"
+	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
-	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
-	"github.com/dnsbatch/dnsbatch/examples/internal/target"
+	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
 )
 
-const maxPlanSize = 1 << 30
+const oldSuffix = ".old"
 
-// checkPlanPath finds, before any request, why a plan could not or must not be
-// saved at path.
-func checkPlanPath(path string, inputs []string) error {
-	if info, err := os.Stat(path); err == nil {
-		if !info.Mode().IsRegular() {
-			return errors.New("it is not a regular file")
-		}
-		for _, input := range inputs {
-			if other, err := os.Stat(input); err == nil && os.SameFile(info, other) {
-				return errors.New("it is also an input, which the plan would replace")
-			}
-		}
-	}
-	f, err := createBeside(followLinks(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Close(), os.Remove(f.Name()))
+// A planFile is where a run saves its plan and then its results. It never replaces the only
+// record of an old value.
+type planFile struct {
+	ui *console
+	// path is empty without --out, until a journal has been made in the state folder.
+	path string
+	// isOptional says that there is to be no file without --out.
+	isOptional bool
+	// earlier is what the file has from before the plan that is being applied.
+	earlier provider.Journal
 }
 
-// save does nothing without --out.
-func (c command) save(journal provider.Journal) error {
-	if c.out == "" {
-		return nil
+// newPlanFile finds, before any request, why a plan could not or must not be saved at --out.
+func (o *options) newPlanFile(ui *console) (*planFile, error) {
+	f := &planFile{ui: ui, path: o.out, isOptional: o.noJournal}
+	if o.out == "" {
+		return f, nil
 	}
-	err := c.keepWayBack(journal)
+	err := f.readEarlier(append([]string{o.where.KeyFile, o.where.CAFile}, o.operands...))
 	if err == nil {
-		err = replaceFile(c.out, "", journal)
+		var trial *os.File
+		if trial, err = createBeside(followLinks(o.out)); err == nil {
+			err = errors.Join(trial.Close(), os.Remove(trial.Name()))
+		}
 	}
 	if err != nil {
-		return fmt.Errorf("--out %s: %w", c.out, err)
+		return nil, fmt.Errorf("--out %s: %w", o.out, err)
+	}
+	return f, nil
+}
+
+func (f *planFile) readEarlier(inputs []string) error {
+	info, absent := os.Stat(f.path)
+	if absent != nil {
+		return nil //nolint:nilerr // creating a file there tells the cause
+	}
+	if !info.Mode().IsRegular() {
+		return errors.New("it is not a regular file")
+	}
+	for _, input := range inputs {
+		if other, err := os.Stat(input); err == nil && os.SameFile(info, other) {
+			return errors.New("it is also an input, which the plan would replace")
+		}
+	}
+	var err error
+	if f.earlier, err = readJournal(f.path, nil); err != nil && info.Size() > 0 {
+		return errors.New("it has something other than a plan, which would be lost; choose another file, or delete it")
 	}
 	return nil
 }
 
-// keepWayBack is for an apply that is run again and finds nothing to do. Its empty plan
-// must not be all that is left of the results of the first.
-func (c command) keepWayBack(next provider.Journal) error {
-	if c.verb != verbApply || next.Plan.Len() > 0 {
+// savePlan is for a plan that is only shown.
+func (f *planFile) savePlan(plan changeset.Changeset) error {
+	if f.path == "" {
 		return nil
 	}
-	earlier, unreadable := readJournal(c.out, nil)
-	if unreadable != nil || earlier.Plan.Len() == 0 || earlier.Results == nil {
-		return nil //nolint:nilerr // what is no journal is not worth keeping
-	}
-	c.ui.note(fmt.Sprintf("there is nothing to change; the results of the earlier apply are kept in %s.old", followLinks(c.out)))
-	return replaceFile(c.out, ".old", earlier)
+	return f.write(provider.Journal{Plan: plan}, f.earlier.Results != nil && mayHaveLanded(f.earlier))
 }
 
-// replaceFile works in one step, so that nobody can read half a plan. It writes to path
-// with the suffix, and with the permissions of path itself.
-func replaceFile(path, suffix string, journal provider.Journal) error {
+// saveStart comes before the first write, in case the run is killed.
+func (f *planFile) saveStart(plan changeset.Changeset) (err error) {
+	if f.path == "" {
+		if f.isOptional || plan.Len() == 0 {
+			return nil
+		}
+		if f.path, err = createJournal(plan.Zone()); err != nil {
+			return fmt.Errorf("there is nowhere to keep the journal that undo needs: %w; give --out FILE, or --no-journal to do without", err)
+		}
+		f.ui.note("the journal, for zonesync undo, is " + f.path)
+	}
+	// A plan without results may have been applied too, unless it is the one that is about to be.
+	isThisPlan := f.earlier.Results == nil && isSamePlan(f.earlier.Plan, plan)
+	return f.write(provider.Journal{Plan: plan, Results: []provider.Result{}}, mayHaveLanded(f.earlier) && !isThisPlan)
+}
+
+// saveResults keeps those of an earlier run of the same plan if this one has changed nothing. The
+// changes fail as conflicts the second time, and are still there to be taken back.
+func (f *planFile) saveResults(plan changeset.Changeset, report provider.Report) error {
+	if f.path == "" {
+		return nil
+	}
+	journal := provider.Journal{Plan: plan, Results: report.Results}
+	if len(f.earlier.Results) == 0 || mayHaveLanded(journal) || !mayHaveLanded(f.earlier) || !isSamePlan(f.earlier.Plan, plan) {
+		f.earlier = journal
+	}
+	return f.write(f.earlier, false)
+}
+
+func mayHaveLanded(j provider.Journal) bool {
+	return lacksResults(j) || slices.ContainsFunc(j.Results, func(r provider.Result) bool {
+		return r.Status == provider.Applied || r.Status == provider.Unknown
+	})
+}
+
+func isSamePlan(a, b changeset.Changeset) bool {
+	if a.Len() != b.Len() {
+		return false
+	}
+	first, firstErr := a.MarshalJSON()
+	second, secondErr := b.MarshalJSON()
+	return errors.Join(firstErr, secondErr) == nil && bytes.Equal(first, second)
+}
+
+// write works in one step, so that nobody can read half a plan.
+func (f *planFile) write(journal provider.Journal, keepsEarlier bool) error {
+	path := followLinks(f.path)
+	temporary, err := writeBeside(path, journal)
+	defer os.Remove(temporary) //nolint:errcheck // it is gone after the rename
+	if err == nil && keepsEarlier {
+		f.ui.note(fmt.Sprintf("what %s had from an earlier run is kept in %s", f.path, path+oldSuffix))
+		err = moveToOld(path)
+	}
+	if err == nil {
+		err = os.Rename(temporary, path)
+	}
+	if err != nil {
+		return fmt.Errorf("saving %s: %w", f.path, err)
+	}
+	return nil
+}
+
+// moveToOld gives what was there before the next free number, as in undo.json.old.1.
+func moveToOld(path string) error {
+	old := path + oldSuffix
+	free := old
+	for n := 1; exists(free); n++ {
+		free = fmt.Sprintf("%s.%d", old, n)
+	}
+	if free != old {
+		if err := os.Rename(old, free); err != nil {
+			return err
+		}
+	}
+	return os.Rename(path, old)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func writeBeside(path string, journal provider.Journal) (temporary string, err error) {
 	data, err := json.MarshalIndent(journal, "", "  ")
 	if err != nil {
-		return err
+		return "", err
 	}
-	path = followLinks(path)
 	f, err := createBeside(path)
 	if err != nil {
-		return err
+		return "", err
 	}
-	defer os.Remove(f.Name()) //nolint:errcheck // it is gone after the rename
 	_, err = f.Write(append(escapeJSON(data), '\n'))
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path+suffix)
+	return f.Name(), errors.Join(err, f.Sync(), f.Close())
 }
 
 // followLinks keeps a rename from replacing a link instead of its target.
@@ -111,30 +195,4 @@ func createBeside(path string) (*os.File, error) {
 		_ = f.Chmod(mode) // this only gives back what the umask took, and some file systems refuse it
 	}
 	return f, err
-}
-
-// load reads a saved plan, with its results if it has them.
-func (c command) load(ctx context.Context, path string) (provider.Journal, error) {
-	journal, err := interruptible(ctx, func() (provider.Journal, error) { return readJournal(path, c.ui.in) })
-	if err == nil && !c.zone.IsZero() && journal.Plan.Zone() != c.zone {
-		err = fmt.Errorf("%s: the plan is for the zone %q, not %q", path, journal.Plan.Zone(), c.zone)
-	}
-	return journal, err
-}
-
-func readJournal(path string, stdin io.Reader) (provider.Journal, error) {
-	var journal provider.Journal
-	r, name, err := open(path, stdin)
-	if err != nil {
-		return journal, err
-	}
-	defer r.Close() //nolint:errcheck // it is only read
-	data, err := target.ReadAtMost(zonefile.UTF8(r), name, maxPlanSize)
-	if err != nil {
-		return journal, err
-	}
-	if err := json.Unmarshal(data, &journal); err != nil {
-		return journal, fmt.Errorf("%s: %w (--plan takes what plan --out writes, and so do undo and show)", name, err)
-	}
-	return journal, nil
 }

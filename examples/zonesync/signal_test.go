@@ -17,8 +17,6 @@ import (
 )
 
 // argsVariable makes the test binary run main with these arguments.
-const argsVariable = "ZONESYNC_TEST_ARGS"
-
 func TestAHangUpIsReported(t *testing.T) {
 	if args := os.Getenv(argsVariable); args != "" {
 		startAsChild(args)

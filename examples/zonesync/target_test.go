@@ -54,18 +54,23 @@ func TestASavedPlanAndViews(t *testing.T) {
 	outside.run("apply --view outside", "--plan", plan).is(t, 1, "view inside")
 	outside.run("apply", "--plan", plan).is(t, 1, "view inside")
 	assert.NotContains(t, outside.run("export").is(t, 0).out, "h1")
-	assert.Empty(t, inside.run("apply --view inside", "--plan", plan).is(t, 0, "1 applied").err)
+	assert.Empty(t, inside.run("apply --view inside --no-journal", "--plan", plan).is(t, 0, "1 applied").err)
 
 	inside.pipe(hosts(2), "plan -", "--out", plan).is(t, 0)
-	assert.Empty(t, inside.run("apply", "--plan", plan).is(t, 0, "1 applied").err)
-	outside.run("apply", "--plan", plan).is(t, 0, "warning: the key differs", `"test-key."`, `"other-test-key."`)
+	outside.run("apply", "--plan", plan).is(t, 1, "may reach another view", `"test-key."`, `"other-test-key."`, "the same --view")
+	assert.NotContains(t, outside.run("export").is(t, 0).out, "h2")
+	assert.Empty(t, inside.run("apply --no-journal", "--plan", plan).is(t, 0, "1 applied").err)
+
+	// The label is the user's word that two keys reach one view.
+	inside.pipe("h3 60 A 192.0.2.1\n", "plan - --view both", "--out", plan).is(t, 0)
+	outside.run("apply --view both", "--plan", plan).is(t, 0, "1 applied")
 }
 
 func TestAPlanOfVersion1StillApplies(t *testing.T) {
 	s, server := startDNS(t, rfc2136test.Embedded, nil)
 	plan := `{"version": 1, "zone": "example.com.", "zoneId": "rfc2136:` + server.Addr() + `", "held": [], "groups": [{"changes": [
 		{"action": "upsert", "new": {"name": "h.example.com.", "type": "A", "ttl": 60, "values": ["192.0.2.1"]}, "conditional": true}]}]}`
-	assert.Empty(t, s.pipe(plan, "apply --plan -").is(t, 0, "1 applied").err)
+	assert.Empty(t, s.pipe(plan, "apply --no-journal --plan -").is(t, 0, "1 applied").err)
 }
 
 func TestTransports(t *testing.T) {

@@ -26,6 +26,9 @@ func (c command) undo(ctx context.Context) error {
 		}
 		journal = journal.AssumeApplied()
 	}
+	if old := followLinks(path) + oldSuffix; exists(old) && !mayHaveLanded(journal) {
+		return fmt.Errorf("the last run that wrote %s changed nothing; to take back the one before it, undo %s", path, old)
+	}
 	if journal.Plan.Len() == 0 {
 		c.ui.note(path + " has no changes to take back")
 	}
@@ -60,11 +63,11 @@ func (c command) show(ctx context.Context) error {
 		return printJSON(c.ui, shownJSON{plan.Zone(), plan.Summary(), plan, journal.Results})
 	}
 	c.ui.printChanges(plan)
-	if journal.Results == nil {
+	if len(journal.Results) == 0 {
 		c.ui.printResults(heldResults(plan))
 	}
 	c.ui.printTotal(fmt.Sprintf("Plan: %s, in %s", plan.Summary(), plan.Zone()))
-	if report := (provider.Report{Results: journal.Results}); journal.Results != nil {
+	if report := (provider.Report{Results: journal.Results}); len(journal.Results) > 0 {
 		c.ui.printResults(notApplied(report.Results))
 		c.ui.printTotal(fmt.Sprintf("Result: %d of %s applied.", report.Count(provider.Applied), count(len(report.Results), "key")))
 	}

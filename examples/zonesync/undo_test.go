@@ -74,13 +74,3 @@ func TestOutKeepsTheMode(t *testing.T) {
 		assert.Equal(t, mode, info.Mode().Perm())
 	}
 }
-
-func TestARepeatedApplyKeepsTheWayBack(t *testing.T) {
-	s, _ := startRoute53(t, nil)
-	path := filepath.Join(t.TempDir(), "undo.json")
-	for range 3 {
-		s.pipe(hosts(1), "apply --overwrite -", "--out", path).is(t, 0)
-	}
-	s.run("undo", path).is(t, 0, "has no changes to take back")
-	s.run("undo", path+".old").is(t, 0, "1 to delete", "made with --overwrite")
-}

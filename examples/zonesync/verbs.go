@@ -8,7 +8,6 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/provider"
-	"github.com/dnsbatch/dnsbatch/route53"
 )
 
 // A command is one run of a verb.
@@ -17,6 +16,7 @@ type command struct {
 	ui     *console
 	target *target.Target
 	reads  *readMeter
+	file   *planFile
 }
 
 func (c command) connect(ctx context.Context) (*provider.Client, error) {
@@ -29,7 +29,7 @@ func (c command) plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.save(provider.Journal{Plan: plan}); err != nil {
+	if err := c.file.savePlan(plan); err != nil {
 		return err
 	}
 	if err := c.preview(client, plan); err != nil {
@@ -89,41 +89,34 @@ func (c command) planFiles(ctx context.Context) (client *provider.Client, plan c
 	if client, err = c.connect(ctx); err != nil {
 		return nil, plan, err
 	}
-	for _, line := range aliasesToOtherZones(in, client.Rules()) {
-		c.ui.warning(line)
-	}
-	stop := c.reads.start()
+	stop, p := c.reads.start(), c.policy()
 	if in.batch != nil {
-		plan, err = client.PlanEdits(ctx, in.batch.Edits(), c.policy())
+		plan, err = client.PlanEdits(ctx, in.batch.Edits(), p)
 	} else {
-		plan, err = client.Plan(ctx, in.sets, in.narrow(c.policy()))
+		desired := in.desired(&p)
+		plan, err = client.Plan(ctx, desired, p)
 	}
 	stop()
-	if err == nil && c.adopt {
-		err = c.warnOfRegistry(ctx, client, plan)
+	if err != nil {
+		return nil, plan, err
 	}
-	if n := plan.Undesired(); n > 0 {
-		c.ui.note(fmt.Sprintf("the zone has %s that FILE lacks; only --prune deletes", count(n, "set")))
+	if c.skipsAllForScope(in) && plan.Summary() == (changeset.Summary{}) && plan.Undesired()+len(plan.Spared()) == 0 {
+		return nil, plan, fmt.Errorf("--scope %s has nothing to manage, in FILE or in the zone; check its spelling", c.scope)
 	}
-	return client, plan, cmp.Or(err, c.checkRegistryNotIgnored(plan), c.checkStrict())
+	c.noteWhatStays(in, plan)
+	c.noteNewTTLs(in.sets, plan)
+	if in.batch != nil && len(plan.Groups()) > 1 {
+		c.ui.note("the change batch is too large for one request, so it is split, and may land in part")
+	}
+	return client, plan, c.checkRegistryNotIgnored(plan)
 }
 
-// checkStrict is called before anything is written, and once more before any request.
+// checkStrict is called before any request.
 func (c command) checkStrict() error {
 	if n := len(c.ui.warnings); c.strict && n > 0 {
 		return fmt.Errorf("%s, which --strict takes for a fault", count(n, "warning"))
 	}
 	return nil
-}
-
-// aliasesToOtherZones returns a line, or none.
-func aliasesToOtherZones(in input, rules changeset.Rules) []string {
-	var aliases keysByReason
-	for _, key := range route53.AliasesToOtherZones(in.sets, rules) {
-		aliases.add(key, "the alias's target is in FILE, but its HostedZoneId may be that of a zone that FILE was copied from; "+
-			"delete that field to mean this zone")
-	}
-	return aliases.lines()
 }
 
 func (c command) resumePlan(ctx context.Context) (*provider.Client, changeset.Changeset, error) {
@@ -132,7 +125,7 @@ func (c command) resumePlan(ctx context.Context) (*provider.Client, changeset.Ch
 		return nil, journal.Plan, err
 	}
 	client, err := c.connectFor(ctx, c.savedPlan, journal.Plan)
-	return client, journal.Plan, cmp.Or(err, c.checkStrict())
+	return client, journal.Plan, err
 }
 
 // connectFor refuses another zone's plan before it is shown as if it were
@@ -143,12 +136,10 @@ func (c command) connectFor(ctx context.Context, path string, plan changeset.Cha
 		return nil, err
 	}
 	if err := client.Check(plan); err != nil {
+		if plan.Credential() != client.Rules().Credential && c.where.View == "" {
+			c.ui.hint("to plan with one key and apply with another, give both runs the same --view")
+		}
 		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	// People do plan with a key that can only read, so this is no fault by itself.
-	if then, now := plan.Credential(), client.Rules().Credential; then != "" && then != now && c.where.View == "" {
-		c.ui.warning(fmt.Sprintf("the key differs: the plan was made with %q, and is applied with %q. If the server chooses a view by key, "+
-			"it reaches another view; --view, for both plan and apply, would refuse that", then, now))
 	}
 	return client, nil
 }

@@ -37,7 +37,7 @@ func TestPolicyFlags(t *testing.T) {
 		"prune":                      {{a + b, "apply", 0, ""}, {b, "apply --prune", 0, "1 to delete"}},
 		"empty file": {
 			{hosts(3), "apply", 0, ""},
-			{"", "plan --prune --detailed-exitcode", 1, "3 of 3"},
+			{"", "plan --prune --detailed-exitcode", 1, "the file has no records"},
 			{"", "apply --prune", 1, "--force"},
 			{"", "apply --prune --force", 0, "3 applied"},
 		},
@@ -71,10 +71,10 @@ func TestPolicyFlags(t *testing.T) {
 		},
 		"from external-dns": {
 			{a + b + `txt-a-a TXT "heritage=external-dns,external-dns/owner=blue"` + "\n" + `txt-a-b TXT "heritage=external-dns,external-dns/owner=red"`, "apply", 0, ""},
-			{a, "plan --owner me --adopt", 0, `warning: adopting a.example.com. A: the external-dns owner "blue"`},
+			{a, "apply --owner me --adopt", 1, "hint: apply with --adopt-external-dns"},
 			{a + b, "apply --owner me --adopt-external-dns blue --txt-prefix txt-", 1, `gives it to the owner "red"`},
 			{a, "apply --owner me", 0, "no changes"},
-			{b, "plan --prune --force", 0, "0 to update, 1 to delete"},
+			{b, "plan --prune --force", 0, "not pruned: txt-a-b.example.com. TXT: external-dns"},
 		},
 		"scope": {
 			{"x.apps A 192.0.2.1\ny.apps A 192.0.2.1\nmyapps A 192.0.2.1\n", "apply", 0, ""},
@@ -131,13 +131,13 @@ func TestRelease(t *testing.T) {
 
 func TestSavedPlan(t *testing.T) {
 	onBoth(t, func(t *testing.T, s site) {
-		path := tempFile(t, "plan", "an older plan")
+		path := tempFile(t, "plan", "")
 		s.pipe(hosts(40), "plan --detailed-exitcode -", "--out", path).is(t, 2)
 		entries, err := os.ReadDir(filepath.Dir(path))
 		require.NoError(t, err)
 		assert.Len(t, entries, 1, "no temporary file stays")
 
-		assert.Empty(t, s.run("apply", "--plan", path, "--zone", "example.org").is(t, 1, `for the zone "example.com."`).out)
+		assert.Empty(t, site{t, append([]string{"--zone", "example.org"}, s.flags[2:]...)}.run("apply", "--plan", path).is(t, 1, `for the zone "example.com."`).out)
 		s.pipe(`{"version": 99}`, "apply --plan -").is(t, 1, "version 99")
 
 		const theirs = "h7 60 A 192.0.2.99\n"
