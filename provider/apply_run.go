@@ -17,7 +17,7 @@ type run struct {
 	client  *Client
 	plan    changeset.Changeset
 	options ApplyOptions
-	// read returns at least the live sets at keys.
+	// read returns at least the live sets at keys. A key without a type stands for its name.
 	read func(context.Context, []changeset.Key) (liveSets, error)
 	// onDone, if not nil, sees the tasks that are done before the caller does.
 	onDone func([]*task)
@@ -99,6 +99,7 @@ func (r *run) deliverAll(ctx context.Context) {
 	defer r.client.queue.enter()()
 	inFlight, cancel := withGrace(ctx, r.options.Grace)
 	defer cancel()
+	r.failSwapsOverUnseenSets(ctx)
 	for _, batch := range r.ledger.batches {
 		r.progress.startBatch()
 		r.search.load(batch)

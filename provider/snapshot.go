@@ -122,7 +122,9 @@ func (s *Snapshot) Apply(ctx context.Context, plan changeset.Changeset, o *Apply
 		}
 		live := liveSets{}
 		for _, key := range keys {
-			live.put(key, s.get(key))
+			for _, set := range s.At(key.Name) {
+				live.put(set.Key(), set)
+			}
 		}
 		return live, nil
 	}

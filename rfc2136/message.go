@@ -28,10 +28,12 @@ const (
 type message struct {
 	zone                   changeset.Name
 	prerequisites, updates []dns.RFC3597
+	// lastPrerequisites follow the others, and are sized as the updates are.
+	lastPrerequisites []dns.RFC3597
 	// isOnlyMeasured spares a message that will not be sent from keeping its entries.
 	isOnlyMeasured bool
-	// prerequisitesEnd is the offset at which the updates start.
-	prerequisitesEnd, updatesSize int
+	// prerequisitesEnd is the offset at which the rest starts.
+	prerequisitesEnd, restSize int
 
 	// Names are packed into scratch, only to learn their compressed size.
 	scratch     []byte
@@ -76,7 +78,7 @@ func (m *message) reserve(groups int) {
 	m.updates = slices.Grow(m.updates, 2*groups)
 }
 
-func (m *message) size() int { return m.prerequisitesEnd + m.updatesSize }
+func (m *message) size() int { return m.prerequisitesEnd + m.restSize }
 
 func (m *message) require(e entry) {
 	if !m.isOnlyMeasured {
@@ -85,11 +87,13 @@ func (m *message) require(e entry) {
 	m.prerequisitesEnd += m.nameSize(e.name, m.prerequisitesEnd) + recordSize + len(e.rdata)
 }
 
-func (m *message) perform(e entry) {
+func (m *message) perform(e entry) { m.addToRest(&m.updates, e) }
+
+func (m *message) addToRest(records *[]dns.RFC3597, e entry) {
 	if !m.isOnlyMeasured {
-		m.updates = append(m.updates, e.record())
+		*records = append(*records, e.record())
 	}
-	m.updatesSize += m.nameSize(e.name, pointerReach) + recordSize + len(e.rdata)
+	m.restSize += m.nameSize(e.name, pointerReach) + recordSize + len(e.rdata)
 }
 
 // nameSize returns the size of name at offset, and lets later names point to it if
@@ -115,7 +119,7 @@ func (m *message) nameSize(name changeset.Name, offset int) int {
 func (m *message) build() *dns.Msg {
 	msg := new(dns.Msg).SetUpdate(m.zone.String())
 	msg.Compress = true
-	msg.Answer = pointersTo(m.prerequisites)
+	msg.Answer = append(pointersTo(m.prerequisites), pointersTo(m.lastPrerequisites)...)
 	msg.Ns = pointersTo(m.updates)
 	return msg
 }
@@ -140,6 +144,12 @@ func (m *message) requirePresent(name changeset.Name, t changeset.Type) {
 
 func (m *message) requireAbsent(name changeset.Name, t changeset.Type) {
 	m.require(entry{name: name, typ: t, class: dns.ClassNONE})
+}
+
+// requireAbsentLast is for a long list, which would put the names that follow it out of
+// a pointer's reach.
+func (m *message) requireAbsentLast(name changeset.Name, t changeset.Type) {
+	m.addToRest(&m.lastPrerequisites, entry{name: name, typ: t, class: dns.ClassNONE})
 }
 
 func (m *message) addValue(name changeset.Name, t changeset.Type, ttl uint32, rdata string) {

@@ -136,7 +136,7 @@ func (u *update) requireEffective(c *change, around surroundings) {
 		return
 	}
 	if t == changeset.CNAME && around.swapsToCNAME(name) {
-		u.requireNoOtherCommonType(name, around)
+		u.requireNoOtherType(name, around)
 	}
 	// Old values that match already prove on which side of the CNAME rule the name is.
 	if !u.requiresOldValues(c) {
@@ -151,14 +151,25 @@ func (u *update) requireEffective(c *change, around surroundings) {
 	}
 }
 
-// requireNoOtherCommonType is for a swap, which deletes the whole name. No prerequisite
-// can say that a name has only certain types, so it asks about the likeliest others.
-func (u *update) requireNoOtherCommonType(name changeset.Name, around surroundings) {
-	for _, t := range []changeset.Type{changeset.A, changeset.AAAA, changeset.TXT, changeset.MX} {
-		if !around.does(changeset.Delete, name, t) {
-			u.requireAbsent(name, t)
+// requireNoOtherType is for a swap, which deletes the whole name. No prerequisite can
+// say that a name has only certain types, so it asks about each that is in use.
+func (u *update) requireNoOtherType(name changeset.Name, around surroundings) {
+	require := u.requireAbsent // the first one gives the others a name to point to
+	for _, span := range typesInUse {
+		for t := span.first; t <= span.last; t++ {
+			if !around.does(changeset.Delete, name, t) {
+				require(name, t)
+				require = u.requireAbsentLast
+			}
 		}
 	}
+}
+
+// typesInUse has the data types of IANA's registry, and PowerDNS's ALIAS and LUA. It leaves
+// out CNAME (5), the pseudo-type OPT (41), RRSIG and NSEC (46, 47), which stand beside a CNAME,
+// and NSEC3 (50), for which BIND answers SERVFAIL unless the name looks like a hash.
+var typesInUse = []struct{ first, last changeset.Type }{
+	{1, 4}, {6, 40}, {42, 45}, {48, 49}, {51, 53}, {55, 68}, {99, 109}, {256, 264}, {32768, 32769}, {65401, 65402},
 }
 
 func (u *update) addUpdates(c *change, around surroundings) {

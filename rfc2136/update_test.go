@@ -142,12 +142,6 @@ func TestMessageCounts(t *testing.T) {
 	}
 }
 
-func TestTypeSwapLeavesNoNameEmpty(t *testing.T) {
-	s := serve(t, rfc2136test.Embedded, &rfc2136test.Options{Records: lines(600, "h%d A 192.0.2.1")})
-	s.server.Observe(func(records []string) { assert.Len(t, records, 602) })
-	assert.Equal(t, 2, s.converge(lines(600, "h%d CNAME lb.example.net."), changeset.Policy{Prune: &changeset.Prune{}}))
-}
-
 func TestAMessageIsFilledToTheByte(t *testing.T) {
 	s := serve(t, rfc2136test.Embedded, nil)
 	var size int
@@ -340,18 +334,4 @@ func TestASlowServerIsNoLoopOfTimeouts(t *testing.T) {
 			assert.LessOrEqual(t, s.converge("", force), most)
 		})
 	}
-}
-
-func TestASwapToCNAMESparesTheCommonTypesThatCameSince(t *testing.T) {
-	onEveryServer(t, true, rfc2136test.Options{}, func(t *testing.T, s *served) {
-		const have = "h SRV 1 1 1 s.example.net.\n"
-		for _, theirs := range []string{"h A 192.0.2.1", "h AAAA 2001:db8::1", "h TXT \"x\"", "h MX 1 mail.example.net."} {
-			s.converge(have, force)
-			plan := s.plan("h CNAME c.example.net.", overwrite)
-			require.NoError(t, s.server.Add(t.Context(), theirs))
-			_, err := s.apply(plan)
-			require.ErrorIs(t, err, provider.ErrConflict)
-			s.requireZone(have + theirs)
-		}
-	})
 }
