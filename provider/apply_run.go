@@ -71,7 +71,14 @@ func (r *run) apply(ctx context.Context) (Report, error) {
 	if notStarted != nil {
 		return report, notStarted
 	}
-	return report, errors.Join(report.err(), r.client.writes.await(ctx, r.writes, r.options.Propagation))
+	return report, errors.Join(report.err(), r.awaitPropagation(ctx))
+}
+
+func (r *run) awaitPropagation(ctx context.Context) error {
+	if len(r.writes) == 0 && r.stopped == nil {
+		return r.client.writes.awaitZone(ctx, r.options.Propagation)
+	}
+	return r.client.writes.await(ctx, r.writes, r.options.Propagation)
 }
 
 func (r *run) tell(results []Result) {

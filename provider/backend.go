@@ -50,6 +50,10 @@ type Info struct {
 	// Propagates says that writes take time to be served, and that receipts
 	// have a Poll.
 	Propagates bool
+	// Latest, if not nil, returns a receipt for all that the zone has when it is first
+	// polled, whoever wrote it. A call that has nothing to write waits on that. Latest
+	// itself makes no request.
+	Latest func() Receipt
 	// Confirms says that reads may come from a copy that is behind, and that List
 	// takes [ListRequest.Expect].
 	Confirms bool

@@ -52,6 +52,8 @@ type writeLog struct {
 	replied chan struct{}
 	recent  []*write // oldest first
 	byKey   map[changeset.Key]*write
+	// latest stands for the whole zone, and is shared by all who come before its first poll.
+	latest *write
 	// awaited has the writes that have waiters, oldest first.
 	awaited []*write
 	// stopPolling is not nil while the goroutine lives.
@@ -79,7 +81,14 @@ func (l *writeLog) record(batch changeset.Batch, receipt Receipt, replyLost bool
 	if receipt.Poll == nil && (!replyLost || !l.client.info.Propagates) {
 		return nil
 	}
+	latest := l.client.info.Latest
+	if receipt.Poll == nil && latest != nil {
+		receipt = latest() // it is polled only once a read has shown the write
+	}
 	w := &write{at: time.Now(), poll: receipt.Poll, lagging: receipt.Lagging}
+	if latest != nil {
+		return w // no later call needs it
+	}
 	for _, g := range batch {
 		w.keys = append(w.keys, g.Keys()...)
 	}
@@ -108,10 +117,35 @@ func (l *writeLog) forgetOldestLocked() {
 	l.recent = l.recent[1:]
 }
 
-// awaitLastOf is await for the client's last write of key, which may be in flight.
-func (l *writeLog) awaitLastOf(ctx context.Context, key changeset.Key, limit time.Duration) error {
+// awaitZone is await for a call that has written nothing, and may be the rerun of one that
+// did. A backend without [Info.Latest] can tell only of the client's own last write.
+func (l *writeLog) awaitZone(ctx context.Context, limit time.Duration) error {
 	if limit <= 0 {
 		return nil
+	}
+	return l.await(ctx, l.lastOfZone(), limit)
+}
+
+func (l *writeLog) lastOfZone() []*write {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if latest := l.client.info.Latest; latest != nil {
+		if l.latest == nil {
+			receipt := latest()
+			l.latest = &write{at: time.Now(), poll: receipt.Poll, lagging: receipt.Lagging}
+		}
+		return []*write{l.latest}
+	}
+	if len(l.recent) == 0 {
+		return nil
+	}
+	return ifRemembered(l.recent[len(l.recent)-1])
+}
+
+// awaitLastOf is awaitZone for one key, whose last write may be in flight.
+func (l *writeLog) awaitLastOf(ctx context.Context, key changeset.Key, limit time.Duration) error {
+	if limit <= 0 || l.client.info.Latest != nil {
+		return l.awaitZone(ctx, limit)
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -139,7 +173,10 @@ func (l *writeLog) replyFor(key changeset.Key) <-chan struct{} {
 func (l *writeLog) lastOf(key changeset.Key) []*write {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	w := l.byKey[key]
+	return ifRemembered(l.byKey[key])
+}
+
+func ifRemembered(w *write) []*write {
 	if w == nil || time.Since(w.at) > rememberWrite || w.poll == nil && time.Since(w.at) > rememberLostWrite {
 		return nil
 	}

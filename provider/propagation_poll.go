@@ -78,6 +78,11 @@ func (l *writeLog) nextPoll(regular time.Time) (next *write, due time.Time) {
 
 // pollIsPending polls for w. An error ends the wait of its waiters.
 func (l *writeLog) pollIsPending(ctx context.Context, w *write) bool {
+	l.mu.Lock()
+	if l.latest == w {
+		l.latest = nil // whoever comes from now on may have read a later state
+	}
+	l.mu.Unlock()
 	var served bool
 	err := l.client.retryRead(ctx, PollRequest, func(ctx context.Context) (err error) {
 		served, err = w.poll(ctx)

@@ -72,6 +72,23 @@ func TestARepeatedUpdateWaitsForTheEarlierWrite(t *testing.T) {
 	})
 }
 
+func TestAnEmptyPlanWaitsForTheClientsLastWrite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil, nil, nil)
+		r.propagateIn(100 * time.Second)
+		apply := func(sets []changeset.RRSet, limit time.Duration) error {
+			_, err := r.Apply(t.Context(), r.plan(sets, changeset.Policy{}), &provider.ApplyOptions{Propagation: limit})
+			return err
+		}
+		require.NoError(t, apply(nil, time.Second))
+		for range 2 {
+			require.ErrorIs(t, apply(hosts(1, "192.0.2.1"), 30*time.Second), provider.ErrNotPropagated)
+		}
+		require.NoError(t, apply(hosts(1, "192.0.2.1"), time.Minute))
+		assert.Equal(t, 1, r.writes)
+	})
+}
+
 func TestALostReplyIsConfirmedByTheNextWrite(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil, nil, nil)

@@ -26,9 +26,9 @@ import (
 // if a write is lost and another writer makes the very same change, Update takes
 // that for its own. Two such increments of a counter both succeed, and add one.
 //
-// With [ApplyOptions.Propagation], an Update that has nothing to write waits for
-// this client's last write of the key, so it can be repeated after
-// [ErrNotPropagated]. It cannot know whether another client's write has propagated.
+// With [ApplyOptions.Propagation], an Update that has nothing to write waits too, so it
+// can be repeated after [ErrNotPropagated]. Route 53 tells of a write only by the ID in
+// its reply, so there it waits for this client's last write of the key, and for no other's.
 func (c *Client) Update(ctx context.Context, key changeset.Key, p changeset.Policy, change func(changeset.RRSet) (changeset.RRSet, error), o *ApplyOptions) error {
 	if change == nil {
 		return errors.New("no function to make the change")

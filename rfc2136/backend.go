@@ -41,12 +41,17 @@ type Backend struct {
 	servers     *serverList
 	secondaries []string
 	options     Options
+	// lookUp returns what to dial for a secondary's host.
+	lookUp func(ctx context.Context, host string) ([]string, error)
 }
 
 // New returns a backend for zone on server, which is a host with or without a
 // port. The default port is 53. New makes no request.
 func New(server, zone string, o *Options) (*Backend, error) {
-	b := &Backend{options: cmp.Or(o, &Options{}).withDefaults()}
+	b := &Backend{options: cmp.Or(o, &Options{}).withDefaults(), lookUp: askResolver}
+	if o != nil && o.Dial != nil {
+		b.lookUp = leaveToDial
+	}
 	var err error
 	if b.zone, err = changeset.ParseName(zone); err != nil {
 		return nil, fmt.Errorf("zone: %w", err)
@@ -83,7 +88,8 @@ func (b *Backend) Info() provider.Info {
 			Sizer:      changeset.Sizer{NewMeter: b.newMeter},
 		},
 		ByType:     true,
-		Propagates: b.hasSecondaries(),
+		Propagates: true,
+		Latest:     func() provider.Receipt { return b.receipt(nil) },
 		Confirms:   true,
 	}
 }
@@ -120,10 +126,7 @@ func (b *Backend) Submit(ctx context.Context, request provider.SubmitRequest) (p
 	}
 	_, err := b.ask(ctx, opUpdate, u.build())
 	// The client may find that the write has landed in spite of err, or an earlier copy of it.
-	receipt := provider.Receipt{Unconfirmed: u.unconfirmed}
-	if b.hasSecondaries() {
-		p := b.newPropagation(request.Batch)
-		receipt.Poll, receipt.Lagging = p.poll, p.lagging
-	}
+	receipt := b.receipt(chooseWitnesses(request.Batch))
+	receipt.Unconfirmed = u.unconfirmed
 	return receipt, err
 }

@@ -30,16 +30,17 @@ type Options struct {
 	// answers an update with SERVFAIL or NOTIMP. A server that fails goes last for a minute.
 	Fallbacks []string
 	// Secondaries are the servers that [provider.ApplyOptions.Propagation] waits for,
-	// each a host with or without a port. Without them and FindSecondaries, nothing is
-	// waited for.
+	// each a host with or without a port. The default is the servers of the apex NS, on
+	// port 53.
 	Secondaries []string
-	// FindSecondaries adds the servers of the apex NS to Secondaries, on port 53.
+	// FindSecondaries waits for the servers of the apex NS as well as for Secondaries.
 	FindSecondaries bool
 	// TLS, if not nil, is for DNS over TLS with the server and the fallbacks, whose
 	// default port is then 853, and with the secondaries on that port. The ALPN is
 	// set to "dot", and an empty ServerName to each one's host.
 	TLS *tls.Config
-	// Dial opens every connection, with the network "tcp". Use it for a proxy.
+	// Dial opens every connection, with the network "tcp". Use it for a proxy. It is given
+	// host names as they are, and chooses among their addresses.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Timeout bounds connecting, and the wait for each message of a read. The
 	// default is 30 seconds.

@@ -137,13 +137,13 @@ func TestSecondariesAreFoundFromTheApexNS(t *testing.T) {
 			Records: "@ NS ns.outside.invalid.\n@ NS inside\ninside AAAA 2001:db8::1\ninside A 192.0.2.53",
 		})
 		outside, inside := primary.replicate(), primary.replicate()
-		s := primary.with("example.com", primary.server.Key(), rfc2136.Options{FindSecondaries: true, Dial: routes(map[string]*rfc2136test.Server{
+		s := primary.with("example.com", primary.server.Key(), rfc2136.Options{Secondaries: []string{primary.server.Addr()}, FindSecondaries: true, Dial: routes(map[string]*rfc2136test.Server{
 			primary.server.Addr(): primary.server, "ns.outside.invalid:53": outside.server, "192.0.2.53:53": inside.server,
 		})})
 		require.NoError(t, s.applyAndWait("a A 192.0.2.1", time.Minute))
 		for n, held := range []replica{outside, inside} {
 			held.secondary.Hold()
-			require.ErrorContains(t, s.applyAndWait(fmt.Sprintf("h%d A 192.0.2.1", n), time.Minute), []string{"ns.outside.invalid", "inside.example.com"}[n]+":53 (has serial")
+			require.ErrorContains(t, s.applyAndWait(fmt.Sprintf("h%d A 192.0.2.1", n), time.Minute), []string{"ns.outside.invalid:53 (", "inside.example.com:53 (192.0.2.53:53 "}[n]+"has serial")
 			held.secondary.Release()
 		}
 	})

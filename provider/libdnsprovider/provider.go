@@ -50,7 +50,7 @@ type Options struct {
 	// DefaultTTL is for records that are given a TTL of 0. The default is a minute. For a
 	// true 0, give a record less than a second.
 	DefaultTTL time.Duration
-	// Propagation is how long a call that writes waits for every server of the zone, as
+	// Propagation is how long a call that edits waits for every server of the zone, as
 	// [provider.ApplyOptions.Propagation] has it. If that is not enough, it returns the
 	// records together with [provider.ErrNotPropagated]. The default is not to wait.
 	Propagation time.Duration

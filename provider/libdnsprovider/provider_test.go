@@ -235,7 +235,7 @@ func TestWaitingForPropagation(t *testing.T) {
 	for wait, want := range map[time.Duration]error{time.Minute: nil, 10 * time.Second: provider.ErrNotPropagated} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newSite(t, &libdnsprovider.Options{Propagation: wait})
-			for _, call := range []method{add, remove, set} {
+			for _, call := range []method{add, remove, set, set} { // the last has nothing to write
 				returned, err := call(s.Provider, t.Context(), zone, records("a 60 TXT x", "b 60 TXT y"))
 				require.ErrorIs(t, err, want)
 				assert.Len(t, returned, 2)

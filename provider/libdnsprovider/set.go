@@ -66,7 +66,7 @@ func (p *Provider) upsert(ctx context.Context, client *provider.Client, sets []c
 
 // landed returns the records of the sets that were written, or needed no write.
 func landed(zone changeset.Name, sets []changeset.RRSet, report provider.Report, err error) (records []libdns.Record) {
-	if err != nil && report.Count(provider.Applied) == 0 {
+	if err != nil && report.Count(provider.Applied) == 0 && !errors.Is(err, provider.ErrNotPropagated) {
 		return nil
 	}
 	isUndone := map[changeset.Key]bool{}

@@ -15,18 +15,18 @@ func infoCases() []testCase {
 func checkInfoStable(s *sandbox) {
 	// Functions cannot be compared, so only their presence is.
 	type summary struct {
-		Zone                                     changeset.Name
-		ZoneID, Credential                       string
-		Limits                                   changeset.Cost
-		ListRequests                             int
-		ByType, Propagates, Confirms             bool
-		Normalize, CheckSiblings, Cost, NewMeter bool
+		Zone                                             changeset.Name
+		ZoneID, Credential                               string
+		Limits                                           changeset.Cost
+		ListRequests                                     int
+		ByType, Propagates, Confirms                     bool
+		Normalize, CheckSiblings, Cost, NewMeter, Latest bool
 	}
 	summarize := func(i provider.Info) summary {
 		r := i.Rules
 		return summary{
 			i.Zone, r.ZoneID, r.Credential, r.Sizer.Limits, i.ListRequests, i.ByType, i.Propagates, i.Confirms,
-			r.Normalize != nil, r.CheckSiblings != nil, r.Sizer.Cost != nil, r.Sizer.NewMeter != nil,
+			r.Normalize != nil, r.CheckSiblings != nil, r.Sizer.Cost != nil, r.Sizer.NewMeter != nil, i.Latest != nil,
 		}
 	}
 	s.write(nil, s.a("a", 1))
@@ -39,9 +39,16 @@ func checkInfoStable(s *sandbox) {
 func checkReceipt(s *sandbox) {
 	receipt, err := s.submit(s.diff(nil, holding(s.a("a", 1)), conditional).Groups())
 	s.must("Submit", err)
+	checkPoll(s, "the receipt", receipt)
+	if s.info.Latest != nil {
+		checkPoll(s, "the receipt of Info.Latest", s.info.Latest())
+	}
+}
+
+func checkPoll(s *sandbox, what string, receipt provider.Receipt) {
 	if receipt.Poll == nil {
 		if s.info.Propagates {
-			s.Errorf("Info.Propagates is set, but the receipt has no Poll")
+			s.Errorf("Info.Propagates is set, but %s has no Poll", what)
 		}
 		return
 	}
