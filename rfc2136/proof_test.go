@@ -232,6 +232,7 @@ func TestATokenHoldsForTheServerThatGaveIt(t *testing.T) {
 
 		first.always(rfc2136test.Fault{Drop: true})
 		second.requireCurrent(snapshot)
+		second.requireCurrent(snapshot) // which finds that it keeps a journal
 		second.server.ResetCounts()
 		require.NoError(t, snapshot.Refresh(t.Context()))
 		assert.Equal(t, rfc2136test.Counts{IXFRs: 1, Transferred: 1}, second.server.Counts(), "its own token is good")

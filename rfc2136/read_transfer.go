@@ -17,6 +17,11 @@ import (
 const (
 	// cursorAXFR follows an IXFR that was of no use.
 	cursorAXFR = "axfr"
+	// cursorProve follows an IXFR that found nothing newer, on a server that is not known
+	// to keep a journal.
+	cursorProve = "prove"
+	// journalMark starts the token of a server that has sent a delta.
+	journalMark = "journal "
 	// soaNumbersSize is the five numbers that end an SOA, the serial first.
 	soaNumbersSize = 20
 )
@@ -24,14 +29,23 @@ const (
 var errNoDelta = errors.New("the server has no changes that start at our serial")
 
 // transfer reads the zone, or its changes since the serial in a token.
+//
+// An equal serial means an equal zone only where every change passes through a journal.
+// PowerDNS has none: it serves a database that anyone may edit, and answers an IXFR from
+// any older serial with the whole zone. So until a server has sent a delta, "nothing newer"
+// is followed by an IXFR from the serial before, which yields that proof or the zone.
 func (b *Backend) transfer(ctx context.Context, request provider.ListRequest) (provider.Page, error) {
 	s := &stream{backend: b}
+	token, hasJournal := strings.CutPrefix(request.Since, journalMark)
 	var issuer string
 	err := b.withServer(ctx, opTransfer, func(x *exchange) error {
 		issuer = x.tokenSuffix()
-		serial, isFromHere := strings.CutSuffix(request.Since, issuer)
+		serial, isFromHere := strings.CutSuffix(token, issuer)
 		since, err := strconv.ParseUint(serial, 10, 32)
-		s.since, s.wantsDelta = uint32(since), isFromHere && err == nil && request.Cursor == ""
+		s.since, s.wantsDelta = uint32(since), isFromHere && err == nil && request.Cursor != cursorAXFR
+		if request.Cursor == cursorProve {
+			s.since--
+		}
 		question := new(dns.Msg).SetAxfr(b.zone.String())
 		if s.wantsDelta {
 			// The serial travels in an SOA that is otherwise empty (RFC 1995, 3).
@@ -41,14 +55,22 @@ func (b *Backend) transfer(ctx context.Context, request provider.ListRequest) (p
 	})
 	_, answered := errors.AsType[*provider.Error](err)
 	refused := answered && s.count == 0 && !errors.Is(err, provider.ErrUnavailable)
+	foundNothing := s.isDelta && len(s.records) == 0
 	switch {
 	case s.wantsDelta && (refused || errors.Is(err, errNoDelta)):
 		return provider.Page{Next: cursorAXFR}, nil
 	case err != nil:
 		return provider.Page{}, err
+	case request.Cursor == cursorProve && foundNothing: // the serial has gone back
+		return provider.Page{Next: cursorAXFR}, nil
+	case request.Cursor == cursorProve && s.isDelta:
+		return provider.Page{Token: journalMark + token, Delta: true}, nil
+	case foundNothing && !hasJournal:
+		return provider.Page{Next: cursorProve}, nil
 	}
 	page := provider.Page{Token: strconv.FormatUint(uint64(s.serial), 10) + issuer, Delta: s.isDelta}
 	if s.isDelta {
+		page.Token = journalMark + page.Token
 		added, removed := netChanges(s.records, s.removes)
 		page.Sets, page.Removed = setsOf(added), setsOf(removed)
 	} else {
