@@ -19,6 +19,8 @@ type entry struct {
 	claims claims
 	// merge is not nil once the key has had several claims under Options.Merge.
 	merge *merge
+	// inherited is what the key had before this process knew whose it was.
+	inherited inheritance
 	// isCopy says that the claims only mirror those of a child zone. See move.go.
 	isCopy bool
 	// replaces is set while the key is new and other keys' deletions count on it.
@@ -66,6 +68,9 @@ func (e *entry) update(change func()) {
 func (e *entry) claim(s *source, sets []changeset.RRSet) {
 	if old := e.claims.of(s); old != nil && sameSets(old.sets, sets) {
 		return
+	}
+	if e.zone.r.options.Merge {
+		e.inherited.noteClaim(sets)
 	}
 	before := e.claims.winner()
 	if e.isMerged() || e.zone.r.options.Merge && e.concernsOthersThan(s) {
@@ -189,7 +194,9 @@ func (e *entry) setState(state State, err error) {
 		e.leaveReplacement(e.hasLanded)
 		e.zone.noteLandedInChildLocked(e.key.Name)
 	case state == Synced:
-		e.zone.deletions.remember(e)
+		if e.inherited.kept.IsZero() { // or else what is left counts as unclaimed
+			e.zone.deletions.remember(e)
+		}
 		e.dismissAwaiting()
 		e.zone.forgetLocked(e)
 	}

@@ -13,7 +13,9 @@ import (
 //
 // After a restart the reconciler does not know which records were the source's, so
 // tell it where they are. Records at names that no other source wants or has given
-// up are left alone. The names of several calls add up. A Remove then deletes those
+// up are left alone, and under [Options.Merge] so are such values within a set. If other
+// sources account for all that is at a name, this one may have wanted the same, so those
+// sets outlive them. The names of several calls add up. A Remove then deletes those
 // records, exempt from the delete guard.
 //
 // If the source has never been able to tell its names, pass none. Every record that no source
@@ -121,6 +123,8 @@ func (z *zone) requestKeptLocked(name changeset.Name, owned []changeset.Key) {
 		for _, key := range owned {
 			if e := z.entries[key]; e == nil || !e.isWanted() {
 				z.entryLocked(key).requestFor(s)
+			} else {
+				e.awaitUnclaimedValues(s)
 			}
 		}
 		delete(s.awaitedNames, zoneName{z, name})
@@ -151,7 +155,7 @@ func (z *zone) spareLocked(name changeset.Name, owned []changeset.Key, exists fu
 			}
 		}
 	}
-	z.countSparedLocked(name, len(spared))
+	z.countSparedLocked(name, len(spared)+z.keepValuesLocked(name, owned, spared))
 	return spared
 }
 

@@ -18,6 +18,8 @@ type draft struct {
 	trialSize int
 	// parts is in the order of the sources' names.
 	parts []*part
+	// unclaimed and kept are those of the entry's inheritance.
+	unclaimed, kept changeset.RRSet
 
 	// These refuse what could not be written: one set, or the union with some parts on trial.
 	checkAlone func(changeset.RRSet) error
@@ -42,7 +44,7 @@ type part struct {
 }
 
 func (e *entry) newDraft() *draft {
-	d := &draft{entry: e, merge: e.merge, trialSize: e.merge.trialSize}
+	d := &draft{entry: e, merge: e.merge, trialSize: e.merge.trialSize, unclaimed: e.inherited.unclaimed, kept: e.inherited.kept}
 	for _, c := range e.claims.ranked {
 		p := &part{c, c.sets[0], c.share}
 		p.misfit = nil
@@ -76,7 +78,7 @@ func (d *draft) compose(live changeset.RRSet, kind passKind, checkSize func(chan
 	}
 	base := func(trial []*part) []changeset.RRSet { return d.ingredients(fitting, trial, contents) }
 	d.checkAlone = checkSize
-	d.checkTrial = func(trial []*part) error { return checkSize(union(fitting[0].set, base(trial))) }
+	d.checkTrial = func(trial []*part) error { return checkSize(withValuesOf(union(fitting[0].set, base(trial)), d.kept)) }
 	d.isOnlyTheTrial = len(base(nil)) == 0
 
 	d.onTrial = d.chooseTrial(untried)
@@ -90,8 +92,34 @@ func (d *draft) compose(live changeset.RRSet, kind passKind, checkSize func(chan
 		ingredients = []changeset.RRSet{fitting[slices.IndexFunc(fitting, func(p *part) bool { return p.misfit != nil })].set}
 	}
 	d.included = append(d.included, d.onTrial...)
-	d.sets = []changeset.RRSet{union(fitting[0].set, ingredients)}
+	set := withValuesOf(union(fitting[0].set, ingredients), d.kept)
+	if !d.unclaimed.IsZero() && d.leavesOutNewcomer(fitting, contents) {
+		if larger := withValuesOf(set, d.unclaimed); checkSize(larger) == nil {
+			set = larger
+		}
+	}
+	d.sets = []changeset.RRSet{set}
 	return d.sets
+}
+
+// leavesOutNewcomer reports whether new values are left out of a source that has not landed
+// in this process. What it had before the restart is then among the unclaimed ones.
+func (d *draft) leavesOutNewcomer(fitting []*part, live contents) bool {
+	return slices.ContainsFunc(fitting, func(p *part) bool {
+		return p.fallback.IsZero() && !live.hasValuesOf(p.set) && !slices.Contains(d.onTrial, p)
+	})
+}
+
+// withValuesOf adds to set the values of other, which may be zero, if set can take more.
+func withValuesOf(set, other changeset.RRSet) changeset.RRSet {
+	if other.IsZero() || !takesMoreValues(set) {
+		return set
+	}
+	return union(set, []changeset.RRSet{set, other})
+}
+
+func takesMoreValues(set changeset.RRSet) bool {
+	return countValues(set) > 0 && !slices.Contains([]changeset.Type{changeset.CNAME, changeset.DNAME, changeset.SOA}, set.Key().Type)
 }
 
 // leaveOutConflicts returns the parts that can be merged with the first that is valid.
@@ -110,8 +138,7 @@ func (d *draft) leaveOutConflicts() (fitting []*part) {
 }
 
 func canMerge(a, b changeset.RRSet) bool {
-	takesOneValue := slices.Contains([]changeset.Type{changeset.CNAME, changeset.DNAME, changeset.SOA}, a.Key().Type)
-	if takesOneValue || countValues(a) == 0 || countValues(b) == 0 {
+	if !takesMoreValues(a) || !takesMoreValues(b) {
 		return a.Equal(b)
 	}
 	return maps.Equal(a.Attrs(), b.Attrs())

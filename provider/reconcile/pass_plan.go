@@ -72,6 +72,9 @@ func (w *worker) gather(p *pass) {
 	p.desired, p.purposes, p.drafts = nil, map[changeset.Key]string{}, map[changeset.Key]*draft{}
 	p.spared, p.leftOut, p.failing = map[changeset.Key]bool{}, map[changeset.Key]bool{}, map[changeset.Key]error{}
 	for name := range p.names {
+		for _, e := range z.byName[name] {
+			e.reviewInheritance(w.cache.get(e.key))
+		}
 		w.gatherDeletionsLocked(p, name)
 		w.gatherEntriesLocked(p, name)
 		delete(z.dirty, name)
@@ -108,9 +111,12 @@ func (w *worker) gatherDeletionsLocked(p *pass, name changeset.Name) {
 func (w *worker) gatherEntriesLocked(p *pass, name changeset.Name) {
 	failing := w.stillFailingLocked(p, name)
 	for _, e := range w.zone.byName[name] {
-		if e.isMerged() {
+		switch {
+		case e.isMerged():
 			p.drafts[e.key] = e.newDraft()
-		} else {
+		case !e.inherited.kept.IsZero():
+			p.desired = append(p.desired, e.inherited.kept)
+		default:
 			p.desired = append(p.desired, e.wanted()...)
 		}
 		if e.wasSynced {

@@ -103,7 +103,7 @@ func (w *worker) landedLocked(p *pass, key changeset.Key) {
 	if change.creates {
 		w.zone.noteCreatedLocked(e)
 	}
-	if !e.isWanted() {
+	if !e.isWanted() && change.set.IsZero() {
 		w.zone.noteDeletedLocked(e)
 	}
 	if e.wasSynced && !change.set.IsZero() {

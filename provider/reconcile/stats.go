@@ -20,7 +20,8 @@ type ZoneStats struct {
 	// NoZone counts the sets that sources want and no zone takes. As they have no
 	// zone, they show in the first zone's stats.
 	NoZone int
-	// Kept counts the keys that only a [Reconciler.Keep] or [Options.NoDelete] saves from deletion.
+	// Kept counts the keys that only a [Reconciler.Keep] or [Options.NoDelete] saves from deletion,
+	// or from losing values.
 	Kept int
 	// Guarded counts, apart from Failed, the keys whose deletion the guard holds,
 	// and GuardErr says why. See [Reconciler.Guarded].
