@@ -151,7 +151,8 @@ func (r *rig) answer(submit func(context.Context, provider.SubmitRequest) (provi
 
 func TestCancellingMidWrite(t *testing.T) {
 	for grace, want := range map[time.Duration]string{
-		0: "2 applied, 2 skipped, 2 unknown", time.Second / 4: "2 applied, 2 skipped, 2 unknown", time.Second: "4 applied, 2 skipped",
+		-1: "2 applied, 2 skipped, 2 unknown", time.Second / 4: "2 applied, 2 skipped, 2 unknown",
+		0: "4 applied, 2 skipped", time.Second: "4 applied, 2 skipped",
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			r := newRig(t, batchesOf(2), nil, nil)

@@ -124,7 +124,7 @@ func TestEachUpdateOfAWriteThatIsCutOffGetsItsOwnContextsError(t *testing.T) {
 		for i := range 2 {
 			ctx, cancel := context.WithTimeout(t.Context(), 3*latency+time.Duration(i+1)*time.Millisecond)
 			defer cancel()
-			calls = append(calls, r.add(ctx, token(fmt.Sprint(i)), nil))
+			calls = append(calls, r.add(ctx, token(fmt.Sprint(i)), &provider.ApplyOptions{Grace: -1}))
 		}
 		for _, c := range calls {
 			require.ErrorIs(t, c.wait().err, context.DeadlineExceeded)

@@ -300,8 +300,9 @@ func TestACallerThatCancelsLeavesTheOthersAlone(t *testing.T) {
 		lands                   bool
 	}{
 		"while it waits":        {cancelAt: latency / 2, grace: time.Hour, endsAt: latency / 2, status: "skipped"},
-		"in flight":             {cancelAt: latency * 3 / 2, endsAt: latency * 3 / 2, status: "unknown", lands: true},
+		"in flight":             {cancelAt: latency * 3 / 2, grace: -1, endsAt: latency * 3 / 2, status: "unknown", lands: true},
 		"with too little grace": {cancelAt: latency * 3 / 2, grace: latency / 4, endsAt: latency * 7 / 4, status: "unknown", lands: true},
+		"by default":            {cancelAt: latency * 3 / 2, endsAt: 2 * latency, status: "applied", lands: true},
 		"with enough":           {cancelAt: latency * 3 / 2, grace: time.Hour, endsAt: 2 * latency, status: "applied", lands: true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -328,7 +329,8 @@ func TestARequestEndsWhenAllItsCallersHaveLeft(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), latency*3/2)
 		defer cancel()
 		r.create(t.Context(), nil, a("first", "192.0.2.1"))
-		calls := []*call{r.create(ctx, nil, a("x", "192.0.2.1")), r.create(ctx, nil, a("y", "192.0.2.1"))}
+		o := &provider.ApplyOptions{Grace: -1}
+		calls := []*call{r.create(ctx, o, a("x", "192.0.2.1")), r.create(ctx, o, a("y", "192.0.2.1"))}
 		assert.Equal(t, map[string]int{"unknown": 2}, tally(calls))
 		assert.Equal(t, 1, r.aborted)
 	})

@@ -3,6 +3,7 @@ package provider
 // This file has what the three kinds of shared request have in common.
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -37,9 +38,14 @@ func (p *party) leave() (wasLast bool) {
 	return p.members == 0
 }
 
-// withGrace returns a context that outlives parent by grace.
+// The default grace is enough for a healthy server's reply, and ends well before a process
+// that was asked to stop is killed.
+const defaultGrace, noGrace = 5 * time.Second, -1
+
+// withGrace returns a context that outlives parent by an [ApplyOptions.Grace].
 func withGrace(parent context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
-	if grace <= 0 {
+	grace = cmp.Or(grace, defaultGrace)
+	if grace < 0 {
 		return parent, func() {}
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))

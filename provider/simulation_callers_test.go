@@ -156,7 +156,7 @@ func (r *recorder) attempt(do func(context.Context, *provider.ApplyOptions) erro
 	}
 	ctx, cancel := context.WithTimeout(r.t.Context(), limit)
 	defer cancel()
-	o := &provider.ApplyOptions{Grace: time.Duration(r.intN(3)) * 100 * time.Millisecond}
+	o := &provider.ApplyOptions{Grace: cmp.Or(time.Duration(r.intN(3))*100*time.Millisecond, -1)}
 	r.mu.Lock()
 	from, start := len(r.history)-1, time.Now()
 	r.mu.Unlock()
@@ -165,7 +165,7 @@ func (r *recorder) attempt(do func(context.Context, *provider.ApplyOptions) erro
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	assert.LessOrEqual(r.t, time.Since(start), limit+o.Grace, "it outlived its grace")
+	assert.LessOrEqual(r.t, time.Since(start), limit+max(o.Grace, 0), "it outlived its grace")
 	if errors.Is(err, context.DeadlineExceeded) {
 		r.tally["cancelled"]++
 	}

@@ -17,19 +17,24 @@ import (
 // follows its own writes without reading, and refreshes by transferring only
 // the changes where the backend can. Package reconcile is built on it.
 //
-// Make one with [Client.NewSnapshot]. It is empty until the first
-// [Snapshot.Refresh], and a read that fails leaves it as it was. It is safe for
-// concurrent use: a slow read holds up no write, and never undoes one.
+// Make one with [Client.NewSnapshot], and set its fields before first use. It is empty
+// until the first [Snapshot.Refresh], and a read that fails leaves it as it was. It is
+// safe for concurrent use: a slow read holds up no write, and never undoes one.
 type Snapshot struct {
-	// ReadTimeout, if not zero, bounds each read as a whole, with its pages and
-	// retries. After a read that met it, the next gets twice as long, up to 16 times,
-	// so that a zone which is merely large is read in the end. Set it before first use.
+	// ReadTimeout bounds each read as a whole, with its pages and retries. After a read
+	// that met it, the next gets twice as long, up to 16 times, so that a zone which is
+	// merely large is read in the end. The default is 10 minutes, and a negative one is none.
 	ReadTimeout time.Duration
+	// FullReadPeriod is the time, and up to 25% more, after which Refresh reads the whole
+	// zone even where the server can send the changes. The default is a day.
+	FullReadPeriod time.Duration
 
 	client   *Client
 	onChange func(before, after changeset.RRSet)
-	// refreshing has room for one, as each delta starts from the token before it.
-	refreshing chan struct{}
+	// refreshing has room for one, as each delta starts from the token before it. It
+	// covers fullReadDue.
+	refreshing  chan struct{}
+	fullReadDue time.Time
 	// avoidDeltasFor is the time that the last refresh has wasted, if it failed, less the
 	// time spent on single reads since. Whether or not the next would fail too, waiting so
 	// long before trying it costs at most twice what the better way would have.

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,11 +13,11 @@ import (
 
 // Refresh brings the snapshot up to date with the server. It takes the changes since
 // the last refresh where it can. It reads the whole zone if those do not account for
-// what the snapshot has seen written since, as after a server was restored.
+// what the snapshot has seen written since, as after a server was restored, and once
+// in each FullReadPeriod, as no delta shows what a server has lost without a trace.
 func (s *Snapshot) Refresh(ctx context.Context) error { return s.refresh(ctx, true) }
 
-// Reload is [Snapshot.Refresh] by a read of the whole zone. Do that now and then: no
-// delta shows what a server has lost or changed without moving its serial.
+// Reload is [Snapshot.Refresh] by a read of the whole zone.
 func (s *Snapshot) Reload(ctx context.Context) error { return s.refresh(ctx, false) }
 
 // timed runs a read under the timeout.
@@ -24,11 +25,12 @@ func (s *Snapshot) timed(ctx context.Context, read func(context.Context) error) 
 	if s.client == nil {
 		return errZeroSnapshot
 	}
-	if s.ReadTimeout <= 0 {
+	timeout := cmp.Or(s.ReadTimeout, 10*time.Minute)
+	if timeout < 0 {
 		return read(ctx)
 	}
 	const maxDoublings = 4
-	limit, start := s.ReadTimeout<<min(s.timeouts.Load(), maxDoublings), time.Now()
+	limit, start := timeout<<min(s.timeouts.Load(), maxDoublings), time.Now()
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := read(limited)
@@ -36,7 +38,7 @@ func (s *Snapshot) timed(ctx context.Context, read func(context.Context) error) 
 		s.timeouts.Add(1)
 		return fmt.Errorf("the read did not end within %s: %w", limit, err)
 	}
-	if err == nil && time.Since(start) < s.ReadTimeout {
+	if err == nil && time.Since(start) < timeout {
 		s.timeouts.Store(0)
 	}
 	return err
@@ -65,17 +67,20 @@ func (s *Snapshot) refresh(ctx context.Context, byDelta bool) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		since := ""
-		if byDelta {
-			since = s.token()
+		if !byDelta {
+			s.fullReadDue = time.Time{} // until one has succeeded
 		}
-		listing, at, err := s.list(ctx, since)
-		if err != nil || s.takeListing(listing, at) {
-			return err
+		if start.Before(s.fullReadDue) {
+			listing, at, err := s.list(ctx, s.token())
+			if err != nil || s.takeListing(listing, at) {
+				return err
+			}
 		}
-		listing, at, err = s.list(ctx, "")
+		listing, at, err := s.list(ctx, "")
 		if err == nil {
 			s.takeListing(listing, at)
+			period := cmp.Or(s.FullReadPeriod, 24*time.Hour)
+			s.fullReadDue = start.Add(period).Add(time.Duration(float64(period) * s.client.jitter() / 4))
 		}
 		return err
 	})

@@ -106,6 +106,35 @@ func TestAZoneThatIsMerelySlowIsReadInTheEnd(t *testing.T) {
 	})
 }
 
+func TestByDefaultAReadThatHangsEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		hangs := providertest.NewFaulty(providertest.NewMemory(zone, nil), func(ctx context.Context, _ providertest.Request) providertest.Fault {
+			<-ctx.Done()
+			return providertest.Fault{}
+		})
+		client, err := provider.NewClient(hangs, &provider.Limiter{}, nil)
+		require.NoError(t, err)
+		require.ErrorContains(t, client.NewSnapshot(nil).Refresh(t.Context()), "within 10m")
+	})
+}
+
+func TestByDefaultRefreshReadsTheWholeZoneDaily(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		backend := &scriptedDeltas{Backend: providertest.NewMemory(zone, nil), delta: provider.Page{Token: "1"}}
+		client, err := provider.NewClient(backend, &provider.Limiter{}, nil)
+		require.NoError(t, err)
+		snapshot := client.NewSnapshot(nil)
+		for _, step := range []struct {
+			after    time.Duration
+			listings int
+		}{{0, 1}, {23 * time.Hour, 1}, {8 * time.Hour, 2}, {time.Hour, 2}} {
+			elapse(step.after)
+			require.NoError(t, snapshot.Refresh(t.Context()))
+			assert.Equal(t, step.listings, backend.listings)
+		}
+	})
+}
+
 // queriesAndTransfers is a DNS server whose queries take a second each.
 type queriesAndTransfers struct {
 	byQuery

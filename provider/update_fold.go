@@ -102,7 +102,7 @@ func (f *fold) takeTurn(u *update) {
 }
 
 func (f *fold) write(plan changeset.Changeset) (wrote bool, refusal error) {
-	o := &ApplyOptions{Progress: f.forward}
+	o := &ApplyOptions{Progress: f.forward, Grace: noGrace} // each of several members keeps its own
 	if len(f.members) == 1 {
 		o.Grace = f.members[0].options.Grace
 	} else {

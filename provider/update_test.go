@@ -201,7 +201,8 @@ func TestAnUpdateThatCancels(t *testing.T) {
 		"in the line":        {cancelAt: latency, says: "not sent"},
 		"during the read":    {cancelAt: latency * 5 / 2, says: "not sent"},
 		"behind the limiter": {cancelAt: 5 * time.Second, grace: time.Hour, says: "not sent"},
-		"in flight":          {cancelAt: 10*time.Second + latency*3/2, says: "may have landed", lands: true},
+		"in flight":          {cancelAt: 10*time.Second + latency*3/2, grace: -1, says: "may have landed", lands: true},
+		"by default":         {cancelAt: 10*time.Second + latency*3/2, lands: true},
 		"with grace":         {cancelAt: 10*time.Second + latency*3/2, grace: time.Hour, lands: true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -353,4 +354,29 @@ func TestAnUpdateCanTakeAKeyFromAnotherOwner(t *testing.T) {
 	require.NoError(t, client.AddValues(t.Context(), a("www", "192.0.2.1"), blue, nil))
 	require.NoError(t, client.AddValues(t.Context(), a("www", "192.0.2.2"), green, nil))
 	require.ErrorContains(t, client.AddValues(t.Context(), a("www", "192.0.2.3"), blue, nil), `its owner is "green"`)
+}
+
+func TestACancelledWriteDoesNotLandAfterItsCleanUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil, nil, nil)
+		r.answer(func(ctx context.Context, request provider.SubmitRequest) (provider.Receipt, error) {
+			batch, landed := slices.Clone(request.Batch), make(chan error, 1)
+			time.AfterFunc(2*time.Second, func() { // the server goes on, whoever hangs up
+				_, err := r.memory.Submit(t.Context(), provider.SubmitRequest{Batch: batch})
+				landed <- err
+			})
+			select {
+			case err := <-landed:
+				return provider.Receipt{}, err
+			case <-ctx.Done():
+				return provider.Receipt{}, ctx.Err()
+			}
+		})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		require.NoError(t, r.AddValues(ctx, token("t"), changeset.Policy{}, nil))
+		require.NoError(t, r.RemoveValues(t.Context(), token("t"), changeset.Policy{}, nil))
+		elapse(time.Minute)
+		assert.Empty(t, r.memory.Sets())
+	})
 }

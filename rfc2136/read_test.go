@@ -246,7 +246,7 @@ func TestEveryCallEndsOnCancel(t *testing.T) {
 		},
 		"update": func(ctx context.Context, s *served) error {
 			plan, _ := s.Diff(nil, parse(s.t, "h A 192.0.2.1"), force)
-			report, err := s.Apply(ctx, plan, nil)
+			report, err := s.Apply(ctx, plan, &provider.ApplyOptions{Grace: -1})
 			return fmt.Errorf("%s: %w", report, err)
 		},
 	} {

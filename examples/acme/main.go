@@ -23,16 +23,13 @@ const domain = "example.com"
 
 var challenges = changeset.Key{Name: changeset.MustParseName("_acme-challenge." + domain), Type: changeset.TXT}
 
-// present returns once the zone's servers have the token, where the provider takes
-// time to serve a write.
+// present returns once the zone's servers have the token.
 func present(ctx context.Context, client *provider.Client, domain, token string) error {
 	value, err := changeset.Text("_acme-challenge."+domain, 60, token)
 	if err != nil {
 		return err
 	}
-	// Without a grace, a write that is cancelled could land after its clean-up.
-	options := &provider.ApplyOptions{Propagation: time.Minute, Grace: 10 * time.Second}
-	return client.AddValues(ctx, value, changeset.Policy{}, options)
+	return client.AddValues(ctx, value, changeset.Policy{}, &provider.ApplyOptions{Propagation: time.Minute})
 }
 
 // cleanUp leaves the other tokens, and deletes the set with the last one.
@@ -41,6 +38,9 @@ func cleanUp(ctx context.Context, client *provider.Client, domain, token string)
 	if err != nil {
 		return err
 	}
+	// The token must go even if the order was cancelled.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
 	return client.RemoveValues(ctx, value, changeset.Policy{}, nil)
 }
 
@@ -96,7 +96,7 @@ func connect(server *rfc2136test.Server) (*provider.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	backend, err := rfc2136.New(server.Addr(), server.Zone(), &rfc2136.Options{Key: key})
+	backend, err := rfc2136.New(server.Addr(), server.Zone(), &rfc2136.Options{Key: key, Dial: server.Dial})
 	if err != nil {
 		return nil, err
 	}

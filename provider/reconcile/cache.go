@@ -30,7 +30,7 @@ func newZoneCache(z *zone, in *inbox) *zoneCache {
 	c.snapshot = z.client.NewSnapshot(func(before, after changeset.RRSet) {
 		in.post(func() { c.update(before, after) })
 	})
-	c.snapshot.ReadTimeout = z.r.options.ReadTimeout
+	c.snapshot.ReadTimeout, c.snapshot.FullReadPeriod = z.r.options.ReadTimeout, z.r.options.FullReadPeriod
 	return c
 }
 

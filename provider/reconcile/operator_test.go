@@ -37,7 +37,8 @@ func (s *slowToReply) Submit(ctx context.Context, request provider.SubmitRequest
 
 func TestShutdownDuringAWrite(t *testing.T) {
 	for grace, logged := range map[time.Duration]string{
-		0:           `"the outcome of a write is unknown: it may have landed" zone=example.com. unknown=1`,
+		0:           `"wrote changes" zone=example.com. applied=1`,
+		-1:          `"the outcome of a write is unknown: it may have landed" zone=example.com. unknown=1`,
 		time.Second: `"the outcome of a write is unknown: it may have landed" zone=example.com. unknown=1`,
 		time.Minute: `"wrote changes" zone=example.com. applied=1`,
 	} {
@@ -52,7 +53,7 @@ func TestShutdownDuringAWrite(t *testing.T) {
 			r.stop()
 			assert.Contains(t, log.String(), logged)
 			assert.Equal(t, int64(1), backend.writes.Load(), "no write starts once the context has ended")
-			assert.Equal(t, grace == time.Minute, r.Status(host(0)).State == reconcile.Synced)
+			assert.Equal(t, grace == 0 || grace == time.Minute, r.Status(host(0)).State == reconcile.Synced)
 		})
 	}
 }

@@ -45,7 +45,8 @@ type Options struct {
 	// every 4 seconds or every MaxBackoff if that is less, so each may wait longer.
 	MinBackoff, MaxBackoff time.Duration
 	// Grace is how long a write in flight may go on once Start's context has ended,
-	// so that its outcome is known. No other write starts. The default is none.
+	// so that its outcome is known. No other write starts. The default is 5 seconds, and
+	// a negative one is none.
 	Grace time.Duration
 	// Logger gets writes, failures and held deletions, and at the debug level every
 	// key that is written. The default logs nothing.
@@ -53,14 +54,12 @@ type Options struct {
 }
 
 func (o Options) withDefaults() (Options, error) {
-	if min(o.Debounce, o.MaxDelay, o.DriftPeriod, o.FullReadPeriod, o.ReadTimeout, o.MinBackoff, o.MaxBackoff, o.Grace) < 0 {
+	if min(o.Debounce, o.MaxDelay, o.DriftPeriod, o.FullReadPeriod, o.ReadTimeout, o.MinBackoff, o.MaxBackoff) < 0 {
 		return o, errors.New("reconciler options cannot be negative")
 	}
 	o.Debounce = cmp.Or(o.Debounce, 500*time.Millisecond)
 	o.MaxDelay = cmp.Or(o.MaxDelay, max(5*time.Second, o.Debounce))
 	o.DriftPeriod = cmp.Or(o.DriftPeriod, 10*time.Minute)
-	o.FullReadPeriod = cmp.Or(o.FullReadPeriod, 24*time.Hour)
-	o.ReadTimeout = cmp.Or(o.ReadTimeout, 10*time.Minute)
 	o.MinBackoff = cmp.Or(o.MinBackoff, 5*time.Second)
 	o.MaxBackoff = cmp.Or(o.MaxBackoff, max(5*time.Minute, o.MinBackoff))
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))

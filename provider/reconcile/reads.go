@@ -9,8 +9,8 @@ import (
 
 // reads times a zone's first listing and its drift checks.
 type reads struct {
-	due, fullDue time.Time
-	inProgress   bool
+	due        time.Time
+	inProgress bool
 	// asked says that a full read is wanted as soon as none is in progress.
 	asked    bool
 	failures int
@@ -23,24 +23,20 @@ func (w *worker) readIfDue(ctx context.Context, next *alarm) {
 	if r.inProgress || !r.asked && !next.isDue(r.due) {
 		return
 	}
-	if r.asked {
-		r.fullDue = time.Time{}
-	}
 	start, read := next.now, w.cache.snapshot.Refresh
-	isFull := !r.fullDue.After(start)
-	if isFull {
+	if r.asked {
 		read = w.cache.snapshot.Reload
 	}
 	r.inProgress, r.asked = true, false
 	w.running.Go(func() {
 		err := read(ctx)
 		if ctx.Err() == nil {
-			w.inbox.post(func() { w.readEnded(start, isFull, err) })
+			w.inbox.post(func() { w.readEnded(start, err) })
 		}
 	})
 }
 
-func (w *worker) readEnded(start time.Time, isFull bool, err error) {
+func (w *worker) readEnded(start time.Time, err error) {
 	r := &w.reads
 	r.inProgress = false
 	period := time.Duration(float64(w.options.DriftPeriod) * (0.75 + rand.Float64()/2))
@@ -54,9 +50,6 @@ func (w *worker) readEnded(start time.Time, isFull bool, err error) {
 	r.failures = 0
 	// A zone that takes longer to read than the period must not be read all the time.
 	r.due = start.Add(max(period, 2*time.Since(start)))
-	if isFull {
-		r.fullDue = start.Add(time.Duration(float64(w.options.FullReadPeriod) * (1 + rand.Float64()/4)))
-	}
 	for _, s := range w.states {
 		if s.staleSince.Before(start) {
 			s.stale = nil
@@ -66,7 +59,7 @@ func (w *worker) readEnded(start time.Time, isFull bool, err error) {
 	for _, name := range w.repairs.check(start, w.cache.get) {
 		w.again.add(name)
 	}
-	w.log.Debug("read the zone", "inFull", isFull, "changedNames", len(w.cache.drifted))
+	w.log.Debug("read the zone", "changedNames", len(w.cache.drifted))
 	w.publishRead(nil)
 }
 

@@ -55,7 +55,7 @@ type month struct {
 
 func newMonth(t *testing.T, seed uint64) *month {
 	m := &month{t: t, rng: rand.New(rand.NewPCG(seed, 0)), model: newModel(t)}
-	m.options = reconcile.Options{DriftPeriod: 30 * time.Minute, Grace: time.Duration(seed%2) * time.Minute}
+	m.options = reconcile.Options{DriftPeriod: 30 * time.Minute, Grace: []time.Duration{-1, time.Minute}[seed%2]}
 	m.options.Logger = slog.New(slog.NewTextHandler(m.model, nil))
 	m.network = newNetwork(t, seed, m.model)
 	return m
