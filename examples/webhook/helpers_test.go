@@ -79,10 +79,23 @@ func elapse(d time.Duration) {
 	synctest.Wait()
 }
 
-func (s *site) send(method, path string, body []byte) *httptest.ResponseRecorder {
+// request is as external-dns makes it.
+func (s *site) request(method, path string, body []byte) *http.Request {
+	r := httptest.NewRequestWithContext(s.t.Context(), method, "http://localhost:8888"+path, bytes.NewReader(body))
+	if method == http.MethodPost {
+		r.Header.Set("Content-Type", mediaType)
+	}
+	return r
+}
+
+func (s *site) serve(r *http.Request) *httptest.ResponseRecorder {
 	reply := httptest.NewRecorder()
-	s.handler.ServeHTTP(reply, httptest.NewRequestWithContext(s.t.Context(), method, path, bytes.NewReader(body)))
+	s.handler.ServeHTTP(reply, r)
 	return reply
+}
+
+func (s *site) send(method, path string, body []byte) *httptest.ResponseRecorder {
+	return s.serve(s.request(method, path, body))
 }
 
 func encode[T changes | []endpoint](t *testing.T, document T) []byte {
@@ -125,6 +138,11 @@ func record(label, recordType string, targets ...string) endpoint {
 func (e endpoint) with(name, value string) endpoint {
 	e.Properties = append(e.Properties[:len(e.Properties):len(e.Properties)], property{name, value})
 	return e
+}
+
+func (e endpoint) weighted(id string) endpoint {
+	e.SetID = id
+	return e.with("webhook/weight", "1")
 }
 
 // owned follows records with their registry TXTs, as external-dns names them by default.

@@ -44,21 +44,25 @@ func startWebhook(ctx context.Context, o *options, log *slog.Logger, connect con
 
 func (w *webhook) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{$}", w.negotiate)
-	mux.HandleFunc("GET /records", w.inTime(w.getRecords))
-	mux.HandleFunc("POST /adjustendpoints", w.inTime(w.adjustEndpoints))
-	mux.HandleFunc("POST /records", w.inTime(w.applyChanges))
+	mux.HandleFunc("GET /{$}", w.answer(w.negotiate))
+	mux.HandleFunc("GET /records", w.answer(w.getRecords))
+	mux.HandleFunc("POST /adjustendpoints", w.answer(w.adjustEndpoints))
+	mux.HandleFunc("POST /records", w.answer(w.applyChanges))
 	return mux
 }
 
 // errNotYet is for work that goes on after the answer.
 var errNotYet = errors.New("not done yet")
 
-func (w *webhook) inTime(handle func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
+func (w *webhook) answer(handle func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
 	return func(reply http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), w.options.answerWithin)
 		defer cancel()
-		switch err := handle(reply, r.WithContext(ctx)); {
+		err := checkSender(r, w.options.listen)
+		if err == nil {
+			err = handle(reply, r.WithContext(ctx))
+		}
+		switch {
 		case errors.Is(err, errNotYet):
 			w.log.Info("asking external-dns to come back", "why", err)
 			http.Error(reply, err.Error(), http.StatusServiceUnavailable)
@@ -95,12 +99,13 @@ func readJSON[T changes | []endpoint](reply http.ResponseWriter, r *http.Request
 	return document, nil
 }
 
-func (w *webhook) negotiate(reply http.ResponseWriter, _ *http.Request) {
+func (w *webhook) negotiate(reply http.ResponseWriter, _ *http.Request) error {
 	var filter domainFilter
 	for _, name := range w.options.zones {
 		filter.Include = append(filter.Include, withoutFinalDot(name.String()))
 	}
 	writeJSON(reply, filter)
+	return nil
 }
 
 // getRecords leaves out a zone that has never been read, so that it holds up no other.
