@@ -2,24 +2,24 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
 // applyGuard holds a mass deletion, as external-dns asks for one whenever a source comes
-// up empty. Records that make way for another at their name are exempt.
+// up empty.
 func (j *job) applyGuard() {
-	created := map[changeset.Name][]edit{}
-	for _, u := range j.units {
-		if u.action == create {
-			created[u.name()] = append(created[u.name()], u.records...)
-		}
-	}
-	deletions := slices.DeleteFunc(slices.Clone(j.units), func(u *unit) bool {
-		return u.action != remove || !j.isOpen(u) || slices.ContainsFunc(created[u.name()], u.records[0].makesWayFor)
-	})
+	deletions := slices.DeleteFunc(slices.Clone(j.units), func(u *unit) bool { return u.action != remove || !j.isOpen(u) })
 	if len(deletions) == 0 || j.zone.options.force {
+		return
+	}
+	isExempt := j.exemptKeys()
+	deletions = slices.DeleteFunc(deletions, func(u *unit) bool {
+		return !slices.ContainsFunc(u.records, func(e edit) bool { return !isExempt[e.key] })
+	})
+	if len(deletions) == 0 {
 		return
 	}
 	// Unlike a prune's, these are named one by one, so a few may be all that the owner has.
@@ -34,10 +34,32 @@ func (j *job) applyGuard() {
 	}
 }
 
-// makesWayFor reports a swap to or from a CNAME, between addresses, or between routed sets.
-func (e edit) makesWayFor(next edit) bool {
-	isAddress := func(e edit) bool { return e.key.Type == changeset.A || e.key.Type == changeset.AAAA }
-	return e.key.Type == next.key.Type || e.key.Type == changeset.CNAME || next.key.Type == changeset.CNAME || isAddress(e) && isAddress(next)
+// exemptKeys asks the planner which deletions make way for a new record. It plans the job as
+// a prune of the keys that are edited, only to hear what that prune's guard would count.
+func (j *job) exemptKeys() map[changeset.Key]bool {
+	isEdited := map[changeset.Key]bool{}
+	var desired []changeset.RRSet
+	for u, writes := range j.writes {
+		for _, w := range writes[:len(u.records)] {
+			isEdited[w.key] = true
+			if !w.set.IsZero() {
+				desired = append(desired, w.set)
+			}
+		}
+	}
+	var isExempt map[changeset.Key]bool
+	// After an error nothing is exempt, and the write's own plan reports it.
+	_, _ = changeset.Diff(j.zone.name, j.zone.sets(), desired, changeset.Policy{
+		Rules: j.zone.client.Rules(), Scope: func(key changeset.Key) bool { return isEdited[key] }, Prune: &changeset.Prune{},
+		DeleteGuard: func(pruning changeset.Pruning) []changeset.Held {
+			isExempt = maps.Clone(isEdited)
+			for _, key := range pruning.Deleted {
+				delete(isExempt, key)
+			}
+			return nil
+		},
+	})
+	return isExempt
 }
 
 // countOwned counts the owner's registry TXTs. If it finds none, as when they are encrypted

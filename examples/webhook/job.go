@@ -20,7 +20,7 @@ const grace = 5 * time.Second
 type job struct {
 	zone  *zone
 	units []*unit
-	// writes has the units that are still to be written.
+	// writes has the units that are still to be written. Those of a unit's records come first.
 	writes map[*unit][]write
 	// failed counts the units that were not, and may be read once done is closed.
 	failed int
@@ -74,6 +74,7 @@ func (j *job) run(ctx context.Context) {
 			j.fail(u, err)
 		}
 	}
+	j.withholdDeletions() // first, so that the guard does not count them
 	j.applyGuard()
 	fresh, retries := j.sortOutRefused()
 
