@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -134,14 +135,22 @@ func (w *webhook) newUnit(a action, records, registry []edit) *unit {
 		u.err = cmp.Or(u.err, errNoZone)
 		return u
 	}
+	var homeless error
 	for _, txt := range registry {
-		isDelegated := txt.zone == u.zone && records[0].key.Type == changeset.NS && txt.key.Name.Within(u.name())
-		if txt.zone != nil && !isDelegated {
+		switch {
+		case txt.zone == nil:
+			homeless = fmt.Errorf("its registry TXT %s is in none of the zones: a --txt-prefix that ends in a dot, "+
+				"such as %%{record_type}-owner., keeps it inside", txt.Name)
+		case txt.zone == u.zone && records[0].key.Type == changeset.NS && txt.key.Name.Within(u.name()):
+			homeless = fmt.Errorf("its registry TXT %s is below the delegation: a --txt-prefix without a dot keeps it out", txt.Name)
+		default:
 			u.registry = append(u.registry, txt)
-		} else if a != remove {
-			w.log.warnOnce("skipping a registry TXT that is outside every zone, so external-dns will not own its record; "+
-				"a --txt-prefix with a final dot keeps an apex's inside, and one without keeps a delegation's", "record", u.String(), "txt", txt.Name)
 		}
+	}
+	// Without a TXT, external-dns would never update or delete the record. One that it does
+	// ask to change is already its own, by a TXT of the old form.
+	if a == create && u.registry == nil {
+		u.err = homeless
 	}
 	return u
 }

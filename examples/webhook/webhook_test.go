@@ -75,7 +75,7 @@ func TestWhatIsAdjustedIsReadBackTheSame(t *testing.T) {
 		record("_s._tcp", "SRV", "1 2 3 host.example.net"), weighted, multi,
 		record("t", "TXT", "v=spf1 -all", `"quoted" "twice"`, `"\"in quotes\""`, `back\slash`, `"\255"`, `"`+strings.Repeat("x", 600)+`"`),
 		record("lb", "CNAME", "ELB.example.net.").with("alias", "true").with("webhook/alias-zone-id", "ZELB").with("webhook/evaluate-target-health", "true"),
-		record("target", "A", "192.0.2.1").with("webhook/wieght", "1"), record("inside", "CNAME", "target.example.com").with("webhook/alias", "true"),
+		record("target", "A", "192.0.2.1").with("scw/priority", "1"), record("inside", "CNAME", "target.example.com").with("webhook/alias", "true"),
 	}
 	onSite(t, "", func(t *testing.T, s *site) {
 		adjusted := s.adjust(wanted...)
@@ -90,7 +90,7 @@ func TestWhatIsAdjustedIsReadBackTheSame(t *testing.T) {
 		}
 		assert.ElementsMatch(t, adjusted, s.records())
 		assert.Subset(t, s.lines(), []string{"lb A elb.example.net", "lb AAAA elb.example.net", "inside A target.example.com"})
-		assert.Equal(t, 1, strings.Count(s.log.String(), "property=webhook/wieght"))
+		assert.Equal(t, 1, strings.Count(s.log.String(), "property=scw/priority"))
 		assert.Equal(t, ok, s.post(changes{Delete: s.records()[:10]}), s.log)
 	})
 }
@@ -140,19 +140,18 @@ func TestWhatOthersHaveJustWrittenIsNotTaken(t *testing.T) {
 	})
 }
 
-func TestTheTXTOfAnApex(t *testing.T) {
+func TestTheTXTOfAnApexInTheZoneAbove(t *testing.T) {
 	onSite(t, "--zone sub.example.com", func(t *testing.T, s *site) {
-		apexes := owned(record("@", "A", "192.0.2.1"), record("sub", "A", "192.0.2.2"))
-		assert.Equal(t, failed, s.post(changes{Create: apexes}), "the child does not exist yet")
-		assert.Contains(t, s.log.String(), "--txt-prefix")
-		assert.Equal(t, []string{"example.com A 192.0.2.1"}, s.lines())
+		apex := owned(record("sub", "A", "192.0.2.2"))
+		assert.Equal(t, failed, s.post(changes{Create: apex}), "the child does not exist yet")
+		assert.Empty(t, s.lines())
 
 		child := s.CreateZone("sub.example.com", nil)
 		elapse(time.Minute)
-		assert.Equal(t, ok, s.post(changes{Create: apexes}))
-		assert.Equal(t, []string{"example.com A 192.0.2.1", "a-sub TXT me", "sub A 192.0.2.2"}, s.lines())
+		assert.Equal(t, ok, s.post(changes{Create: apex}))
+		assert.Equal(t, []string{"a-sub TXT me", "sub A 192.0.2.2"}, s.lines())
 		assert.Len(t, s.Sets(child), 3)
-		assert.Equal(t, ok, s.post(changes{Delete: apexes}))
+		assert.Equal(t, ok, s.post(changes{Delete: apex}))
 		assert.Empty(t, s.lines())
 
 		stranger := types.ResourceRecordSet{Name: new("sub.example.com."), Type: "A", TTL: new(int64(60)), ResourceRecords: []types.ResourceRecord{{Value: new("192.0.2.9")}}}
@@ -388,12 +387,50 @@ func TestAChangeBehindAWriteInFlightIsNotCalledDone(t *testing.T) {
 	})
 }
 
-func TestATXTBelowItsOwnDelegationIsSkipped(t *testing.T) {
+func TestNoRecordIsCreatedWithoutItsTXT(t *testing.T) {
+	apex, delegation := record("@", "A", "192.0.2.1"), record("sub", "NS", "ns.example.net")
+	for _, tt := range []struct {
+		name   string
+		record endpoint
+		txts   []string
+		advice string
+	}{
+		{"an apex's in no zone", apex, []string{"a-example.com"}, "--txt-prefix that ends in a dot"},
+		{"an apex's inside", apex, []string{"a-owner.example.com"}, ""},
+		{"an apex's in both forms", apex, []string{"example.com", "a-example.com"}, ""},
+		{"a delegation's below it", delegation, []string{"ns-owner.sub.example.com"}, "--txt-prefix without a dot"},
+		{"a delegation's beside it", delegation, []string{"ns-sub.example.com"}, ""},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			onSite(t, "", func(t *testing.T, s *site) {
+				wanted := append(owned(hosts(0, 1)...), tt.record)
+				for _, name := range tt.txts {
+					txt := owned(tt.record)[1]
+					txt.Name = name
+					wanted = append(wanted, txt)
+				}
+				status := s.post(changes{Create: wanted})
+				if tt.advice == "" {
+					assert.Equal(t, ok, status, s.log)
+					assert.Len(t, s.lines(), 4)
+					return
+				}
+				assert.Equal(t, failed, status)
+				assert.Equal(t, []string{"a-h0 TXT me", "h0 A 192.0.2.1"}, s.lines())
+				assert.Contains(t, s.log.String(), tt.advice)
+			})
+		})
+	}
+}
+
+// external-dns owns it by a TXT of the old form, and asks for one of the new.
+func TestAnApexThatIsOwnedNeedsNoNewTXT(t *testing.T) {
 	onSite(t, "", func(t *testing.T, s *site) {
-		delegation := owned(record("sub", "NS", "ns.example.net"))
-		delegation[1].Name = "ns-owner.sub.example.com"
-		assert.Equal(t, ok, s.post(changes{Create: delegation}))
-		assert.Equal(t, []string{"sub NS ns.example.net"}, s.lines())
-		assert.Contains(t, s.log.String(), "--txt-prefix")
+		before, after := record("@", "A", "192.0.2.1"), record("@", "A", "192.0.2.2")
+		require.Equal(t, ok, s.post(changes{Create: []endpoint{before, record("@", "TXT", "heritage=external-dns,external-dns/owner=me")}}))
+		assert.Equal(t, ok, s.post(changes{UpdateOld: owned(before), UpdateNew: owned(after)}))
+		assert.Equal(t, []string{"example.com A 192.0.2.2", "example.com TXT me"}, s.lines())
+		assert.Equal(t, ok, s.post(changes{Delete: owned(after)}))
+		assert.Equal(t, []string{"example.com TXT me"}, s.lines())
 	})
 }
