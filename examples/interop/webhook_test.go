@@ -3,10 +3,12 @@ package interop_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -130,15 +132,13 @@ func alias(label string) *endpoint.Endpoint {
 
 func TestWebhookWithAliasesAndRouting(t *testing.T) {
 	s := onRoute53(t, nil)
-	url, webhook := s.startWebhook()
+	url, _ := s.startWebhook()
 	pass := passer(newDriver(t, flagsFor(url)).pass)
-	typo := record("typo", "A", "192.0.2.1").WithProviderSpecific("webhook/wieght", "1")
-	pass.converge(t, list(alias("lb"), weighted(record("w", "A", "192.0.2.1"), "blue", "90"), weighted(alias("w"), "green", "10"), typo))
-	assert.Contains(t, webhook.String(), "webhook/wieght")
+	pass.converge(t, list(alias("lb"), weighted(record("w", "A", "192.0.2.1"), "blue", "90"), weighted(alias("w"), "green", "10")))
 	assert.Contains(t, s.sets()[`w.example.com. A "green"`], "route53.Weight=10")
 
-	for _, lb := range list(record("lb", "CNAME", "elb.example.net"), alias("lb")) {
-		pass.converge(t, list(lb, weighted(record("w", "A", "192.0.2.2"), "blue", "50"), typo))
+	for _, lb := range list(record("lb", "CNAME", "elb.example.net").WithProviderSpecific("webhook/alias", "false"), alias("lb")) {
+		pass.converge(t, list(lb, weighted(record("w", "A", "192.0.2.2"), "blue", "50")))
 		assert.Contains(t, s.sets(), "cname-lb.example.com. TXT", "an alias and a CNAME share their TXT")
 	}
 	pass.converge(t)
@@ -147,13 +147,52 @@ func TestWebhookWithAliasesAndRouting(t *testing.T) {
 
 func TestWebhookWithTheRegistryOfAnOlderExternalDNS(t *testing.T) {
 	s := onBIND(t, "www 60 A 192.0.2.1\n"+`www 300 TXT "heritage=external-dns,external-dns/owner=default"`)
-	url, webhook := s.startWebhook()
+	url, _ := s.startWebhook()
 	d := newDriver(t, slices.DeleteFunc(flagsFor(url), func(flag string) bool { return strings.HasSuffix(flag, "=TXT") }))
 	// The update that it forces names a TXT that does not exist.
-	passer(d.pass).converge(t, list(record("www", "A", "192.0.2.1"), record("@", "A", "192.0.2.1")))
+	passer(d.pass).converge(t, list(record("www", "A", "192.0.2.1")))
 	assert.Contains(t, s.sets(), "a-www.example.com. TXT")
-	assert.Contains(t, s.sets(), "example.com. A")
-	assert.Contains(t, webhook.String(), "--txt-prefix")
+}
+
+func TestWebhookFailsOnlyTheRecordsThatItCannotWriteAsAsked(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *site) {
+		url, webhook := s.startWebhook()
+		// This one is for the AWS provider, and means nothing to a DNS server.
+		plain := record("www", "MX", "10 mail.example.net").WithProviderSpecific("alias", "true")
+		wanted := list(plain, record("@", "A", "192.0.2.1"), record("typo", "A", "192.0.2.1").WithProviderSpecific("webhook/wieght", "1"))
+		if s.bind != nil {
+			wanted = append(wanted, record("checked", "A", "192.0.2.1").WithProviderSpecific("webhook/health-check-id", "hc1"))
+		}
+		d := newDriver(t, flagsFor(url))
+		assert.Equal(t, notDone, d.pass(wanted))
+		assert.ElementsMatch(t, []string{"www.example.com. MX", "mx-www.example.com. TXT"}, slices.Collect(maps.Keys(s.sets())))
+		assert.Equal(t, nothingToDo, d.pass(list(plain)))
+		assert.EventuallyWithT(t, func(t *assert.CollectT) {
+			assert.Contains(t, webhook.String(), "--txt-prefix")
+			assert.Contains(t, webhook.String(), "webhook/wieght")
+		}, time.Minute, 20*time.Millisecond)
+	})
+}
+
+// After a move from the AWS provider, external-dns says nothing of aliases or health.
+func TestWebhookKeepsWhatExternalDNSDoesNotMention(t *testing.T) {
+	s := onRoute53(t, nil)
+	url, _ := s.startWebhook()
+	pass := passer(newDriver(t, flagsFor(url)).pass)
+	blue := func(address string) *endpoint.Endpoint { return weighted(record("w", "A", address), "blue", "90") }
+	pass.converge(t, list(
+		alias("lb").WithProviderSpecific("webhook/evaluate-target-health", "true"), blue("192.0.2.1").WithProviderSpecific("webhook/health-check-id", "hc1"),
+	))
+	assert.Equal(t, nothingToDo, pass(list(record("lb", "CNAME", "elb.example.net"), blue("192.0.2.1"))))
+
+	pass.converge(t, list(record("lb", "CNAME", "elb2.example.net"), blue("192.0.2.2")))
+	assert.Regexp(t, "elb2.example.net.*EvaluateTargetHealth=true", s.sets()["lb.example.com. AAAA"])
+	assert.Contains(t, s.sets()[`w.example.com. A "blue"`], "hc1")
+
+	pass.converge(t, list(
+		alias("lb").WithProviderSpecific("webhook/evaluate-target-health", "false"), blue("192.0.2.2").WithProviderSpecific("webhook/health-check-id", ""),
+	))
+	assert.NotContains(t, fmt.Sprint(s.sets()), "Health")
 }
 
 func TestWebhookLeavesNoTXTBehindWhenARecordBecomesAnAlias(t *testing.T) {

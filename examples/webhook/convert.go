@@ -30,13 +30,13 @@ func withoutFinalDot(text string) string {
 // setOf returns e as the zone would list it.
 func (z *zone) setOf(e endpoint) (changeset.RRSet, error) {
 	key, err := keyOf(e)
-	if err != nil {
+	if err = cmp.Or(err, z.checkProperties(e)); err != nil {
 		return changeset.RRSet{}, err
 	}
 	if e.TTL < 0 || e.TTL > math.MaxInt32 {
 		return changeset.RRSet{}, fmt.Errorf("the TTL %d is out of range", e.TTL)
 	}
-	spec := changeset.Spec{Name: e.Name, Type: key.Type, SetID: e.SetID, TTL: uint32(e.TTL), Attrs: z.attrsOf(e)}
+	spec := changeset.Spec{Name: e.Name, Type: key.Type, SetID: e.SetID, TTL: uint32(e.TTL), Attrs: z.attrsOf(e, key)}
 	if e.TTL == 0 {
 		spec.TTL = z.anyTTL(key)
 	}
