@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -38,8 +40,20 @@ func consentServer(dns *reconcile.Reconciler, port int, log *slog.Logger) *manag
 	return &manager.Server{
 		Name:                "confirm-deletions",
 		OnlyServeWhenLeader: true,
-		Server:              &http.Server{Addr: fmt.Sprintf("127.0.0.1:%d", port), Handler: mux, ReadHeaderTimeout: 10 * time.Second},
+		Server:              &http.Server{Addr: fmt.Sprintf("127.0.0.1:%d", port), Handler: notFromWebPages(mux), ReadHeaderTimeout: 10 * time.Second},
 	}
+}
+
+// notFromWebPages is for the operator's machine, where a page in a browser can reach the
+// forwarded port: directly, or under a name of its own that it has pointed at loopback.
+func notFromWebPages(next http.Handler) http.Handler {
+	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if host := (&url.URL{Host: r.Host}).Hostname(); host != "localhost" && net.ParseIP(host) == nil {
+			http.Error(w, "the Host must be localhost or an address", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}))
 }
 
 const maxListSize = 32 << 20
