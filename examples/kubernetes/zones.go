@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"strings"
@@ -33,8 +34,11 @@ func newAccount(ctx context.Context, cfg config) (account, error) {
 		return route53Account(ctx, cfg)
 	}
 	text, err := os.ReadFile(cfg.keyFile)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err
+	}
 	if err != nil {
-		return account{}, err
+		return account{}, fmt.Errorf("-tsig-key-file must name a file, and is not shown as it may be the key itself: %w", err)
 	}
 	key, err := rfc2136.ParseKey(string(text))
 	if err != nil {
@@ -179,9 +183,27 @@ func (f *zoneFollower) onePerName(listed []*route53.Backend) map[changeset.Name]
 	for _, backend := range listed {
 		if info := backend.Info(); counts[info.Zone] == 1 || f.ids[info.Zone] == info.Rules.ZoneID {
 			chosen[info.Zone] = backend
-		} else {
-			f.log.Warn("passing over a hosted zone that shares its name; -zone name=ID picks one", "zone", info.Zone.String(), "id", backend.ZoneID())
+		} else if chosen[info.Zone] == nil {
+			chosen[info.Zone] = twins{info.Zone}
 		}
 	}
 	return chosen
+}
+
+// twins stands for hosted zones that share a name, so that the records there fail. With no
+// zone in their place, the records would go to the parent and count as synced.
+type twins struct{ zone changeset.Name }
+
+func (t twins) Info() provider.Info { return provider.Info{Zone: t.zone} }
+
+func (t twins) List(context.Context, provider.ListRequest) (provider.Page, error) {
+	return provider.Page{}, t.refusal()
+}
+
+func (t twins) Submit(context.Context, provider.SubmitRequest) (provider.Receipt, error) {
+	return provider.Receipt{}, t.refusal()
+}
+
+func (t twins) refusal() error {
+	return &provider.Error{Kind: provider.ErrUnusable, Err: fmt.Errorf("several hosted zones are named %s: -zone name=ID picks one", t.zone)}
 }
