@@ -40,7 +40,7 @@ func appendTo(list *[]string) func(string) error {
 
 func parseFlags(flags *flag.FlagSet, args []string) (config, error) {
 	var cfg config
-	flags.StringVar(&cfg.policy.Owner, "owner", "", "the `ID` that marks this cluster's records; no other writer may use it (required)")
+	flags.StringVar(&cfg.policy.Owner, "owner", "", "the `ID` that marks this cluster's records; no other writer may use it (default: the UID of the namespace kube-system)")
 	flags.StringVar(&cfg.backend, "backend", "", "route53 or rfc2136 (required)")
 	flags.Func("zone", "a zone's `name`, or name=ID to pick a Route 53 hosted zone; repeat for more", appendTo(&cfg.zones))
 	flags.Func("domain", "route53: follow the hosted zones at or below this `name`; repeat for more", appendTo(&cfg.domains))
@@ -66,7 +66,7 @@ func parseFlags(flags *flag.FlagSet, args []string) (config, error) {
 	flags.StringVar(&naming.Suffix, "txt-suffix", "", "that external-dns' flag of this name")
 	flags.StringVar(&naming.WildcardReplacement, "txt-wildcard-replacement", "", "that external-dns' flag of this name")
 
-	flags.StringVar(&cfg.leaseNamespace, "lease-namespace", "", "the `namespace` of the leader's Lease (default: the Pod's)")
+	flags.StringVar(&cfg.leaseNamespace, "lease-namespace", "", "the `namespace` of the leader's Lease and of the ConfigMap of names (default: the Pod's)")
 	flags.StringVar(&cfg.metricsAddr, "metrics-addr", ":8080", "the `address` of /metrics")
 	flags.StringVar(&cfg.healthAddr, "health-addr", ":8081", "the `address` of /healthz and /readyz")
 	flags.IntVar(&cfg.consentPort, "consent-port", 8082, "the loopback `port` of /confirm-deletions")
@@ -91,8 +91,8 @@ func parseFlags(flags *flag.FlagSet, args []string) (config, error) {
 
 func (cfg *config) check() error {
 	switch visibility := route53.Visibility(cfg.visibility); {
-	case cfg.policy.Owner == "" || len(cfg.zones)+len(cfg.domains) == 0:
-		return errors.New("-owner is required, and so is -zone or -domain")
+	case len(cfg.zones)+len(cfg.domains) == 0:
+		return errors.New("-zone or -domain is required")
 	case cfg.backend != "route53" && cfg.backend != "rfc2136":
 		return errors.New("-backend must be route53 or rfc2136")
 	case cfg.backend == "rfc2136" && (cfg.server == "" || cfg.keyFile == ""):

@@ -20,8 +20,7 @@ func parse(args ...string) (config, error) {
 
 func TestBadFlags(t *testing.T) {
 	for args, want := range map[string]string{
-		"-backend=route53 -zone=example.com":                             "-owner is required, and so is -zone or -domain",
-		"-backend=route53 -owner=a":                                      "-owner is required, and so is -zone or -domain",
+		"-backend=route53":                                               "-zone or -domain is required",
 		"-owner=a -zone=example.com":                                     "must be route53 or rfc2136",
 		"-backend=rfc2136 -owner=a -zone=example.com":                    "needs -server and -tsig-key-file",
 		"-backend=route53 -owner=a -zone example.com example.org":        "repeat -zone",
@@ -47,4 +46,14 @@ func TestBadKeyIsNotPrinted(t *testing.T) {
 	_, err := newAccount(t.Context(), config{backend: "rfc2136", server: "127.0.0.1", keyFile: file, zones: []string{"example.com"}})
 	require.ErrorContains(t, err, file)
 	assert.NotContains(t, err.Error(), secret)
+}
+
+func TestAKeyInPlaceOfItsFileIsNotPrinted(t *testing.T) {
+	const secret = "c2VjcmV0IHNlY3JldA=="
+	for _, text := range []string{secret, "hmac-sha256:key:" + secret, `key "k" { algorithm hmac-sha256; secret "` + secret + `"; };`} {
+		_, err := newAccount(t.Context(), config{backend: "rfc2136", server: "127.0.0.1", keyFile: text, zones: []string{"example.com"}})
+		require.ErrorIs(t, err, os.ErrNotExist)
+		require.ErrorContains(t, err, "-tsig-key-file")
+		assert.NotContains(t, err.Error(), secret)
+	}
 }

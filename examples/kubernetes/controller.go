@@ -28,11 +28,14 @@ type controller struct {
 	events eventWriter
 	dns    *reconcile.Reconciler
 	rules  tenantRules
+	ledger ledger
 	// loads has room for one request to load every Service.
 	loads chan event.GenericEvent
 
 	// The rest belongs to the one worker.
-	holders  *holders
+	holders *holders
+	// waiting has the sources whose wishes, or names, have changed since they were published.
+	waiting  map[string]bool
 	zones    []changeset.Name
 	isLoaded bool
 }
@@ -43,8 +46,8 @@ var loadAll = ctrl.Request{}
 // register sends each load through the work queue, which rules out a race.
 // The worker starts only when the caches have synced and the watches are in
 // place, so no change after the load is missed, and it does one thing at a time,
-// so the load cannot undo a newer Reconcile. One worker is plenty, as the
-// reconciler's methods never wait for the network.
+// so the load cannot undo a newer Reconcile. One worker is plenty, as only a name
+// that changes hands waits for the network.
 func (c *controller) register(mgr ctrl.Manager) error {
 	toLoadAll := func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{loadAll} }
 	return ctrl.NewControllerManagedBy(mgr).
@@ -90,23 +93,22 @@ func (c *controller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err != nil && !apierrors.IsNotFound(err) {
 		return ctrl.Result{}, err
 	}
-	affected := c.holders.put(req.String(), w)
-	if w == nil {
-		c.dns.Remove(req.String())
-	} else {
-		c.publish(w)
+	c.waiting[req.String()] = true
+	for _, other := range c.holders.put(req.String(), w) {
+		c.waiting[sourceOf(other.service)] = true
 	}
-	for _, other := range affected {
-		c.publish(other)
-	}
-	return ctrl.Result{}, nil
+	return ctrl.Result{}, c.publishWaiting(ctx)
 }
 
 // load publishes every Service, and only then lets the reconciler write. After
 // an error the work queue tries it again.
 func (c *controller) load(ctx context.Context) error {
 	var services corev1.ServiceList
-	if err := c.cache.List(ctx, &services); err != nil {
+	err := c.cache.List(ctx, &services)
+	if err == nil && !c.isLoaded {
+		c.holders.held, err = c.ledger.read(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	c.zones = nil
@@ -114,20 +116,25 @@ func (c *controller) load(ctx context.Context) error {
 		c.zones = append(c.zones, stats.Zone)
 	}
 	for _, svc := range services.Items {
-		w, err := c.wishOf(ctx, &svc)
-		if err != nil {
+		var w *wish
+		if w, err = c.wishOf(ctx, &svc); err != nil {
 			return err
 		}
 		if w != nil { // otherwise the change that made it so is still in the queue
 			c.holders.put(sourceOf(&svc), w)
 		}
 	}
-	for _, w := range c.holders.bySource {
-		c.publish(w)
+	for source := range c.holders.bySource {
+		c.waiting[source] = true
+	}
+	for source := range c.holders.held {
+		c.waiting[source] = true // it may have gone while no controller ran
 	}
 	c.isLoaded = true
-	c.dns.Ready()
-	return nil
+	if err = c.publishWaiting(ctx); err == nil {
+		c.dns.Ready()
+	}
+	return err
 }
 
 // wishOf returns nil for a Service that is to have no records.
@@ -149,11 +156,12 @@ func (c *controller) wishOf(ctx context.Context, svc *corev1.Service) (*wish, er
 			return nil, err
 		}
 	}
+	held := c.holders.held[sourceOf(svc)]
 	asked, malformed := hostnames(svc)
 	if malformed != nil {
-		asked = likelyHostnames(svc)
+		asked = slices.Concat(held, likelyHostnames(svc))
 	}
-	names, refusals := c.rules.filter(svc.Namespace, asked, c.zones)
+	names, refusals := c.rules.filter(svc.Namespace, asked, held, c.zones)
 	c.events.warn(svc, reasonNotAllowed, refusals)
 	sets, err := records(svc, endpoints.Items, names)
 	w := &wish{service: svc, names: names, sets: sets, isKnown: true}
@@ -164,29 +172,4 @@ func (c *controller) wishOf(ctx context.Context, svc *corev1.Service) (*wish, er
 		c.events.warn(svc, reasonInvalid, err)
 	}
 	return w, nil
-}
-
-// publish calls exactly one of Set, Keep and Remove.
-func (c *controller) publish(w *wish) {
-	var names []changeset.Name
-	var taken error
-	for _, name := range w.names {
-		if holder := c.holders.of(name); c.rules.mayShare(w, holder) {
-			names = append(names, name)
-		} else {
-			taken = errors.Join(taken, fmt.Errorf("%s belongs to the older Service %s", name, sourceOf(holder.service)))
-		}
-	}
-	c.events.warn(w.service, reasonNameTaken, taken)
-	sets := slices.DeleteFunc(slices.Clone(w.sets), func(set changeset.RRSet) bool { return !slices.Contains(names, set.Key().Name) })
-	switch source := sourceOf(w.service); {
-	case len(sets) > 0:
-		c.dns.Set(source, sets...)
-	case !w.isKnown && w.isUnreadable:
-		c.dns.Keep(source) // some names are missing, and Keep without names protects them all
-	case !w.isKnown && len(names) > 0:
-		c.dns.Keep(source, names...)
-	default:
-		c.dns.Remove(source) // the delete guard could hold an empty Set
-	}
 }

@@ -33,7 +33,13 @@ func TestController(t *testing.T) {
 		{"failover", testFailover},
 		{"two zones on Route 53", testRoute53},
 		{"zones that come and go", testZonesComeAndGo},
+		{"a zone appears at a live name", testAZoneAppearsAtALiveName},
+		{"twin zones", testTwinZones},
+		{"the default owner", testTheDefaultOwner},
 		{"the oldest has the name", testTheOldestHasTheName},
+		{"a live name stays", testALiveNameStays},
+		{"a shared name stays", testASharedNameStays},
+		{"a name waits for the ledger", testANameWaitsForTheLedger},
 		{"names that are not allowed", testNamesThatAreNotAllowed},
 		{"merging", testMerging},
 		{"a migration", testMigration},
@@ -58,6 +64,9 @@ func testManifests(t *testing.T, s *scene) {
 		{authorizationv1.ResourceAttributes{Verb: "patch", Resource: "services"}, false},
 		{authorizationv1.ResourceAttributes{Verb: "get", Resource: "secrets", Namespace: "dnsbatch"}, false},
 		{authorizationv1.ResourceAttributes{Verb: "update", Group: "coordination.k8s.io", Resource: "leases", Namespace: "dnsbatch", Name: "other"}, false},
+		{authorizationv1.ResourceAttributes{Verb: "patch", Resource: "configmaps", Namespace: "dnsbatch", Name: "dnsbatch"}, true},
+		{authorizationv1.ResourceAttributes{Verb: "create", Resource: "configmaps", Namespace: "dnsbatch", Name: "other"}, false},
+		{authorizationv1.ResourceAttributes{Verb: "get", Resource: "namespaces", Name: "default"}, false},
 	} {
 		eventually(t, func(c *assert.CollectT) {
 			review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &tt.action}}
@@ -65,6 +74,28 @@ func testManifests(t *testing.T, s *scene) {
 			assert.Equal(c, tt.allowed, review.Status.Allowed, tt.action.String())
 		})
 	}
+}
+
+func (s *scene) clusterID() string {
+	var system corev1.Namespace
+	require.NoError(s.t, s.admin.Get(s.t.Context(), client.ObjectKey{Name: metav1.NamespaceSystem}, &system))
+	return string(system.UID)
+}
+
+func testTheDefaultOwner(t *testing.T, s *scene) {
+	theirs := s.createAt("theirs", "192.0.2.1")
+	named := s.start("-owner=my-cluster")
+	s.awaitRecords("theirs A 192.0.2.1")
+	named.stop()
+	assert.Contains(t, strings.Join(s.zone(t), "\n"), "owner=my-cluster name=theirs.example.com.")
+
+	// To the manifest as it is, those are another cluster's records.
+	s.setIngress(theirs, ingress{IP: "192.0.2.66"})
+	s.createAt("web", "192.0.2.2")
+	s.start()
+	s.awaitWarning(theirs, "RecordFailed", "my-cluster")
+	s.awaitRecords("theirs A 192.0.2.1", "web A 192.0.2.2")
+	assert.Contains(t, strings.Join(s.zone(t), "\n"), "owner="+s.clusterID()+" name=web.example.com.")
 }
 
 func testLoadBalancer(t *testing.T, s *scene) {
@@ -185,6 +216,13 @@ func testAllDeletedWhileDown(t *testing.T, s *scene) {
 	for _, body := range []string{"", "a.example.com. A\nz.example.com. A\n"} {
 		status, _ := r.consent(t, http.MethodPost, body)
 		assert.Equal(t, http.StatusBadRequest, status)
+	}
+	for _, fromAPage := range []func(*http.Request){
+		func(request *http.Request) { request.Header.Set("Origin", "https://other.example") },
+		func(request *http.Request) { request.Host = "other.example" },
+	} {
+		status, _ := r.consent(t, http.MethodPost, held, fromAPage)
+		assert.Equal(t, http.StatusForbidden, status)
 	}
 	_, answer := r.consent(t, http.MethodPost, "a.example.com. A\r\nb.example.com. A\r\n")
 	assert.Equal(t, "record sets to be deleted: 2\n", answer)

@@ -35,17 +35,19 @@ func (w *wish) fallBackOn(last *wish, isUnreadable bool) {
 	}
 }
 
-// holders gives each name to the oldest Service that asks for it, whether or not that has
-// an address yet. The reconciler settles disputes key by key, which would let a stranger
-// add an AAAA beside another's A.
+// holders leaves each name with the Service that has it, whether or not that has an address
+// yet. A free name goes to the oldest that asks. The reconciler settles disputes key by key,
+// which would let a stranger add an AAAA beside another's A.
 type holders struct {
 	bySource map[string]*wish
 	// byName has the oldest first.
 	byName map[changeset.Name][]*wish
+	// held is what the ledger has.
+	held heldNames
 }
 
 func newHolders() *holders {
-	return &holders{map[string]*wish{}, map[changeset.Name][]*wish{}}
+	return &holders{bySource: map[string]*wish{}, byName: map[changeset.Name][]*wish{}}
 }
 
 // Creation times are in whole seconds. The name settles a tie, as it is the same after a restart.
@@ -53,11 +55,16 @@ func byAge(a, b *wish) int {
 	return cmp.Or(a.service.CreationTimestamp.Compare(b.service.CreationTimestamp.Time), cmp.Compare(sourceOf(a.service), sourceOf(b.service)))
 }
 
+func (h *holders) holds(source string, name changeset.Name) bool {
+	return slices.Contains(h.held[source], name)
+}
+
 func (h *holders) of(name changeset.Name) *wish {
-	if rivals := h.byName[name]; len(rivals) > 0 {
-		return rivals[0]
+	rivals := h.byName[name]
+	if len(rivals) == 0 {
+		return nil
 	}
-	return nil
+	return rivals[max(0, slices.IndexFunc(rivals, func(w *wish) bool { return h.holds(sourceOf(w.service), name) }))]
 }
 
 // put replaces the wish of source by w, or by none if that is nil. It returns the other

@@ -15,6 +15,7 @@ import (
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -25,12 +26,15 @@ import (
 	"github.com/dnsbatch/dnsbatch/provider/reconcile"
 )
 
-// controllerName names the Lease, and the controller in its Events.
+// controllerName names the Lease, the ledger's ConfigMap, and the controller in its Events.
 const controllerName = "dnsbatch"
 
 func main() {
 	// The default flag set brings controller-runtime's -kubeconfig.
 	cfg, err := parseFlags(flag.CommandLine, os.Args[1:])
+	if err == nil && cfg.leaseNamespace == "" {
+		cfg.leaseNamespace, err = podNamespace()
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(2)
@@ -70,6 +74,17 @@ func run(ctx context.Context, mgr ctrl.Manager, cfg config, registry prometheus.
 	if err != nil {
 		return err
 	}
+	if cfg.policy.Owner == "" {
+		if cfg.policy.Owner, err = clusterID(ctx, mgr.GetAPIReader()); err != nil {
+			return err
+		}
+	}
+	log.Info("marking records", "owner", cfg.policy.Owner)
+	names := ledger{mgr.GetAPIReader(), mgr.GetClient(), client.ObjectKey{Namespace: cfg.leaseNamespace, Name: controllerName}, cfg.options.DryRun}
+	// A replica without the right to it must not pass its probes, or a rollout would replace those that work.
+	if _, err = names.read(ctx); err != nil {
+		return err
+	}
 	cfg.options.Logger = log
 	dns, err := reconcile.New(nil, cfg.policy, &cfg.options)
 	if err != nil {
@@ -77,7 +92,7 @@ func run(ctx context.Context, mgr ctrl.Manager, cfg config, registry prometheus.
 	}
 	services := &controller{
 		cache: mgr.GetCache(), events: eventWriter{mgr.GetEventRecorder(controllerName)}, dns: dns, rules: cfg.rules,
-		loads: make(chan event.GenericEvent, 1), holders: newHolders(),
+		ledger: names, loads: make(chan event.GenericEvent, 1), holders: newHolders(), waiting: map[string]bool{},
 	}
 	zones := &zoneFollower{
 		account: where, cfg: cfg, dns: dns, log: log, onChange: services.askForLoad,

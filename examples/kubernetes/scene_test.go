@@ -197,9 +197,12 @@ func (r *replica) get(t require.TestingT, addr, path string) (status int, body s
 	return r.send(t, http.MethodGet, addr, path, "")
 }
 
-func (r *replica) send(t require.TestingT, method, addr, path, content string) (status int, body string) {
+func (r *replica) send(t require.TestingT, method, addr, path, content string, alter ...func(*http.Request)) (status int, body string) {
 	request, err := http.NewRequestWithContext(r.t.Context(), method, "http://"+addr+path, strings.NewReader(content))
 	require.NoError(t, err)
+	for _, change := range alter {
+		change(request)
+	}
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(t, err)
 	text, err := io.ReadAll(response.Body)
@@ -207,8 +210,8 @@ func (r *replica) send(t require.TestingT, method, addr, path, content string) (
 	return response.StatusCode, string(text)
 }
 
-func (r *replica) consent(t require.TestingT, method, reviewed string) (status int, body string) {
-	return r.send(t, method, fmt.Sprintf("127.0.0.1:%d", r.cfg.consentPort), "/confirm-deletions", reviewed)
+func (r *replica) consent(t require.TestingT, method, reviewed string, alter ...func(*http.Request)) (status int, body string) {
+	return r.send(t, method, fmt.Sprintf("127.0.0.1:%d", r.cfg.consentPort), "/confirm-deletions", reviewed, alter...)
 }
 
 // metric scrapes the replica, and sums the series of name that have label.

@@ -51,7 +51,11 @@ func (r *tenantRules) admits(namespace string) bool {
 }
 
 // filter returns the names that a Service of namespace may have, and why not the others.
-func (r *tenantRules) filter(namespace string, names, zones []changeset.Name) (allowed []changeset.Name, refusals error) {
+// It does not lose one that it holds to its own new names, or to a child zone of that name.
+func (r *tenantRules) filter(namespace string, asked, held, zones []changeset.Name) (allowed []changeset.Name, refusals error) {
+	isHeld := func(name changeset.Name) bool { return slices.Contains(held, name) }
+	isNew := func(name changeset.Name) bool { return !isHeld(name) }
+	names := slices.Concat(slices.DeleteFunc(slices.Clone(asked), isNew), slices.DeleteFunc(slices.Clone(asked), isHeld))
 	for i, name := range names {
 		isGranted := func(g grant) bool { return g.isFor(namespace) && name.Within(g.suffix) }
 		var why string
@@ -64,7 +68,7 @@ func (r *tenantRules) filter(namespace string, names, zones []changeset.Name) (a
 			why = "no -allow gives it to the namespace " + namespace
 		case !r.wildcards && strings.HasPrefix(name.String(), "*."):
 			why = "wildcards need -allow-wildcards"
-		case !r.apex && slices.Contains(zones, name):
+		case !r.apex && slices.Contains(zones, name) && (isNew(name) || !slices.ContainsFunc(zones, name.Parent().Within)):
 			why = "the name of a zone itself needs -allow-apex"
 		default:
 			allowed = append(allowed, name)

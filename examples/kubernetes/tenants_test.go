@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // createAfter waits for the next second, as creation times have no finer unit.
@@ -22,7 +23,7 @@ func testTheOldestHasTheName(_ *testing.T, s *scene) {
 	r := s.start()
 	s.awaitRecords("web A 192.0.2.1")
 	rival := dev.createAfter(web, loadBalancer("web", "web.example.com,own.example.com", ingress{IP: "192.0.2.66"}, ingress{IP: "2001:db8::66"}))
-	dev.awaitWarning(rival, "NameTaken", "belongs to the older Service "+prod.namespace+"/web")
+	dev.awaitWarning(rival, "NameTaken", "belongs to the Service "+prod.namespace+"/web")
 	s.awaitRecords("web A 192.0.2.1", "own A 192.0.2.66", "own AAAA 2001:db8::66")
 
 	// The holder keeps the name while its annotation is malformed, and while it has no address.
@@ -44,6 +45,79 @@ func testTheOldestHasTheName(_ *testing.T, s *scene) {
 
 	prod.delete(web)
 	s.awaitRecords("web A 192.0.2.68", "own A 192.0.2.68")
+}
+
+func (s *scene) ledger() *corev1.ConfigMap {
+	var saved corev1.ConfigMap
+	require.NoError(s.t, s.admin.Get(s.t.Context(), client.ObjectKey{Namespace: s.deployment.Namespace, Name: controllerName}, &saved))
+	return &saved
+}
+
+func testALiveNameStays(t *testing.T, s *scene) {
+	prod, dev := s.inNewNamespace("prod-"), s.inNewNamespace("dev-")
+	older := dev.createAt("own", "192.0.2.66")
+	web := prod.createAfter(older, loadBalancer("web", "web.example.com,api.example.com", ingress{IP: "192.0.2.1"}))
+	r := s.start("-max-names=3")
+	s.awaitRecords("web A 192.0.2.1", "api A 192.0.2.1", "own A 192.0.2.66")
+	dev.annotate(older, hostnameAnnotation, "own.example.com,web.example.com")
+	dev.awaitWarning(older, "NameTaken", "web.example.com. belongs to the Service "+prod.namespace+"/web")
+
+	// Nor do the Service's own new names push it over the limit.
+	prod.annotate(web, hostnameAnnotation, "a.example.com,b.example.com,web.example.com,api.example.com")
+	s.awaitRecords("a A 192.0.2.1", "web A 192.0.2.1", "api A 192.0.2.1", "own A 192.0.2.66")
+	prod.annotate(web, hostnameAnnotation, "web.example.com,api.example.com")
+	s.awaitRecords("web A 192.0.2.1", "api A 192.0.2.1", "own A 192.0.2.66")
+
+	// While the controller is down, the rival asks for more and the addresses change.
+	r.stop()
+	dev.annotate(older, hostnameAnnotation, "own.example.com,web.example.com,api.example.com")
+	prod.setIngress(web, ingress{IP: "192.0.2.2"})
+	r = s.start()
+	s.awaitRecords("web A 192.0.2.2", "api A 192.0.2.2", "own A 192.0.2.66")
+
+	r.stop()
+	prod.annotate(web, hostnameAnnotation, "?")
+	dev.setIngress(older, ingress{IP: "192.0.2.67"})
+	s.start()
+	s.awaitRecords("web A 192.0.2.2", "api A 192.0.2.2", "own A 192.0.2.67")
+
+	prod.annotate(web, hostnameAnnotation, "web.example.com")
+	s.awaitRecords("web A 192.0.2.2", "api A 192.0.2.67", "own A 192.0.2.67")
+	prod.delete(web)
+	s.awaitRecords("web A 192.0.2.67", "api A 192.0.2.67", "own A 192.0.2.67")
+	assert.NotContains(t, s.ledger().Data[ledgerKey], prod.namespace)
+}
+
+func testASharedNameStays(_ *testing.T, s *scene) {
+	other := s.inNewNamespace("other-")
+	older := other.createAt("own", "192.0.2.66")
+	blue := s.createAfter(older, loadBalancer("blue", "web.example.com", ingress{IP: "192.0.2.1"}))
+	s.create(loadBalancer("green", "web.example.com", ingress{IP: "192.0.2.2"}))
+	s.start("-merge")
+	s.awaitRecords("web A 192.0.2.1", "web A 192.0.2.2", "own A 192.0.2.66")
+	other.annotate(older, hostnameAnnotation, "own.example.com,web.example.com")
+	other.awaitWarning(older, "NameTaken", "web.example.com.")
+	s.delete(blue)
+	s.awaitRecords("web A 192.0.2.2", "own A 192.0.2.66")
+}
+
+func testANameWaitsForTheLedger(t *testing.T, s *scene) {
+	web, old := s.createAt("web", "192.0.2.1"), s.createAt("old", "192.0.2.3")
+	s.start()
+	s.awaitRecords("web A 192.0.2.1", "old A 192.0.2.3")
+	frozen := s.ledger()
+	frozen.Immutable = new(true)
+	s.update(frozen)
+
+	api := s.createAt("api", "192.0.2.9")
+	s.awaitWarning(api, "RecordFailed", "ConfigMap")
+	s.setIngress(web, ingress{IP: "192.0.2.2"})
+	s.delete(old)
+	s.awaitRecords("web A 192.0.2.2")
+
+	s.delete(frozen)
+	s.awaitRecords("web A 192.0.2.2", "api A 192.0.2.9")
+	assert.Contains(t, s.ledger().Data[ledgerKey], "web.example.com.")
 }
 
 func testNamesThatAreNotAllowed(_ *testing.T, s *scene) {
@@ -84,8 +158,8 @@ func testMigration(t *testing.T, s *scene) {
 		require.NoError(t, s.bind.Add(t.Context(), line))
 	}
 	s.createAt("old", "192.0.2.5")
-	before := s.zone(t)
-	flags := []string{"-owner=green", "-adopt-from=my-cluster", "-adopt-external-dns=default", "-txt-prefix=txt-"}
+	before, held := s.zone(t), s.ledger().Data
+	flags := []string{"-owner=green", "-adopt-from=" + s.clusterID(), "-adopt-external-dns=default", "-txt-prefix=txt-"}
 
 	r := s.start(append(flags, "-dry-run")...)
 	r.awaitSets("failed", 4)
@@ -94,6 +168,7 @@ func testMigration(t *testing.T, s *scene) {
 	assert.Zero(t, r.writes())
 	r.stop()
 	assert.Equal(t, before, s.zone(t))
+	assert.Equal(t, held, s.ledger().Data)
 
 	r = s.start(append(flags, "-no-delete")...)
 	r.awaitSets("synced", 4)

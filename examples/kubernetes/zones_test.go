@@ -89,3 +89,38 @@ func testZonesComeAndGo(t *testing.T, s *scene) {
 	again := aws.CreateZone("one.example.org", nil)
 	eventually(t, func(t *assert.CollectT) { assert.NotEmpty(t, aws.addresses(again)) })
 }
+
+func testAZoneAppearsAtALiveName(t *testing.T, s *scene) {
+	aws := startAWS(t)
+	parent := aws.CreateZone("example.com", nil)
+	aws.CreateZone("taken.example.com", nil)
+	shop := s.createAt("shop", "192.0.2.1")
+	r := s.start("-backend=route53", "-domain=example.com", "-zone-period=200ms")
+	s.awaitWarning(s.createAt("taken", "192.0.2.9"), "NameNotAllowed", "-allow-apex")
+	r.awaitSets("synced", 1)
+
+	// The parent does not delegate the child yet, so it is still the one that answers.
+	child := aws.CreateZone("shop.example.com", nil)
+	eventually(t, func(t *assert.CollectT) { assert.Contains(t, r.log(), "id=route53:"+child) })
+	s.setIngress(shop, ingress{IP: "192.0.2.2"})
+	eventually(t, func(t *assert.CollectT) {
+		assert.Equal(t, []string{"shop.example.com. 192.0.2.2"}, aws.addresses(parent))
+		assert.Equal(t, []string{"shop.example.com. 192.0.2.2"}, aws.addresses(child))
+	})
+}
+
+func testTwinZones(t *testing.T, s *scene) {
+	aws := startAWS(t)
+	parent, one, two := aws.CreateZone("example.com", nil), aws.CreateZone("dev.example.com", nil), aws.CreateZone("dev.example.com", nil)
+	web := s.create(loadBalancer("web", "web.example.com,web.dev.example.com", ingress{IP: "192.0.2.1"}))
+	r := s.start("-backend=route53", "-domain=example.com", "-zone-period=200ms")
+	s.awaitWarning(web, "RecordFailed", "-zone name=ID")
+	r.awaitSets("synced", 1)
+	assert.Equal(t, []string{"web.example.com. 192.0.2.1"}, aws.addresses(parent))
+	assert.Empty(t, append(aws.addresses(one), aws.addresses(two)...))
+
+	require.NoError(t, aws.DeleteZone(one))
+	eventually(t, func(t *assert.CollectT) {
+		assert.Equal(t, []string{"web.dev.example.com. 192.0.2.1"}, aws.addresses(two))
+	})
+}

@@ -24,7 +24,6 @@ spec:
         - name: controller
           image: registry.example.com/dnsbatch-controller:v1 # your own build
           args:
-            - -owner=my-cluster
             - -zone=example.com
             # For Route 53, put -backend=route53 in place of these three and drop
             # the volume. Credentials come from the AWS SDK's usual sources, and

@@ -11,8 +11,7 @@ metadata:
   name: dnsbatch
   namespace: dnsbatch
 ---
-# The controller reads through its cache, so it needs no "get". It changes no
-# Service, and reads no Secret through the API.
+# The controller changes no Service, and reads no Secret through the API.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -21,6 +20,10 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system] # its UID is the default -owner
+    verbs: [get]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]
@@ -54,6 +57,10 @@ rules:
     resources: [leases]
     resourceNames: [dnsbatch]
     verbs: [get, update]
+  - apiGroups: [""] # the leader notes here which Service holds which name
+    resources: [configmaps]
+    resourceNames: [dnsbatch]
+    verbs: [get, create, patch]
   - apiGroups: [""] # leader election still uses the older Events API
     resources: [events]
     verbs: [create]
