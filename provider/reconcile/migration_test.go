@@ -209,14 +209,15 @@ func TestNoDeleteLeavesUnmarkedSetsOfTheSameType(t *testing.T) {
 func TestOneSourcesFileDoesNotSpareWhatAnotherHasRemoved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		z := inMemory(t, nil)
-		z.fill(t, a("old", 1))
 		fromFile := []changeset.RRSet{a("new", 1)}
 		changeset.Gaps{Keys: map[changeset.Key]string{a("old", 1).Key(): "left out"}}.Attach(fromFile)
 		r := start(t, me, nil, z.client)
-		r.Set("file", fromFile...)
+		r.Set("old", a("old", 1))
 		r.Ready()
-		r.requireSynced("file")
-		elapse(time.Minute)
+		r.requireSynced("old")
+		r.Set("file", fromFile...)
+		r.Remove("old")
+		r.requireSynced("file", "old")
 		assert.Equal(t, []string{"new A 10.0.0.1"}, z.records())
 	})
 }
