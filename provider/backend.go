@@ -104,6 +104,9 @@ type Page struct {
 	Delta bool
 	// Removed holds the values that a delta takes away.
 	Removed []changeset.RRSet
+	// Unconfirmable has the keys of Sets that [ListRequest.Expect] may fail for even while
+	// they are as listed. A plan takes those on trust.
+	Unconfirmable []changeset.Key
 }
 
 // A SubmitRequest is one write.

@@ -54,6 +54,9 @@ func (c *Client) takenOnTrust(listing Page, desired []changeset.RRSet, plan chan
 	for _, change := range plan.Changes() {
 		delete(isTrusted, change.Key())
 	}
+	for _, key := range listing.Unconfirmable {
+		delete(isTrusted, key)
+	}
 	for _, set := range listing.Sets {
 		marker, isMarker := set.Marker()
 		switch key := set.Key(); {

@@ -60,6 +60,7 @@ func (c *Client) listFrom(ctx context.Context, request ListRequest, onStart func
 		})
 		all.Sets = append(all.Sets, page.Sets...)
 		all.Removed = append(all.Removed, page.Removed...)
+		all.Unconfirmable = append(all.Unconfirmable, page.Unconfirmable...)
 		if err == nil {
 			err = c.checkPage(request, page, len(all.Sets)+len(all.Removed), cursors)
 		}

@@ -6,8 +6,10 @@ package rfc2136
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 
+	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
 )
 
@@ -51,4 +53,17 @@ func (u *update) expect(state *provider.State, i int) {
 	} else {
 		u.requireValues(set)
 	}
+}
+
+// withSeveralSpellings returns the keys of the sets whose values can be written in more than
+// one way, letter case aside. PowerDNS compares a prerequisite with the text that it stores,
+// and a transfer does not show that text.
+func withSeveralSpellings(sets []changeset.RRSet) (keys []changeset.Key) {
+	plain := []changeset.Type{changeset.A, changeset.CNAME, changeset.MX, changeset.NS, changeset.PTR, changeset.SRV}
+	for _, set := range sets {
+		if key := set.Key(); !slices.Contains(plain, key.Type) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }

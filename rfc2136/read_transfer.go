@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -76,6 +77,9 @@ func (b *Backend) transfer(ctx context.Context, request provider.ListRequest) (p
 	} else {
 		page.Sets = setsOf(s.records)
 	}
+	if s.opensWithSOAAlone {
+		page.Unconfirmable = withSeveralSpellings(page.Sets)
+	}
 	return page, nil
 }
 
@@ -104,6 +108,8 @@ type stream struct {
 	count, size       int
 	isDelta, removing bool
 	done              bool
+	// opensWithSOAAlone says that the first message held no data, which is how PowerDNS sends a zone.
+	opensWithSOAAlone bool
 	records           []record
 	removes           []bool // for each record of a delta
 }
@@ -120,6 +126,9 @@ func (s *stream) receive(r *reply) (done bool, err error) {
 		return false, failf(changeset.ErrTooLarge, "the transfer passes the limit of %d bytes", o.MaxTransferSize)
 	case s.count+len(r.answer) > o.MaxTransferRecords:
 		return false, failf(changeset.ErrTooLarge, "the transfer passes the limit of %d records", o.MaxTransferRecords)
+	}
+	if s.count == 0 {
+		s.opensWithSOAAlone = !slices.ContainsFunc(r.answer[1:], func(rec record) bool { return rec.Type != dns.TypeRRSIG })
 	}
 	for _, rec := range r.answer {
 		if err := s.next(rec); err != nil {

@@ -113,8 +113,8 @@ func bindSigning(ctx context.Context, s *site) (settings string, err error) {
 		return "", nil
 	}
 	version, err := s.run(ctx, "", "named", "-v")
-	// Inline signing would serve each update only after a delay.
-	settings = `dnssec-policy "any-ttl"; inline-signing no; sig-signing-nodes 10000; sig-signing-signatures 10000;`
+	// Inline signing is not the rule here, as it serves each update only after a delay.
+	settings = fmt.Sprintf(`dnssec-policy "any-ttl"; inline-signing %t; sig-signing-nodes 10000; sig-signing-signatures 10000;`, s.ownSerial)
 	if !strings.Contains(version, "BIND 9.18.") {
 		settings += " checkds no;" // later versions ask the parent zone unbidden
 	}

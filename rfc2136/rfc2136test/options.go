@@ -30,6 +30,9 @@ type Options struct {
 	// Signed makes a real server sign the zone with DNSSEC. The embedded server
 	// cannot, and fails to start with [errors.ErrUnsupported].
 	Signed bool
+	// OwnSerial is Signed with another serial served than stored: BIND signs inline, and
+	// PowerDNS has SOA-EDIT. The others fail to start with [errors.ErrUnsupported].
+	OwnSerial bool
 	// DenyTransfer withholds the right to AXFR and IXFR from the key.
 	DenyTransfer bool
 	// DenyUpdate withholds the right to UPDATE from the key.
@@ -65,7 +68,7 @@ type config struct {
 	certificate certificate // zero without TLS
 	otherView   *config
 
-	signed, denyTransfer, denyUpdate, largeSets, allowUnsigned bool
+	signed, ownSerial, denyTransfer, denyUpdate, largeSets, allowUnsigned bool
 }
 
 func newConfig(opts *Options) (*config, error) {
@@ -91,7 +94,8 @@ func newConfig(opts *Options) (*config, error) {
 		zone:          zone,
 		client:        newKey(keyName, algorithm),
 		admin:         newKey(adminKeyName, dns.HmacSHA256),
-		signed:        opts.Signed,
+		signed:        opts.Signed || opts.OwnSerial,
+		ownSerial:     opts.OwnSerial,
 		denyTransfer:  opts.DenyTransfer,
 		denyUpdate:    opts.DenyUpdate,
 		largeSets:     opts.LargeSets,
@@ -117,6 +121,8 @@ func (c *config) checkSupported(kind Kind) error {
 	switch {
 	case kind != BIND && (c.certificate != certificate{} || c.otherView != nil):
 		return fmt.Errorf("TLS and views need BIND: %w", errors.ErrUnsupported)
+	case c.ownSerial && kind != BIND && kind != PowerDNS:
+		return fmt.Errorf("a serial of its own needs BIND or PowerDNS: %w", errors.ErrUnsupported)
 	case c.allowUnsigned && (kind == Knot || kind == PowerDNS):
 		return fmt.Errorf("unsigned requests need BIND or the embedded server: %w", errors.ErrUnsupported)
 	}

@@ -50,6 +50,9 @@ func configurePowerDNS(ctx context.Context, s *site) ([]string, error) {
 	if s.signed {
 		steps = append(steps, []string{"secure-zone", s.zone})
 	}
+	if s.ownSerial {
+		steps = append(steps, []string{"set-meta", s.zone, "SOA-EDIT", "INCREMENT-WEEKS"})
+	}
 	configDir := "--config-dir=" + s.dir
 	for _, step := range append(steps, []string{"rectify-zone", s.zone}) {
 		if _, err := s.run(ctx, "", "pdnsutil", append([]string{configDir}, step...)...); err != nil {

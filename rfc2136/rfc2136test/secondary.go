@@ -26,7 +26,7 @@ type Secondary struct{ *Server }
 // is held. A real server gets a BIND, which is up to a second behind.
 func (s *Server) StartSecondary(ctx context.Context, opts *SecondaryOptions) (*Secondary, error) {
 	cfg := *s.cfg
-	cfg.certificate, cfg.otherView, cfg.signed = certificate{}, nil, false
+	cfg.certificate, cfg.otherView, cfg.signed, cfg.ownSerial = certificate{}, nil, false, false
 	secondary := &Server{kind: s.kind, cfg: &cfg, link: &link{primary: s, forwards: cmp.Or(opts, &SecondaryOptions{}).Forward}}
 	err := ctx.Err()
 	switch {
