@@ -47,9 +47,13 @@ func (j *job) exemptKeys() map[changeset.Key]bool {
 			}
 		}
 	}
+	// A prune would spare the records that external-dns' own TXTs claim, and not count them.
+	records := slices.DeleteFunc(slices.Clone(j.zone.sets()), func(set changeset.RRSet) bool {
+		return set.Key().Type == changeset.TXT && !isEdited[set.Key()]
+	})
 	var isExempt map[changeset.Key]bool
 	// After an error nothing is exempt, and the write's own plan reports it.
-	_, _ = changeset.Diff(j.zone.name, j.zone.sets(), desired, changeset.Policy{
+	plan, _ := changeset.Diff(j.zone.name, records, desired, changeset.Policy{
 		Rules: j.zone.client.Rules(), Scope: func(key changeset.Key) bool { return isEdited[key] }, Prune: &changeset.Prune{},
 		DeleteGuard: func(pruning changeset.Pruning) []changeset.Held {
 			isExempt = maps.Clone(isEdited)
@@ -59,6 +63,9 @@ func (j *job) exemptKeys() map[changeset.Key]bool {
 			return nil
 		},
 	})
+	for _, spared := range plan.Spared() {
+		delete(isExempt, spared.Key)
+	}
 	return isExempt
 }
 
