@@ -12,7 +12,7 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
-// failSwapsOverUnseenSets leaves the swaps to their own conditions if the read fails,
+// failSwapsOverUnseenSets leaves the swaps to their own conditions if the read is refused,
 // as a key that may write need not have the right to transfer the zone.
 func (r *run) failSwapsOverUnseenSets(ctx context.Context) {
 	if !r.client.info.ByType {
@@ -31,8 +31,8 @@ func (r *run) failSwapsOverUnseenSets(ctx context.Context) {
 		return
 	}
 	live, err := r.read(ctx, wholeNames)
-	if err != nil {
-		return
+	if err != nil && !isRefusedForGood(err) {
+		r.stopped = err
 	}
 	const rrsig, nsec = 46, 47 // which a signer keeps beside a CNAME too
 	for key := range live {

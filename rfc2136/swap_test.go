@@ -63,6 +63,19 @@ func TestAKeyThatMayNotTransferAppliesASwap(t *testing.T) {
 	s.requireZone(afterSwap)
 }
 
+func TestASwapIsNotSentWhileItsNameCannotBeRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := serve(t, rfc2136test.InProcess, &rfc2136test.Options{Records: beforeSwap})
+		plan := s.plan(afterSwap, force)
+		s.server.Intercept(func(_ context.Context, r rfc2136test.Request) rfc2136test.Fault {
+			return rfc2136test.Fault{LoseReply: r.Op == rfc2136test.AXFR}
+		})
+		_, err := s.apply(plan)
+		require.ErrorIs(t, err, provider.ErrUnavailable)
+		assert.Zero(t, s.server.Counts().Updates)
+	})
+}
+
 // reconciling runs a reconciler for the length of the test.
 func (s *served) reconciling(o *reconcile.Options) *reconcile.Reconciler {
 	r, err := reconcile.New([]*provider.Client{s.Client}, changeset.Policy{Owner: "me"}, o)
