@@ -8,18 +8,20 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
-// ApplyOptions adjusts [Client.Apply]. Nil, and each zero field, means none.
+// ApplyOptions adjusts [Client.Apply]. Nil, and each zero field, means the default.
 type ApplyOptions struct {
 	// Progress is called, from Apply's goroutine, at the start, before each
 	// wait, and whenever keys have got their results. It should return quickly, as
 	// the call's next write waits for it.
 	Progress func(Progress)
 	// Propagation is how long to wait, after the last write, for every server
-	// of the zone to have the changes, where the provider can tell. See
-	// [ErrNotPropagated].
+	// of the zone to have the changes, where the provider can tell. The default is
+	// not to wait. A call with nothing to write waits too: for all that the zone has or,
+	// on Route 53, for this client's last write. See [ErrNotPropagated].
 	Propagation time.Duration
 	// Grace is how long a write in flight may go on once the context has ended,
-	// so that its keys need not be left Unknown.
+	// so that its keys need not be left Unknown. The default is 5 seconds, and a
+	// negative one is none.
 	Grace time.Duration
 
 	// The rest are for Apply itself, and mostly for callers who go on with other work

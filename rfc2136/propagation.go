@@ -69,7 +69,7 @@ func (p *propagation) start(ctx context.Context) (started bool, err error) {
 		p.setBehind(map[string]string{b.servers.inOrder(opQuery)[0]: "has accepted the write, but its answers do not show it"})
 		return false, nil
 	}
-	if p.secondaries, err = b.allSecondaries(ctx, soa); err != nil {
+	if p.secondaries, err = b.allSecondaries(ctx); err != nil {
 		return false, err
 	}
 	p.serial, _ = soa.serialOf(b.zone)
@@ -132,7 +132,6 @@ func (p *propagation) askEveryAddress(ctx context.Context, s secondary) map[stri
 
 // judgeLocked returns "" if s has the write. This host may lack a route to some addresses,
 // such as those of IPv6, so one that was never reached counts only if no other has answered.
-// Nor does it then for a lone primary, which we have just asked under another address.
 func (p *propagation) judgeLocked(s secondary, lags map[string]error) (why string) {
 	var lacking, unreached []string
 	for _, address := range slices.Sorted(maps.Keys(lags)) {
@@ -152,7 +151,7 @@ func (p *propagation) judgeLocked(s secondary, lags map[string]error) (why strin
 			lacking = append(lacking, reason)
 		}
 	}
-	if len(unreached) < len(lags) || s.isPrimary && len(p.lacking) == 0 {
+	if len(unreached) < len(lags) {
 		unreached = nil
 	}
 	return cmp.Or(strings.Join(lacking, "; "), strings.Join(unreached, "; "))

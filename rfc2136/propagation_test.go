@@ -86,6 +86,11 @@ func TestAValueThatAnotherClientWroteIsWaitedFor(t *testing.T) {
 
 		late.secondary.Release()
 		late.server.ResetCounts()
+		// A poll that took no time could end before the next caller has come.
+		late.server.Intercept(func(context.Context, rfc2136test.Request) rfc2136test.Fault {
+			time.Sleep(time.Second)
+			return rfc2136test.Fault{}
+		})
 		concurrently(100, func(int) { assert.NoError(t, add("h TXT theirs")) })
 		assert.LessOrEqual(t, late.server.Counts().Queries, 10, "callers share their polls")
 	})
@@ -93,18 +98,15 @@ func TestAValueThatAnotherClientWroteIsWaitedFor(t *testing.T) {
 
 func TestANameServerThatCannotBeReached(t *testing.T) {
 	const soa = "@ SOA ns1 admin 1 1 1 1 1\nns1 A 192.0.2.1\n"
-	for name, c := range map[string]struct {
-		records string
-		err     error
-	}{
-		"is the primary, and the only one": {records: soa + "@ NS ns1"},
-		"is the only secondary":            {records: soa + "@ NS ns.invalid.", err: provider.ErrNotPropagated},
-		"is one of two":                    {records: soa + "@ NS ns1\n@ NS other.invalid.", err: provider.ErrNotPropagated},
+	for name, records := range map[string]string{
+		"is the primary, and the only one": soa + "@ NS ns1",
+		"is the only secondary":            soa + "@ NS ns.invalid.",
+		"is one of two":                    soa + "@ NS ns1\n@ NS other.invalid.",
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			primary := serve(t, rfc2136test.InProcess, &rfc2136test.Options{Records: c.records})
+			primary := serve(t, rfc2136test.InProcess, &rfc2136test.Options{Records: records})
 			s := primary.reaching(map[string]*rfc2136test.Server{"other.invalid:53": primary.server})
-			require.ErrorIs(t, s.applyAndWait("a A 192.0.2.1", time.Minute), c.err, name)
+			require.ErrorIs(t, s.applyAndWait("a A 192.0.2.1", time.Minute), provider.ErrNotPropagated, name)
 		})
 	}
 }
@@ -135,11 +137,11 @@ func TestEveryAddressThatTheResolverGivesIsWaitedFor(t *testing.T) {
 	})
 }
 
-func TestASingleServerNeedsNoOption(t *testing.T) {
+func TestAServerCanBeItsOwnOnlySecondary(t *testing.T) {
 	server := serve(t, rfc2136test.BIND, nil).server // whose only NS is a name that never exists
 	key, err := rfc2136.ParseKey(server.Key())
 	require.NoError(t, err)
-	backend, err := rfc2136.New(server.Addr(), server.Zone(), &rfc2136.Options{Key: key})
+	backend, err := rfc2136.New(server.Addr(), server.Zone(), &rfc2136.Options{Key: key, Secondaries: []string{server.Addr()}})
 	require.NoError(t, err)
 	client, err := provider.NewClient(backend, rfc2136.NewLimiter(), nil)
 	require.NoError(t, err)

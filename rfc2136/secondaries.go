@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/miekg/dns"
-
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
 )
@@ -25,14 +23,12 @@ type secondary struct {
 	host, port string
 	// ips is nil unless the zone has them.
 	ips []string
-	// isPrimary says that it is the zone's only name server, and the primary of its SOA.
-	isPrimary bool
 }
 
 func (s secondary) String() string { return net.JoinHostPort(s.host, s.port) }
 
 // allSecondaries returns at least one.
-func (b *Backend) allSecondaries(ctx context.Context, soa record) ([]secondary, error) {
+func (b *Backend) allSecondaries(ctx context.Context) ([]secondary, error) {
 	var all []secondary
 	for _, address := range b.secondaries {
 		host, port, _ := net.SplitHostPort(address) // New has checked it
@@ -49,22 +45,14 @@ func (b *Backend) allSecondaries(ctx context.Context, soa record) ([]secondary, 
 	if len(sets) == 0 || len(sets[0].Hosts()) == 0 {
 		return nil, failf(provider.ErrUnusable, "the server gives no NS set for %s", b.zone)
 	}
-	hosts := sets[0].Hosts()
-	for _, host := range hosts {
-		s := secondary{host: strings.TrimSuffix(host.String(), "."), port: plainPort, isPrimary: len(hosts) == 1 && host == primaryOf(soa)}
+	for _, host := range sets[0].Hosts() {
+		s := secondary{host: strings.TrimSuffix(host.String(), "."), port: plainPort}
 		if s.ips, err = b.ipsInZone(ctx, host); err != nil {
 			return nil, err
 		}
 		all = append(all, s)
 	}
 	return all, nil
-}
-
-// primaryOf returns the zero Name if soa is malformed.
-func primaryOf(soa record) changeset.Name {
-	text, _, _ := dns.UnpackDomainName(soa.RData, 0)
-	name, _ := changeset.ParseName(text)
-	return name
 }
 
 // ipsInZone asks the server, as this host's resolver may not know a private zone.

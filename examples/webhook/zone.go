@@ -88,7 +88,6 @@ func (z *zone) refresh(ctx context.Context, connect connector, inFull bool) erro
 			return err
 		}
 		z.client, z.snapshot = client, client.NewSnapshot(nil)
-		z.snapshot.ReadTimeout = 10 * time.Minute
 	}
 	read := z.snapshot.Refresh
 	if inFull {

@@ -11,7 +11,7 @@ import (
 	"github.com/dnsbatch/dnsbatch/provider"
 )
 
-// grace is how long a write in flight may take to finish after Ctrl-C.
+// grace is how long a write in flight may take to finish after Ctrl-C, as the progress line says.
 const grace = 5 * time.Second
 
 // execute applies a plan, and fails unless every key landed.

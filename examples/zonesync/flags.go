@@ -124,7 +124,6 @@ func holdsKey(arg string) bool { return target.HoldsKey(arg) && !textRecord.Matc
 
 // complete fills in what follows from the flags.
 func (o *options) complete([]string) (err error) {
-	o.where.FindSecondaries = o.wait && o.where.Secondaries == nil
 	if o.isIgnored, err = changeset.MatchKeys(o.zone, o.ignorePatterns...); err != nil {
 		return fmt.Errorf("--ignore: %w", err)
 	}

@@ -40,9 +40,8 @@ type Flags struct {
 	NoTSIG, TLS        bool
 	Rate               float64
 
-	// These have no flag here, as they are for a program that waits for propagation.
-	Secondaries     []string
-	FindSecondaries bool
+	// Secondaries has no flag here, as it is for a program that waits for propagation.
+	Secondaries []string
 }
 
 // Register adds the flags to fs. Describing them is left to [Help].

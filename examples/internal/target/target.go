@@ -46,7 +46,7 @@ func New(f Flags, zone changeset.Name) (*Target, error) {
 
 func (t *Target) loadDNSOptions() (err error) {
 	f := t.flags
-	t.dns = rfc2136.Options{Fallbacks: f.Servers[1:], View: f.View, Secondaries: f.Secondaries, FindSecondaries: f.FindSecondaries}
+	t.dns = rfc2136.Options{Fallbacks: f.Servers[1:], View: f.View, Secondaries: f.Secondaries}
 	if !f.NoTSIG {
 		if t.dns.Key, err = loadKey(f.KeyFile); err != nil {
 			return err
