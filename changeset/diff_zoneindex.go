@@ -113,11 +113,11 @@ func (x *ZoneIndex) storeLive(e *indexEntry, set *RRSet) {
 			delete(x.pointers, target)
 		}
 	}
-	if _, isRecord := e.live.externalDNSOwner(); isRecord {
+	if e.live.isExternalDNSRecord() {
 		x.externalDNSRecords--
 	}
 	e.live = set
-	if _, isRecord := set.externalDNSOwner(); isRecord {
+	if set.isExternalDNSRecord() {
 		x.externalDNSRecords++
 	}
 	for _, target := range pointsTo(set) {

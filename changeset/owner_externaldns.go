@@ -15,29 +15,23 @@ import (
 // externalDNSClaims has the registry's records by the name that each seems to be for.
 type externalDNSClaims map[Name][]*RRSet
 
-// externalDNSOwner reports whether s, which may be nil, is a record of the registry. An
-// encrypted one has no owner.
-func (s *RRSet) externalDNSOwner() (owner string, isRecord bool) {
+// isExternalDNSRecord reports whether s, which may be nil, is a record of the registry.
+func (s *RRSet) isExternalDNSRecord() bool {
 	if s == nil || s.typ != TXT || !strings.Contains(s.rdata, externaldns.Heritage) && !externaldns.IsForAddresses(s.name.text) {
-		return "", false
+		return false
 	}
-	for _, text := range s.Texts() {
-		if owner, isRecord = externaldns.ParseText(text); isRecord || externaldns.MayBeEncrypted(s.name.text, text) {
-			return owner, true
-		}
-	}
-	return "", false
+	return slices.ContainsFunc(s.Texts(), func(text string) bool {
+		_, isRecord := externaldns.ParseText(text)
+		return isRecord || externaldns.MayBeEncrypted(s.name.text, text)
+	})
 }
 
 func (pl *planner) findExternalDNSClaims() externalDNSClaims {
-	isData := func(s *slot) bool {
-		_, isRecord := s.live.externalDNSOwner()
-		return s.live != nil && !isRecord
-	}
+	isData := func(s *slot) bool { return s.live != nil && !s.live.isExternalDNSRecord() }
 	claims := externalDNSClaims{}
 	for i := range pl.slots.all {
 		record := pl.slots.all[i].live
-		if _, isRecord := record.externalDNSOwner(); !isRecord {
+		if !record.isExternalDNSRecord() {
 			continue
 		}
 		names := externaldns.Subjects(record.name.text)
@@ -54,7 +48,7 @@ func (pl *planner) findExternalDNSClaims() externalDNSClaims {
 // whyExternalDNS returns an [ErrExternalDNS] if the slot's live set is a record of the
 // registry, or one seems to be for it.
 func (pl *planner) whyExternalDNS(s *slot) error {
-	if _, isRecord := s.live.externalDNSOwner(); isRecord {
+	if s.live.isExternalDNSRecord() {
 		return fmt.Errorf("%w, as a record of its registry", ErrExternalDNS)
 	}
 	if pl.externalDNS == nil {

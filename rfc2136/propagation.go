@@ -95,7 +95,7 @@ func (p *propagation) check(ctx context.Context, s secondary) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if why := p.judgeLocked(s, lags); why != "" {
+	if why := p.judgeLocked(lags); why != "" {
 		p.behind[s.String()] = why
 	} else {
 		delete(p.behind, s.String())
@@ -130,9 +130,10 @@ func (p *propagation) askEveryAddress(ctx context.Context, s secondary) map[stri
 	return lags
 }
 
-// judgeLocked returns "" if s has the write. This host may lack a route to some addresses,
-// such as those of IPv6, so one that was never reached counts only if no other has answered.
-func (p *propagation) judgeLocked(s secondary, lags map[string]error) (why string) {
+// judgeLocked returns "" if the server with these addresses has the write. This host may lack
+// a route to some, such as those of IPv6, so one that was never reached counts only if no other
+// has answered.
+func (p *propagation) judgeLocked(lags map[string]error) (why string) {
 	var lacking, unreached []string
 	for _, address := range slices.Sorted(maps.Keys(lags)) {
 		err := lags[address]

@@ -69,6 +69,11 @@ func (b *Backend) transfer(ctx context.Context, request provider.ListRequest) (p
 	case foundNothing && !hasJournal:
 		return provider.Page{Next: cursorProve}, nil
 	}
+	return s.page(issuer), nil
+}
+
+// page is for a transfer that is done.
+func (s *stream) page(issuer string) provider.Page {
 	page := provider.Page{Token: strconv.FormatUint(uint64(s.serial), 10) + issuer, Delta: s.isDelta}
 	if s.isDelta {
 		page.Token = journalMark + page.Token
@@ -80,7 +85,7 @@ func (b *Backend) transfer(ctx context.Context, request provider.ListRequest) (p
 	if s.opensWithSOAAlone {
 		page.Unconfirmable = withSeveralSpellings(page.Sets)
 	}
-	return page, nil
+	return page
 }
 
 // tokenSuffix tells the server apart, since another may have the same serial for other

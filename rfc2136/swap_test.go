@@ -71,7 +71,7 @@ func TestASwapIsNotSentWhileItsNameCannotBeRead(t *testing.T) {
 			return rfc2136test.Fault{LoseReply: r.Op == rfc2136test.AXFR}
 		})
 		_, err := s.apply(plan)
-		require.ErrorIs(t, err, provider.ErrUnavailable)
+		require.ErrorContains(t, err, "not sent")
 		assert.Zero(t, s.server.Counts().Updates)
 	})
 }

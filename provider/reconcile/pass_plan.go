@@ -171,7 +171,9 @@ func (w *worker) plan(p *pass, current []changeset.RRSet) (changeset.Changeset, 
 	policy.Keep = func(key changeset.Key) bool {
 		return p.spared[key] || p.leftOut[key] || reverted[key] != nil || given.Keep != nil && given.Keep(key)
 	}
-	policy.MayHide = func(key changeset.Key) bool { return z.hasMovedBelow(key) || given.MayHide != nil && given.MayHide(key) }
+	policy.MayHide = func(key changeset.Key) bool {
+		return z.hasMovedBelow(key) || given.MayHide != nil && given.MayHide(key)
+	}
 	if !policy.Prune.Force {
 		policy.DeleteGuard = func(pruning changeset.Pruning) []changeset.Held {
 			z.r.mu.Lock()
