@@ -2,16 +2,22 @@
 package docs_test
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"io/fs"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/dnsbatch/dnsbatch/route53/route53test"
 )
 
 var (
@@ -38,7 +44,7 @@ func files(t *testing.T, extension string) map[string]string {
 
 func withoutSpacing(code string) string { return strings.Join(strings.Fields(code), " ") }
 
-func TestSnippetsCompile(t *testing.T) {
+func TestSnippetsCompileAndProgramsRun(t *testing.T) {
 	var code strings.Builder
 	for _, text := range files(t, ".go") {
 		code.WriteString(withoutSpacing(text))
@@ -50,11 +56,43 @@ func TestSnippetsCompile(t *testing.T) {
 				assert.True(t, found, "%s has a snippet that is in no Go file:\n%s", page, match[1])
 				continue
 			}
-			program := filepath.Join(t.TempDir(), "main.go")
-			require.NoError(t, os.WriteFile(program, []byte(match[1]), 0o600))
-			output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program+".out", program).CombinedOutput()
-			require.NoError(t, err, "%s: %s", page, output)
+			requireWrites(t, page, match[1])
 		}
+	}
+}
+
+// requireWrites runs a program of the manual against a simulated AWS account.
+func requireWrites(t *testing.T, page, source string) {
+	account := route53test.New(nil)
+	zoneID := account.CreateZone("example.com", nil)
+	before := len(account.Sets(zoneID))
+	server := httptest.NewServer(account)
+	defer server.Close()
+
+	dir := t.TempDir()
+	program, absent := filepath.Join(dir, "main.go"), filepath.Join(dir, "absent")
+	require.NoError(t, os.WriteFile(program, []byte(source), 0o600))
+	run := exec.CommandContext(t.Context(), "go", "run", program)
+	run.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "AWS_") }),
+		"AWS_ENDPOINT_URL="+server.URL, "AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy",
+		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE="+absent, "AWS_SHARED_CREDENTIALS_FILE="+absent)
+	output, err := run.CombinedOutput()
+	require.NoError(t, err, "%s: %s", page, output)
+	assert.Greater(t, len(account.Sets(zoneID)), before, "%s: %s", page, output)
+}
+
+// The tests beside these files open them. This one keeps them what a release wrote.
+func TestNoStoredFixtureIsEdited(t *testing.T) {
+	for path, sum := range map[string]string{
+		"changeset/testdata/v1/markers.zone": "67f12d9b78552df1",
+		"changeset/testdata/v1/plan.json":    "58637601b9a8f0ba",
+		"changeset/testdata/v2/held.json":    "e30ddc64a6aeb50d",
+		"changeset/testdata/v2/plan.json":    "6672bd36f35a8a07",
+		"provider/testdata/v1/journal.json":  "354506c66af30c8e",
+	} {
+		data, err := os.ReadFile(filepath.Join("..", path))
+		require.NoError(t, err)
+		assert.Equal(t, sum, fmt.Sprintf("%.8x", sha256.Sum256(data)), path)
 	}
 }
 

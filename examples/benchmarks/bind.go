@@ -138,6 +138,7 @@ func buildZonesync(ctx context.Context, dir string) (string, error) {
 	return program, err
 }
 
+// zonesyncLoader keeps no journal, as nsupdate has none.
 func zonesyncLoader(program string, records []record, flags ...string) *loader {
 	return &loader{
 		name:  "`" + strings.Join(append([]string{"zonesync apply"}, flags...), " ") + "`",
@@ -145,7 +146,7 @@ func zonesyncLoader(program string, records []record, flags ...string) *loader {
 		command: func(addr, keyFile, inputFile string) []string {
 			return slices.Concat(
 				[]string{program, "apply", "--zone", zoneName, "--provider", "rfc2136", "--server", addr, "--tsig-key", keyFile},
-				flags, []string{inputFile})
+				[]string{"--no-journal"}, flags, []string{inputFile})
 		},
 	}
 }
