@@ -59,9 +59,12 @@ func TestAdopt(t *testing.T) {
 }
 
 func applyAndRecord(ctx context.Context, client *provider.Client, plan changeset.Changeset, path string) error {
+	if _, err := os.Stat(path); err == nil && plan.Len() > 0 {
+		return fmt.Errorf("%s has the way back from an earlier run", path)
+	}
 	save := func(results []provider.Result) error {
 		if plan.Len() == 0 {
-			return nil // a second run must not replace the journal of the first
+			return nil
 		}
 		data, err := json.Marshal(provider.Journal{Plan: plan, Results: results})
 		if err != nil {
@@ -99,6 +102,7 @@ func TestUndo(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, applyAndRecord(t.Context(), client, plan, path))
 	require.NoError(t, applyAndRecord(t.Context(), client, changeset.Changeset{}, path))
+	require.ErrorContains(t, applyAndRecord(t.Context(), client, plan, path), "an earlier run")
 	_, err = undo(t.Context(), client, path)
 	require.NoError(t, err)
 	assert.Equal(t, fmt.Sprint(before), fmt.Sprint(memory.Sets()))
@@ -156,7 +160,7 @@ func TestAnOutage(t *testing.T) {
 }
 
 func planFile(ctx context.Context, client *provider.Client, path string) (changeset.Changeset, error) {
-	isIgnored, err := changeset.MatchKeys(client.Zone(), "_acme-challenge*")
+	isIgnored, err := changeset.MatchKeys(client.Zone(), "*.dhcp")
 	if err != nil {
 		return changeset.Changeset{}, err
 	}
@@ -164,16 +168,12 @@ func planFile(ctx context.Context, client *provider.Client, path string) (change
 	if err != nil {
 		return changeset.Changeset{}, err
 	}
-	unstated := map[changeset.Key]bool{}
 	for _, warning := range warnings {
 		log.Print(warning)
-		if skip, ok := errors.AsType[*zonefile.SkipError](warning.Err); ok {
-			unstated[skip.Key] = true
-		}
 	}
 	policy := changeset.Policy{
 		Owner: "zone-file", Prune: &changeset.Prune{},
-		Scope: func(key changeset.Key) bool { return !isIgnored(key) && !unstated[key] },
+		Scope: func(key changeset.Key) bool { return !isIgnored(key) },
 	}
 	sets = slices.DeleteFunc(sets, func(set changeset.RRSet) bool {
 		return !policy.Scope(set.Key()) || policy.CheckManaged(client.Zone(), set) != nil
@@ -183,7 +183,7 @@ func planFile(ctx context.Context, client *provider.Client, path string) (change
 
 func TestPlanFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "example.com.zone")
-	require.NoError(t, os.WriteFile(path, []byte("@ SOA . . 1 2 3 4 5\n@ NS ns.example.net.\n_acme-challenge TXT x\nwww A 192.0.2.1\n"), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte("@ SOA . . 1 2 3 4 5\n@ NS ns.example.net.\npc.dhcp TXT x\nwww A 192.0.2.1\n"), 0o600))
 	client, _ := zoneWith(t, address("theirs", "192.0.2.1"))
 	plan, err := planFile(t.Context(), client, path)
 	require.NoError(t, err)
