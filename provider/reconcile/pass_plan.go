@@ -72,8 +72,12 @@ func (w *worker) gather(p *pass) {
 	p.desired, p.purposes, p.drafts = nil, map[changeset.Key]string{}, map[changeset.Key]*draft{}
 	p.spared, p.leftOut, p.failing = map[changeset.Key]bool{}, map[changeset.Key]bool{}, map[changeset.Key]error{}
 	for name := range p.names {
+		live := map[changeset.Key]changeset.RRSet{}
+		for _, set := range w.cache.snapshot.At(name) {
+			live[set.Key()] = set
+		}
 		for _, e := range z.byName[name] {
-			e.reviewInheritance(w.cache.get(e.key))
+			e.reviewInheritance(live[e.key])
 		}
 		w.gatherDeletionsLocked(p, name)
 		w.gatherEntriesLocked(p, name)
