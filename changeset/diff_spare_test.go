@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/changeset/txtregistry"
 )
 
 const heritage = ` TXT "heritage=external-dns,external-dns/owner=prod"`
@@ -72,6 +73,38 @@ func TestWhichSetARegistryRecordIsFor(t *testing.T) {
 		}
 		assert.Equal(t, want, held, record)
 		assert.Equal(t, len(data)-len(want), cs.Summary().Ownership, record)
+	}
+}
+
+func TestARegistryRecordWhoseSetNoDashSetsOff(t *testing.T) {
+	data := sets("keep"+a1, "web"+a1, "*.e"+a1, "x.e"+a1)
+	for record, want := range map[string][]string{
+		"txtweb": {"web A"}, "webtxt": {"web A"}, "a-webtxt": {"web A"}, "cname-any.e": {"*.e A"}, "any.e": {"*.e A"}, "a-x.e": {"x.e A"},
+	} {
+		cs := diff(t, append(sets(record+heritage), data...), data[:1], forcePrune)
+		assert.ElementsMatch(t, append(want, record+" TXT"), spared(cs), record)
+	}
+}
+
+func TestASavedPlanLeavesWhatExternalDNSHasTakenSince(t *testing.T) {
+	have := sets("www"+a1, "web"+a1, "web MX 1 mx.example.net")
+	since := append(sets("web"+heritage), have...)
+	registry, err := txtregistry.New("prod", nil)
+	require.NoError(t, err)
+	for name, c := range map[string]struct {
+		plan     changeset.Changeset
+		outdated int
+	}{
+		"a prune":                 {diff(t, have, have[:1], forcePrune), 2},
+		"an adoption":             {diff(t, have, have[:2], changeset.Policy{Owner: "me", Adopt: true}), 1},
+		"an update":               {diff(t, have, sets("web"+a2), changeset.Policy{}), 0},
+		"a takeover":              {diff(t, since, have[1:], changeset.Policy{Owner: "me", AdoptRegistry: registry}), 0},
+		"one that leaves the TXT": {diff(t, since, have[1:2], changeset.Policy{Owner: "me", AdoptRegistry: registry}), 0},
+	} {
+		require.Positive(t, c.plan.Len(), name)
+		outdated, outdatedErr := c.plan.Outdated(since, changeset.Rules{})
+		require.NoError(t, outdatedErr)
+		assert.Len(t, outdated, c.outdated, name)
 	}
 }
 

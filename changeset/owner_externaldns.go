@@ -34,9 +34,16 @@ func (pl *planner) findExternalDNSClaims() externalDNSClaims {
 		if !record.isExternalDNSRecord() {
 			continue
 		}
-		names := externaldns.Subjects(record.name.text)
-		if likeliest := slices.IndexFunc(names, func(name string) bool { return slices.ContainsFunc(pl.slots.at(Name{name}), isData) }); likeliest >= 0 {
-			claims[Name{names[likeliest]}] = append(claims[Name{names[likeliest]}], record)
+		claim := func(names ...string) (found bool) {
+			likeliest := slices.IndexFunc(names, func(name string) bool { return slices.ContainsFunc(pl.slots.at(Name{name}), isData) })
+			if likeliest >= 0 {
+				claims[Name{names[likeliest]}] = append(claims[Name{names[likeliest]}], record)
+			}
+			return likeliest >= 0
+		}
+		if !claim(externaldns.Subjects(record.name.text)...) {
+			claim(externaldns.DashlessSubjects(record.name.text)...)
+			claim("*." + record.name.Parent().text) // any word may stand for the star
 		}
 	}
 	for _, records := range claims {

@@ -78,11 +78,12 @@ func (pl *planner) dropClaims() bool {
 		for _, claim := range claims {
 			record := pl.slots.get(claim.Record)
 			isDeletable := record != nil && record.isOpenToRegistry(pl.zone) && record.want == nil && record.step == nil
-			if !isDeletable || slices.ContainsFunc(claim.SharedWith, isLeft) {
+			if !isDeletable {
 				continue
 			}
+			// A record that stays becomes a precondition.
 			pl.together = append(pl.together, []Key{st.key, claim.Record})
-			if !dropped[record] {
+			if !dropped[record] && !slices.ContainsFunc(claim.SharedWith, isLeft) {
 				dropped[record] = true
 				deletions = append(deletions, step{key: claim.Record, slot: record, old: record.live})
 			}

@@ -50,7 +50,7 @@ func registryCases(t *testing.T) map[string]diffCase {
 			have: sets("h#b"+a1, "a-h#b"+byBlue, "h#r"+a1, "a-h#r"+byRed), want: sets("h#b" + a1), policy: me,
 			groups: []string{"-a-h#b TXT, +marker, guard"},
 		},
-		"an old record that another set relies on": {have: sets("h"+a1, "h"+aMX, "h"+byBlue), want: h, policy: me, groups: []string{"+marker, guard"}},
+		"an old record that another set relies on": {have: sets("h"+a1, "h"+aMX, "h"+byBlue), want: h, policy: me, groups: []string{"+marker, guard, guard"}},
 		"and that set is taken too": {
 			have: sets("h"+a1, "h"+aMX, "h"+byBlue), want: sets("h"+a1, "h"+aMX), policy: me, groups: []string{"-h TXT, +marker, +marker, guard, guard"},
 		},
@@ -126,7 +126,7 @@ func TestEveryNamingOfARegistry(t *testing.T) {
 		// The MX is found only by reading the record's name backwards.
 		if isOld := !strings.Contains(record, "a"); isOld {
 			plan = diff(t, sets("www"+a1, "www"+aMX, record+byBlue), sets("www"+a1), p)
-			assert.Equal(t, []string{"+marker, guard"}, outline(plan.Groups()), record)
+			assert.Equal(t, []string{"+marker, guard, guard"}, outline(plan.Groups()), record)
 		}
 	}
 }

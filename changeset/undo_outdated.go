@@ -43,9 +43,14 @@ func (cs Changeset) Outdated(current []RRSet, rules Rules) ([]Held, error) {
 	if err = pl.indexMarkers(); err != nil {
 		return nil, err
 	}
+	// A plan that has a record of external-dns' registry means to take what that manages.
+	isBlindToExternalDNS := !cs.mentions((*RRSet).isExternalDNSRecord)
 	for _, e := range effects {
 		s := pl.slots.get(e.key)
 		st := step{key: e.key, slot: s, held: e.checkAsPlanned(s)}
+		if isBlindToExternalDNS && s.live != nil && s.marks == nil && (e.after.IsZero() || len(e.markersBefore) > 0) {
+			st.hold(pl.whyExternalDNS(s))
+		}
 		if !e.before.Equal(e.after) {
 			st.old, st.new = s.live, pointerTo(e.after)
 		}
@@ -60,6 +65,14 @@ func (cs Changeset) Outdated(current []RRSet, rules Rules) ([]Held, error) {
 		}
 	}
 	return outdated, nil
+}
+
+// mentions reports whether match selects a live set that the plan changes or checks.
+func (cs Changeset) mentions(match func(*RRSet) bool) bool {
+	return slices.ContainsFunc(cs.groups, func(g Group) bool {
+		return slices.ContainsFunc(g.Guards, func(set RRSet) bool { return match(&set) }) ||
+			slices.ContainsFunc(g.Changes, func(c Change) bool { return match(&c.old) })
+	})
 }
 
 // checkAsPlanned says why the slot is not as the plan expects it.

@@ -85,3 +85,18 @@ func mayBeAllPrefix(record string) bool {
 	endings := []string{"", "a", "aaaa", "cname", "mx", "naptr", "ns", "ptr", "srv", "txt", "owner"}
 	return len(words) == 1 || slices.Contains(endings, words[len(words)-1])
 }
+
+// DashlessSubjects is for a record that has none of its [Subjects]. It returns the names beside
+// it that a prefix or suffix without a dash could have made it from, the longest first.
+func DashlessSubjects(record string) []string {
+	label, parent, _ := strings.Cut(record, ".")
+	_, untyped, _ := strings.Cut(label, "-")
+	var names []string
+	for length := len(label) - 1; length > 0; length-- {
+		names = append(names, label[:length]+"."+parent, label[len(label)-length:]+"."+parent)
+		if length < len(untyped) {
+			names = append(names, untyped[:length]+"."+parent)
+		}
+	}
+	return names
+}
