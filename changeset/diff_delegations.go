@@ -2,7 +2,7 @@ package changeset
 
 // A delegation hides from every resolver what the zone has at its name and below. The
 // addresses of name servers are not hidden, as they are served as glue. These are the two
-// conflict rules that follow from that.
+// conflict rules that follow from that. A DNAME hides what is below its name, and has the first too.
 
 import (
 	"fmt"
@@ -16,6 +16,9 @@ func (pl *planner) holdHidingDelegations() {
 	for st, key := range pl.hiddenByNewDelegations() {
 		hidden[st] = append(hidden[st], key)
 	}
+	for st, key := range pl.hiddenByNewDNAMEs() {
+		hidden[st] = append(hidden[st], key)
+	}
 	for st, keys := range hidden {
 		const named = 5
 		slices.SortFunc(keys, Key.Compare)
@@ -26,7 +29,7 @@ func (pl *planner) holdHidingDelegations() {
 		if len(keys) > named {
 			list += fmt.Sprintf(" and %d more", len(keys)-named)
 		}
-		st.hold(holdf(ErrConflict, "the delegation would hide %s; remove what it hides first, or prune that in the same plan", list))
+		st.hold(holdf(ErrConflict, "it would hide %s; remove what it hides first, or prune that in the same plan", list))
 	}
 }
 
@@ -42,6 +45,26 @@ func (pl *planner) hiddenByNewDelegations() iter.Seq2[*step, Key] {
 			s := &pl.slots.all[i]
 			for name := range s.key().possibleDelegations(pl.zone) {
 				if coming[name] != nil && pl.mustStayVisible(s, servers) && !yield(coming[name][0], s.key()) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// hiddenByNewDNAMEs is hiddenByNewDelegations for DNAMEs, which know no glue.
+func (pl *planner) hiddenByNewDNAMEs() iter.Seq2[*step, Key] {
+	coming := map[Name]*step{}
+	for st := range pl.allSteps() {
+		if st.key.Type == DNAME && st.creates() && st.held == nil && !pl.isUndo {
+			coming[st.key.Name] = st
+		}
+	}
+	return func(yield func(*step, Key) bool) {
+		for i := 0; len(coming) > 0 && i < len(pl.slots.all); i++ {
+			s := &pl.slots.all[i]
+			for name := s.key().Name.Parent(); name.Within(pl.zone); name = name.Parent() {
+				if coming[name] != nil && pl.mustStayVisible(s, nil) && !yield(coming[name], s.key()) {
 					return
 				}
 			}
@@ -74,7 +97,9 @@ func (pl *planner) delegationSteps(match func(*step) bool) map[Name][]*step {
 	return steps
 }
 
-func (n *neighbourhood) needSetsBelow() { n.below = n.key.Type == NS && n.key.Name != n.zone }
+func (n *neighbourhood) needSetsBelow() {
+	n.below = n.key.Type == NS && n.key.Name != n.zone || n.key.Type == DNAME
+}
 
 // holdBelowDelegation holds the writes of data that a delegation would hide.
 func (pl *planner) holdBelowDelegation() {
