@@ -23,6 +23,9 @@ type value struct {
 // A collector groups the records of all files into sets, and checks the rules
 // that span lines.
 type collector struct {
+	// lostStart, if not nil, is why the files are unfit for a prune.
+	lostStart error
+
 	report
 	zone     string
 	reserved int64 // records counted against the limit
@@ -167,12 +170,15 @@ func (c *collector) checkSuspects(exists func(changeset.Name) bool) {
 	if len(c.suspects) == 0 {
 		return
 	}
-	missing := map[string]bool{}
+	missing, covering := map[string]bool{}, map[string]bool{}
 	for _, s := range c.suspects {
 		missing[s.name] = true
 	}
 	for d := range c.drafts.all {
 		delete(missing, d.name)
+		if parent, isWildcard := strings.CutPrefix(d.name, "*."); isWildcard || d.typ == dns.TypeNS || d.typ == dns.TypeDNAME {
+			covering[parent] = true
+		}
 	}
 	for text := range missing {
 		if name, err := changeset.ParseName(text); err == nil && exists != nil && exists(name) {
@@ -181,7 +187,7 @@ func (c *collector) checkSuspects(exists func(changeset.Name) bool) {
 	}
 	var last position // a $GENERATE line gets one error
 	for _, s := range c.suspects {
-		if missing[s.name] && s.at != last {
+		if missing[s.name] && s.at != last && !s.isBelowAny(covering) {
 			c.fail(s.at, s.fault())
 			last = s.at
 		}
@@ -212,6 +218,14 @@ func (c *collector) attachGaps(sets []changeset.RRSet) {
 	for _, n := range c.skips {
 		skip, _ := errors.AsType[*SkipError](n.err)
 		gaps.Keys[skip.Key] = skip.Reason
+	}
+	if lostStart := c.lostStart; lostStart != nil {
+		gaps.CheckWhole = func(deleted []changeset.Key) error {
+			if len(deleted) == 0 {
+				return nil
+			}
+			return lostStart
+		}
 	}
 	start := 0
 	for i := range sets {

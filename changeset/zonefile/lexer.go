@@ -26,7 +26,7 @@ type entry struct {
 	line     int
 	text     string
 	indented bool // so it has no owner
-	cut      bool // a comment began right after unquoted text
+	cut      bool // a comment seems to be part of unquoted text
 	err      error
 }
 
@@ -163,7 +163,7 @@ func (l *lexer) strip(e *entry, start int) error {
 			l.buf[i] = ' '
 			l.depth--
 		case c == ';':
-			e.cut = e.cut || (i > start && l.buf[i-1] != ' ' && l.buf[i-1] != '"')
+			e.cut = e.cut || i > start && l.buf[i-1] != ' ' && l.buf[i-1] != '"' || splitsTagList(l.buf[start:i], l.buf[i+1:])
 			l.buf = l.buf[:i]
 		}
 	}

@@ -31,6 +31,11 @@ var mistakes = []struct{ text, meant, says string }{
 	{"a 300 SRV 1 2 3 b.io", "", "add the dot, or write that name in full"},
 	{"$GENERATE 1-2 a$ 300 PTR b$.io", "", `a:1: "b1.io" has no final dot`},
 	{"www 300 CNAME 192.0.2.1", "", "looks like an address"},
+	{"www 300 CNAME 192.0.2.300", "", "looks like an address"},
+	{"www 300 CNAME lb.example.net,", "", "has no final dot"},
+	{"a 300 AFSDB 1 db.example.net", "", "has no final dot"},
+	{"* 300 TXT x\nwww 300 CNAME lb.example.net", "", "has no final dot"},
+	{"_dmarc 300 TXT v=DMARC1 ; p=reject", "", "unquoted ';'"},
 	{"www 300 MX 1 192.0.2.1.", "", "looks like an address"},
 	{"www 300 CNAME 2001:db8::1", "", "looks like an address"},
 	{"www 300 CNAME https://x.net/", "", "or a URL"},
@@ -90,6 +95,8 @@ func TestLiteralLiftsNoOtherRefusal(t *testing.T) {
 func TestWhatOnlyLooksLikeAMistake(t *testing.T) {
 	for _, texts := range [][]string{
 		{"sub NS ns.sub\nns.sub A 192.0.2.1"}, {"sub NS ns.sub", "ns.sub A 192.0.2.1"}, {`a TXT "“x” and 'y'"`},
+		{"lab NS ns.example.net.\nwww CNAME app.lab"}, {"*.eu A 192.0.2.1\nwww CNAME app.eu"}, {`a PTR Lab\ A/B._http._tcp.example.net.`},
+		{"a TXT token ; ttl=60 was too short"}, {`a TXT "v=1" ; by=me`},
 		{"a A 192.0.2.1 ; the “old” one"}, {"a TXT it's"}, {"a TXT token ; why"}, {"$ORIGIN .\na.example.com CNAME lb.example.net"},
 	} {
 		_, warnings, err := read(nil, texts...)
@@ -136,6 +143,27 @@ func TestAnExportThatWasCutIsRefused(t *testing.T) {
 	require.ErrorContains(t, err, "cut short")
 }
 
+func TestAnExportWithoutItsStartPrunesNothing(t *testing.T) {
+	live, _, err := read(nil, "$GENERATE 10-29 h$ 60 A 192.0.2.$")
+	require.NoError(t, err)
+	tail, _, err := read(nil, strings.Join(strings.SplitAfter(write(t, live), "\n")[4:], ""))
+	require.NoError(t, err)
+	prune := changeset.Policy{Prune: &changeset.Prune{}}
+	_, err = changeset.Diff(zone, live, tail, prune)
+	require.ErrorIs(t, err, changeset.ErrGuarded)
+	require.ErrorContains(t, err, "lost its start")
+	_, err = changeset.Diff(zone, tail, tail, prune)
+	require.NoError(t, err)
+}
+
+func TestOurExportIsNotTakenForCloudflares(t *testing.T) {
+	sets, _, err := read(&zonefile.Options{Literal: true}, "@ 60 NS a.ns.cloudflare.com.\nf 1 A 192.0.2.1")
+	require.NoError(t, err)
+	back, _, err := read(nil, write(t, sets))
+	require.NoError(t, err)
+	assert.Equal(t, brief(sets), brief(back))
+}
+
 func TestAnIncludedFileThatIsEmptyIsRefused(t *testing.T) {
 	folder := fstest.MapFS{"empty": {Data: []byte("; nothing\n")}, "ttl": {Data: []byte("$TTL 60\n")}}
 	for name, want := range map[string]error{"empty": zonefile.ErrNoRecords, "ttl": nil} {
@@ -146,7 +174,10 @@ func TestAnIncludedFileThatIsEmptyIsRefused(t *testing.T) {
 }
 
 func TestASecretIsNotQuoted(t *testing.T) {
-	for _, secret := range []string{"c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0c2Vj/mV0c2Vj+g==", "2VjcmV0c2VjcmV0c", "c2VjcmV0", "0123456789abcdef0123456789abcdef"} {
+	for _, secret := range []string{
+		"c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0c2Vj/mV0c2Vj+g==", "2VjcmV0c2VjcmV0c", "c2VjcmV0", "0123456789abcdef0123456789abcdef",
+		"Ab3dE-fG7h_Jk9LmN-pQ2rS_tU4vW-xY6z_Ab1Cd", "3f9a1c7e-5b2d-4e8f-a6c0-9d1b3e5f7a2c",
+	} {
 		for _, line := range []string{
 			"export TSIG_SECRET=%", "name %", "secret %", `secret "%";`, "%", "% x", "$TTL %", "$%", "a A %", "a TXT x\n %", "%%%%%%%%% A 192.0.2.1",
 			"k.example.com. IN KEY 512 3 163 %", "k.example.com. IN KEY 512 3 157 %", "k IN DNSKEY 512 3 165 %", "k.other. IN KEY 512 3 163 %",

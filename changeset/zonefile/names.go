@@ -109,7 +109,8 @@ func (p *parser) nameInValue(word string, t uint16) (string, error) {
 // hasTarget reports the types whose names lead to a host, which may be in any zone.
 func hasTarget(t uint16) bool {
 	switch t {
-	case dns.TypeCNAME, dns.TypeDNAME, dns.TypeNS, dns.TypePTR, dns.TypeMX, dns.TypeHTTPS, dns.TypeSVCB, dns.TypeSRV:
+	case dns.TypeCNAME, dns.TypeDNAME, dns.TypeNS, dns.TypePTR, dns.TypeMX, dns.TypeHTTPS, dns.TypeSVCB, dns.TypeSRV,
+		dns.TypeNAPTR, dns.TypeAFSDB, dns.TypeKX, dns.TypeRT:
 		return true
 	}
 	return false
@@ -126,17 +127,28 @@ func cutOriginLabel(word string) (relative string, found bool) {
 }
 
 // A suspect is a target that looks like a mistake. It is cleared if the files turn
-// out to have records at the name that it was read as.
+// out to have records at the name that it was read as, or a delegation or wildcard that covers it.
 type suspect struct {
 	at         position
 	word, name string
+}
+
+// isBelowAny looks only at the labels that were typed, as the origin's wildcard covers every mistake.
+func (s suspect) isBelowAny(names map[string]bool) bool {
+	name := s.name
+	for range strings.Count(s.word, ".") {
+		if _, name, _ = strings.Cut(name, "."); names[name] && !strings.HasSuffix(s.word, ".") {
+			return true
+		}
+	}
+	return false
 }
 
 func (s suspect) fault() error {
 	if isAddressOrURL(s.word) {
 		return withoutSecrets(fmt.Errorf("bad target %.64q: %w", s.word, notANameError(s.name)), s.word)
 	}
-	return ambiguous("%.64q has no final dot, so it would be read as %s, which has no records: "+
+	return ambiguous("%.64q has no final dot, so it would be read as %s, which has no records here: "+
 		"add the dot, or write that name in full", s.word, s.name)
 }
 
@@ -147,7 +159,7 @@ func notANameError(name string) error {
 // endsInTopLevel reports a name with dots whose last label could be a top-level domain.
 func endsInTopLevel(word string) bool {
 	dot := strings.LastIndexByte(word, '.')
-	label := word[dot+1:]
+	label := strings.TrimSuffix(word[dot+1:], ",") // as when it was copied from a list
 	isWord := len(label) >= 2 && !strings.ContainsFunc(label, func(r rune) bool { return !unicode.IsLetter(r) })
 	return dot >= 0 && (isWord || strings.HasPrefix(strings.ToLower(label), "xn--"))
 }
@@ -158,11 +170,15 @@ func isAddress(word string) bool {
 		return false // most names end here, without the cost of an error
 	}
 	_, err := netip.ParseAddr(word)
-	return err == nil
+	return err == nil || strings.Count(word, ".") == 3 && !strings.Contains(word, ":") // or one with a slip
 }
 
 // isAddressOrURL allows a slash before a digit, which the reverse zones of RFC 2317 have.
+// A full name can have a slash or a colon before its last label, as those of DNS-SD do.
 func isAddressOrURL(word string) bool {
+	if full, isFull := strings.CutSuffix(word, "."); isFull && !isAddress(full) && !strings.Contains(full, "://") {
+		word = full[strings.LastIndexByte(full, '.')+1:]
+	}
 	_, path, hasPath := strings.Cut(word, "/")
 	hasPath = hasPath && (path == "" || path[0] < '0' || path[0] > '9')
 	return hasPath || strings.Contains(word, ":") || isAddress(word)

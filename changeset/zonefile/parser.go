@@ -71,6 +71,7 @@ func (p *parser) run() {
 		p.out.fail(p.at, err)
 	}
 	p.cloudflare.end(p.out)
+	p.out.lostStart = cmp.Or(p.out.lostStart, p.export.checkStart(p.file.Name))
 	if p.out.reserved == records && len(p.out.errors) == faults {
 		p.noteEmpty()
 	}
@@ -302,7 +303,7 @@ func (p *parser) record(owner string, h header, value string) (err error) {
 	if owner == "" { // already reported
 		return nil
 	}
-	if !p.options.Literal {
+	if !p.options.Literal && !p.export.isExport {
 		h.ttl = p.cloudflare.record(p.at, owner == p.out.zone, h, value)
 	}
 	return p.out.add(p.at, owner, h, p.wire)

@@ -13,7 +13,10 @@ import (
 // minSecretLength is that of six bytes in base64.
 const minSecretLength = 8
 
-var base64Word = regexp.MustCompile(`[A-Za-z0-9+/]{8,}=*`)
+var (
+	base64Word = regexp.MustCompile(`[A-Za-z0-9+/_-]{8,}=*`)
+	uuid       = regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+)
 
 // withoutSecrets hides, in the text of an error about line, each word of it that may be a secret.
 func withoutSecrets(err error, line string) error {
@@ -48,5 +51,11 @@ func mayBeSecret(word string) bool {
 			kinds++
 		}
 	}
-	return kinds == 3 || kinds == 2 && (len(word) >= 16 || strings.HasSuffix(word, "="))
+	if !strings.ContainsAny(word, "-_") {
+		return kinds == 3 || kinds == 2 && (len(word) >= 16 || strings.HasSuffix(word, "="))
+	}
+	// Long host names have dashes and digits too.
+	parts := strings.FieldsFunc(word, func(r rune) bool { return r == '-' || r == '_' })
+	return kinds == 3 && len(word) >= 16 || uuid.MatchString(word) ||
+		slices.ContainsFunc(parts, func(part string) bool { return len(part) >= minSecretLength && mayBeSecret(part) })
 }

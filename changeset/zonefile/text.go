@@ -18,6 +18,8 @@ const curlyQuotes = "“”„"
 
 var (
 	straightener   = strings.NewReplacer("“", `"`, "”", `"`, "„", `"`)
+	endsInTag      = regexp.MustCompile(`\s\w+=[^\s"]*\s*$`)
+	startsWithTag  = regexp.MustCompile(`^\s*[a-zA-Z]+=`)
 	inSingleQuotes = regexp.MustCompile(`(^|\s)['‘’].*['‘’]\s*$`)
 )
 
@@ -34,7 +36,12 @@ func (p *parser) straighten(number int, line []byte) []byte {
 	return []byte(straightener.Replace(string(line)))
 }
 
-// checkText is told whether a comment began right after unquoted text.
+// splitsTagList reports a ';' between two tags, as in the unquoted text v=DMARC1 ; p=reject.
+func splitsTagList(before, after []byte) bool {
+	return bytes.IndexByte(before, '=') >= 0 && endsInTag.Match(before) && startsWithTag.Match(after)
+}
+
+// checkText is told whether a comment seems to be part of unquoted text.
 func (p *parser) checkText(t uint16, value string, cut bool) error {
 	hasStrings := t == dns.TypeTXT || t == dns.TypeSPF
 	isText := hasStrings || t == dns.TypeCAA
@@ -45,7 +52,7 @@ func (p *parser) checkText(t uint16, value string, cut bool) error {
 	case !utf8.ValidString(value):
 		return ambiguous(`the value is not valid UTF-8: save the file as UTF-8, or write each byte that is meant as \DDD`)
 	case isText && cut:
-		return ambiguous("the value ends at an unquoted ';': put the whole text in double quotes, or a space before a comment")
+		return ambiguous("the value ends at an unquoted ';': put the text in double quotes, with any comment after them")
 	case isUnquoted && (strings.ContainsAny(value, curlyQuotes) || inSingleQuotes.MatchString(value)):
 		return ambiguous(`only " quotes a value, and these quotes would be part of it: replace them, or put " around them`)
 	case hasStrings && rdata.IsUnquotedText(value):

@@ -6,6 +6,7 @@ package zonefile
 import (
 	"bytes"
 	"errors"
+	"fmt"
 
 	"github.com/miekg/dns"
 )
@@ -18,12 +19,16 @@ const (
 
 // An exportCheck counts the starts that lack their ends. Lines may have been sorted or added,
 // and files joined.
-type exportCheck struct{ open int }
+type exportCheck struct {
+	open     int
+	isExport bool
+}
 
 func (e *exportCheck) comment(text []byte) {
 	switch text = bytes.TrimSpace(text); {
 	case bytes.EqualFold(text, []byte(exportStart)):
 		e.open++
+		e.isExport = true
 	case bytes.EqualFold(text, []byte(exportEnd)):
 		e.open--
 	}
@@ -34,6 +39,15 @@ func (e *exportCheck) end() error {
 		return errors.New(`the export was cut short, as it lacks the line "` + exportEnd + `": export again or, if no records are missing, add that line`)
 	}
 	return nil
+}
+
+// checkStart returns what [changeset.Gaps.CheckWhole] is to say. Without its start a file has no
+// damaged line, and someone may have deleted the top by hand, so only a prune is refused.
+func (e *exportCheck) checkStart(file string) error {
+	if e.open >= 0 {
+		return nil
+	}
+	return fmt.Errorf(`%s has lost its start, as it has only the last line of an export: export again or, if no records are missing, delete the line "%s"`, file, exportEnd)
 }
 
 // A digCheck notices the output of a transfer that did not finish.
