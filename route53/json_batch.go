@@ -54,7 +54,7 @@ func ReadChangeBatch(zone changeset.Name, file zonefile.File, o *zonefile.Option
 	if err := r.read(file, o, func() error { return r.readObject(changesField, r.readChange, r.readComment) }); err != nil {
 		return ChangeBatch{}, err
 	}
-	localiseAliases(r.batch.Create, r.batch.Upsert)
+	localiseAliases(zone, r.batch.Create, r.batch.Upsert)
 	return r.batch, nil
 }
 

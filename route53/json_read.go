@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,7 +33,7 @@ var pagingFields = []string{"IsTruncated", "MaxItems", "NextToken", "NextRecordN
 // apply. It warns with [ErrOnePage] if the listing was truncated, and a prune against its
 // sets is then refused. It refuses a change batch with [ErrChangeBatch].
 //
-// An alias to a name that the file has loses its HostedZoneId, and so points into whichever
+// An alias to a name in the zone loses its HostedZoneId, and so points into whichever hosted
 // zone it is applied to. Route 53 takes no alias to a set of another hosted zone.
 //
 // An unknown field, a bad value or a name outside the zone is a fault. The
@@ -49,13 +50,17 @@ func ReadJSON(zone changeset.Name, file zonefile.File, o *zonefile.Options) (set
 		}
 		return nil, empty, nil
 	}
-	localiseAliases(r.sets)
+	localiseAliases(zone, r.sets)
 	r.attachGaps()
 	return r.sets, r.warnings, nil
 }
 
-// localiseAliases is for a file that may come from another hosted zone.
-func localiseAliases(lists ...[]changeset.RRSet) {
+// awsName matches the names of AWS's own services, for which a private zone can be named too.
+var awsName = regexp.MustCompile(`(^|\.)(aws|(awsapprunner|awsglobalaccelerator|elasticbeanstalk)\.com|cloudfront\.(net|cn)|amazonaws\.\w+(\.cn)?)\.$`)
+
+// localiseAliases is for a file that may come from another hosted zone. A name of AWS's is taken
+// for a set only if the file has it.
+func localiseAliases(zone changeset.Name, lists ...[]changeset.RRSet) {
 	names := map[changeset.Name]bool{}
 	for _, set := range slices.Concat(lists...) {
 		names[set.Key().Name] = true
@@ -63,7 +68,8 @@ func localiseAliases(lists ...[]changeset.RRSet) {
 	for _, sets := range lists {
 		for i, set := range sets {
 			attrs := set.Attrs()
-			if target, err := parseName(attrs[attrAliasName]); err != nil || !names[target] || attrs[attrAliasZone] == "" {
+			target, err := parseName(attrs[attrAliasName])
+			if err != nil || attrs[attrAliasZone] == "" || !target.Within(zone) || awsName.MatchString(target.String()) && !names[target] {
 				continue
 			}
 			spec := set.Spec()

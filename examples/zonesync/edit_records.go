@@ -106,7 +106,7 @@ func (c recordReader) checkTargets(ctx context.Context, client *provider.Client,
 	for _, name := range slices.SortedFunc(maps.Keys(c.unsure), changeset.Name.Compare) {
 		exists := slices.ContainsFunc(edits, func(edit valueEdit) bool { return edit.key.Name == name })
 		for _, t := range []changeset.Type{changeset.A, changeset.AAAA, changeset.CNAME} {
-			if exists {
+			if exists || !name.Within(c.zone) {
 				break
 			}
 			live, err := client.Get(ctx, changeset.Key{Name: name, Type: t})

@@ -155,5 +155,5 @@ func (c command) reportOmissions(omitted []omission) error {
 	case c.json:
 		return fmt.Errorf("the export lacks %s; a zone file may hold more", count(lost, "set"))
 	}
-	return fmt.Errorf("the export lacks %s; use --json for the whole zone", count(lost, "set"))
+	return fmt.Errorf("the export lacks %s; --json holds aliases and routing", count(lost, "set"))
 }

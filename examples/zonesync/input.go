@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -88,7 +89,7 @@ func (o *options) readInput(stdin io.Reader) (input, error) {
 	if anyJSON {
 		errs = append(errs, zonefile.CheckTogether(sources...))
 	}
-	in.takeBatch(o)
+	errs = append(errs, in.takeBatch(o))
 	in.findUnstated()
 	return in, errors.Join(errs...)
 }
@@ -142,31 +143,48 @@ func (in *input) take(o *options, sets []changeset.RRSet) []changeset.RRSet {
 	return append(sets, soas...)
 }
 
-func (in *input) takeBatch(o *options) {
-	if b := in.batch; b != nil {
-		b.Create, b.Upsert, b.Delete = in.withoutSkipped(o, b.Create), in.withoutSkipped(o, b.Upsert), in.withoutSkipped(o, b.Delete)
-		in.sets = slices.Concat(b.Create, b.Upsert)
+// takeBatch skips only what the flags leave out, as the rest of a batch must not land without
+// a change that no plan may make.
+func (in *input) takeBatch(o *options) error {
+	b := in.batch
+	if b == nil {
+		return nil
 	}
+	b.Create, b.Upsert, b.Delete = in.withoutSkipped(o, b.Create), in.withoutSkipped(o, b.Upsert), in.withoutSkipped(o, b.Delete)
+	in.sets = slices.Concat(b.Create, b.Upsert)
+	for _, set := range in.skippedSets {
+		if key := set.Key(); o.whyOutOfScope(key) == "" {
+			return fmt.Errorf("the batch lands whole or not at all, and %s cannot be changed: %s; take that change out", key, o.whySkipped(o.policy(), set))
+		}
+	}
+	return nil
 }
 
 // withoutSkipped drops the sets that plans leave alone, and notes why.
 func (in *input) withoutSkipped(o *options, sets []changeset.RRSet) []changeset.RRSet {
 	p := o.policy()
 	return slices.DeleteFunc(sets, func(set changeset.RRSet) bool {
-		key := set.Key()
-		switch outside, err := o.whyOutOfScope(key), p.CheckManaged(o.zone, set); {
-		case outside != "" && !key.IsMarker():
-			in.skipped.add(key, outside)
-		case err != nil && key == changeset.Key{Name: o.zone, Type: changeset.NS} && !p.ApexNS:
-			in.skipped.add(key, "the apex NS is managed only with --apex-ns")
-		case err != nil:
-			in.skipped.add(key, strings.TrimPrefix(err.Error(), changeset.ErrProtected.Error()+": "))
-		default:
-			return false
+		why := o.whySkipped(p, set)
+		if why != "" {
+			in.skipped.add(set.Key(), why)
+			in.skippedSets = append(in.skippedSets, set)
 		}
-		in.skippedSets = append(in.skippedSets, set)
-		return true
+		return why != ""
 	})
+}
+
+// whySkipped returns "" for a set that plans under p, the flags' policy, manage.
+func (o *options) whySkipped(p changeset.Policy, set changeset.RRSet) string {
+	key := set.Key()
+	switch outside, err := o.whyOutOfScope(key), p.CheckManaged(o.zone, set); {
+	case outside != "" && !key.IsMarker():
+		return outside
+	case err != nil && key == changeset.Key{Name: o.zone, Type: changeset.NS} && !p.ApexNS:
+		return "the apex NS is managed only with --apex-ns"
+	case err != nil:
+		return strings.TrimPrefix(err.Error(), changeset.ErrProtected.Error()+": ")
+	}
+	return ""
 }
 
 // findUnstated turns the warnings that are no fault of a file into notes.

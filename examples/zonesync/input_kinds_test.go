@@ -51,7 +51,7 @@ func TestChangeBatch(t *testing.T) {
 	}
 	batch := tempFile(t, "batch.json", `{"Comment": "x", "Changes": [`+strings.Join([]string{
 		change("DELETE", "h1.", "A", "192.0.2.1"), change("CREATE", "h1.", "A", "192.0.2.2"), change("DELETE", "h2.", "A", "192.0.2.1"),
-		change("UPSERT", "new.", "A", "192.0.2.1"), change("UPSERT", "", "NS", "ns.example.net."),
+		change("UPSERT", "new.", "A", "192.0.2.1"),
 	}, ",")+"]}")
 	offline(t).run("check --provider route53 --owner me", batch).is(t, 0, "1 to create, 1 to update, 1 to delete")
 	offline(t).pipe(`{"Changes": [`+change("UPSERT", "sub.", "DS", "1 13 2 "+strings.Repeat("00", 32))+"]}", "check -").is(t, 0)
@@ -59,7 +59,7 @@ func TestChangeBatch(t *testing.T) {
 		s.pipe(hosts(3), "apply -").is(t, 0)
 		s.run("apply --prune", batch).is(t, 1, "cannot be used with --prune")
 		s.run("apply", batch, sampleZone).is(t, 1, "cannot be mixed")
-		s.run("apply", batch).is(t, 0, "1 to create, 1 to update, 1 to delete", "only with --apex-ns")
+		s.run("apply", batch).is(t, 0, "1 to create, 1 to update, 1 to delete")
 		s.pipe(readFile(t, batch), "apply -").is(t, 0, "no changes")
 	})
 }

@@ -67,6 +67,15 @@ func TestAnAliasFromAnotherHostedZonePointsIntoThisOne(t *testing.T) {
 	export := s.run("export --json").is(t, 0, zoneID).out
 	assert.NotContains(t, export, "ZOLD")
 	s.pipe(export, "plan --prune -").is(t, 0, "no changes")
+
+	alias := `[{"Name": "w.example.com.", "Type": "A", "AliasTarget": {"HostedZoneId": "ZOLD", "DNSName": "t.example.com."}}]`
+	s.pipe(alias, "apply -", tempFile(t, "zone", "t 60 A 192.0.2.1\n")).is(t, 0, "2 applied")
+	assert.NotContains(t, s.run("export --json").is(t, 0).out, "ZOLD")
+}
+
+func TestAnAddressAsTargetOfAnEditNamesTheCause(t *testing.T) {
+	s, _ := startRoute53(t, nil)
+	s.refuses(func() outcome { return s.run("add", "d CNAME 192.0.2.1.") }, "looks like an address")
 }
 
 func TestAChangeBatchLandsWholeOrNotAtAll(t *testing.T) {
@@ -77,6 +86,9 @@ func TestAChangeBatchLandsWholeOrNotAtAll(t *testing.T) {
 	s, server := startRoute53(t, nil)
 	s.pipe("old 60 A 192.0.2.1\nnew 60 A 192.0.2.9\n", "apply -").is(t, 0)
 	s.refuses(func() outcome { return s.pipe(batch(change("DELETE", "old"), change("CREATE", "new")), "apply -") }, "already exists")
+
+	const apexNS = `{"Action": "UPSERT", "ResourceRecordSet": {"Name": "example.com", "Type": "NS", "TTL": 60, "ResourceRecords": [{"Value": "ns.invalid."}]}}`
+	s.refuses(func() outcome { return s.pipe(batch(change("DELETE", "old"), apexNS), "apply -") }, "--apex-ns")
 
 	rejectName(server, "bad.example.com.", "no")
 	s.refuses(func() outcome { return s.pipe(batch(change("DELETE", "old"), change("CREATE", "bad")), "apply -") }, "rejected")
