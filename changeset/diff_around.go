@@ -57,9 +57,10 @@ func (x *ZoneIndex) AroundEdits(b *Builder, p Policy) []RRSet {
 
 // A collector gathers the sets of one call of Around, each once.
 type collector struct {
-	index *ZoneIndex
-	sets  []RRSet
-	taken map[*indexEntry]bool
+	index  *ZoneIndex
+	sets   []RRSet
+	taken  map[*indexEntry]bool
+	hasAll bool
 	// asked has the families that were taken, and pointedTo those whose pointers were.
 	asked, pointedTo map[Key]bool
 }
@@ -70,7 +71,8 @@ func (x *ZoneIndex) newCollector() *collector {
 
 // takeAll is for the rare needs that are not worth an index of their own.
 func (c *collector) takeAll() {
-	if len(c.taken) < len(c.index.entries) {
+	if !c.hasAll {
+		c.hasAll = true
 		for _, e := range c.index.entries {
 			c.take(e)
 		}

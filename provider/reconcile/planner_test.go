@@ -108,6 +108,7 @@ func (c *comparison) compare(r running) (mayGoOn bool) {
 		waiting[k.Key] = k.State == reconcile.Failed && !edited[k.Key.Name]
 	}
 	policy.Keep = func(key changeset.Key) bool { return waiting[key] }
+	policy.DeleteGuard = c.holdOnlyDeletions
 	current := c.memory.Sets()
 	plan, err := c.client.Diff(current, c.desired(), policy)
 	require.NoError(c.t, err)
@@ -138,6 +139,16 @@ func (c *comparison) compare(r running) (mayGoOn bool) {
 	}
 	require.Empty(c.t, failed, context)
 	return c.policy.Prune.Force || plan.Summary().Delete == 0 && len(plan.Held()) == 0
+}
+
+// holdOnlyDeletions is the guard of a reconciler, whose updates come from sources of their own and go on.
+func (c *comparison) holdOnlyDeletions(p changeset.Pruning) (held []changeset.Held) {
+	if err := c.policy.Prune.Check(len(p.Deleted), p.InScope); err != nil {
+		for _, key := range p.Deleted {
+			held = append(held, changeset.Held{Key: key, Err: err})
+		}
+	}
+	return held
 }
 
 func (c *comparison) hasNewKeys(plan changeset.Changeset, wasWanted map[changeset.Key]bool) bool {
