@@ -150,9 +150,10 @@ func (in *input) takeBatch(o *options) error {
 	if b == nil {
 		return nil
 	}
+	ofOtherFiles := len(in.skippedSets)
 	b.Create, b.Upsert, b.Delete = in.withoutSkipped(o, b.Create), in.withoutSkipped(o, b.Upsert), in.withoutSkipped(o, b.Delete)
 	in.sets = slices.Concat(b.Create, b.Upsert)
-	for _, set := range in.skippedSets {
+	for _, set := range in.skippedSets[ofOtherFiles:] {
 		if key := set.Key(); o.whyOutOfScope(key) == "" {
 			return fmt.Errorf("the batch lands whole or not at all, and %s cannot be changed: %s; take that change out", key, o.whySkipped(o.policy(), set))
 		}
