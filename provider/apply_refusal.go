@@ -29,6 +29,9 @@ type refusalCounts struct {
 	// zoneFull, once set, fails every group that would grow the zone.
 	zoneFull error
 	full     int
+	// exchanges are the batches to send before the one that a full zone has refused.
+	exchanges    [][]*task
+	isExchanging bool
 }
 
 func (r *run) handleRefusal(ctx context.Context, tasks []*task, a answer) {
@@ -37,7 +40,7 @@ func (r *run) handleRefusal(ctx context.Context, tasks []*task, a answer) {
 		return // what is left goes again
 	}
 	if isKind(a.err, ErrZoneFull) && slices.ContainsFunc(tasks, (*task).growsZone) {
-		r.fillWhatIsLeft(len(tasks), a.err)
+		r.handleFullZone(len(tasks), a.err)
 		return
 	}
 	for _, t := range tasks {
@@ -90,16 +93,6 @@ func (r *run) failOrWait(ctx context.Context, t *task, refusal error) (searchGoe
 		r.ledger.finish(t, Failed, refusal)
 	}
 	return false
-}
-
-func (r *run) fillWhatIsLeft(refusedGroups int, refusal error) {
-	r.refusals.full++
-	if r.refusals.full < maxFullRefusals && refusedGroups > 1 {
-		r.search.size.halve(refusedGroups)
-		return
-	}
-	r.refusals.zoneFull = refusal
-	r.search.size = batchSize{}
 }
 
 func (r *run) countConflict(ctx context.Context) {

@@ -109,12 +109,17 @@ func (r *run) deliverAll(ctx context.Context) {
 	r.failSwapsOverUnseenSets(ctx)
 	for _, batch := range r.ledger.batches {
 		r.progress.startBatch()
-		r.search.load(batch)
-		for tasks := r.next(); len(tasks) > 0; tasks = r.next() {
-			r.send(ctx, inFlight, tasks)
-			r.tellDone()
-			r.progress.announce(0)
-		}
+		r.deliver(ctx, inFlight, batch)
+	}
+}
+
+func (r *run) deliver(ctx, inFlight context.Context, batch []*task) {
+	r.search.load(batch)
+	for tasks := r.next(); len(tasks) > 0; tasks = r.next() {
+		r.send(ctx, inFlight, tasks)
+		r.tellDone()
+		r.progress.announce(0)
+		r.deliverExchanges(ctx, inFlight)
 	}
 }
 

@@ -48,8 +48,10 @@ func (t *task) touches(key changeset.Key) bool {
 	return slices.ContainsFunc(t.Changes, func(c changeset.Change) bool { return c.Key() == key })
 }
 
-func (t *task) growsZone() bool {
-	growth := 0
+func (t *task) growsZone() bool { return t.growth() > 0 }
+
+// growth is the number of sets that t adds to the zone, less those that it deletes.
+func (t *task) growth() (growth int) {
 	for _, c := range t.Changes {
 		if c.Old().IsZero() {
 			growth++
@@ -57,7 +59,7 @@ func (t *task) growsZone() bool {
 			growth--
 		}
 	}
-	return growth > 0
+	return growth
 }
 
 // namedKey returns a key of g, or of its preconditions, that a refusal names.

@@ -27,8 +27,9 @@ var (
 	// ErrTooLarge means that the request passed a limit. The client halves the
 	// batch. It is [changeset.ErrTooLarge].
 	ErrTooLarge = changeset.ErrTooLarge
-	// ErrZoneFull means that the zone has reached its quota of sets. The client
-	// goes on with the groups that add none.
+	// ErrZoneFull means that the zone has reached its quota of sets. The client sends
+	// the plan's deletions with the creations that they make room for, and goes on with
+	// the groups that add no set.
 	ErrZoneFull = errors.New("zone full")
 
 	// ErrUnusable means wrong credentials or a wrong zone. The client stops.

@@ -69,7 +69,7 @@ func blame(e *provider.Error, problems []string, batch changeset.Batch) {
 		switch {
 		case strings.HasPrefix(problem, "Number of records limit"), strings.HasPrefix(problem, "RDATA character limit"):
 			e.Kind = changeset.ErrTooLarge
-		case strings.HasPrefix(problem, "Exceeded limit MAX_RRSETS_BY_ZONE"):
+		case strings.Contains(problem, "MAX_RRSETS_BY_ZONE"): // AWS documents the name, and not the text
 			e.Kind = provider.ErrZoneFull
 		}
 		keys, kind := suspects.namedBy(problem)

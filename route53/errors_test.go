@@ -118,6 +118,7 @@ var messages = []struct {
 	{"Invalid Resource Record: FATAL problem: InvalidCharacterString (Value should be enclosed in quotation marks) encountered with '192.0.2.1'", provider.ErrRejected, ""},
 	{"Invalid request: Expected exactly one of [AliasTarget, all of [TTL, and ResourceRecords], or TrafficPolicyInstanceId], but found none in Change with [Action=CREATE, Name=h.example.com., Type=A, SetIdentifier=null]", provider.ErrRejected, "h A"},
 	{"Something new went wrong in zone example.com.", provider.ErrRejected, ""},
+	{"The zone Z1 is at its MAX_RRSETS_BY_ZONE", provider.ErrZoneFull, ""},
 }
 
 func TestErrorTexts(t *testing.T) {
