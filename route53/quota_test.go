@@ -59,7 +59,6 @@ func TestARenameInAFullZoneLosesNoName(t *testing.T) {
 
 func TestAFullZoneGivesTheRoomOfItsDeletionsToItsCreations(t *testing.T) {
 	h := withQuota(t, 1202, func(*hosted) {})
-	force := changeset.Policy{Prune: &changeset.Prune{Force: true}}
 	h.converge(numbered("old", 1200), force)
 	report, err := h.Apply(t.Context(), h.plan(append(numbered("new", 1500), numbered("old", 100)...), force), nil)
 	require.ErrorIs(t, err, provider.ErrZoneFull)
