@@ -65,23 +65,15 @@ func (u Undo) plan(current []RRSet, rules Rules, holdConflicts func(*planner)) (
 	if len(effects) == 0 {
 		return Changeset{zone: u.Plan.zone, zoneID: rules.ZoneID, credential: rules.Credential}, nil
 	}
-	pl, err := newPlanner(u.Plan.zone, current, len(effects), Policy{ApexNS: true, Rules: rules})
+	pl, err := plannerFor(u.Plan.zone, current, rules, effects, func(e *effect) RRSet { return e.before })
 	if err != nil {
 		return Changeset{}, err
 	}
-	pl.fromBuilder, pl.isUndo = true, true
+	pl.isUndo = true
 	for _, e := range effects {
-		s := pl.slots.add(e.key)
-		pl.putWanted(s, cmp.Or(pointerTo(e.before), new(placeholder(e.key))))
-		s.edit = &edit{deletes: e.before.IsZero()}
 		if !e.partner.Name.IsZero() {
 			pl.together = append(pl.together, []Key{e.partner, e.key})
 		}
-	}
-	if err := pl.indexMarkers(); err != nil {
-		return Changeset{}, err
-	}
-	for _, e := range effects {
 		if s := pl.slots.get(e.key); e.isUnknown || !e.isUndone(s) {
 			pl.steps = append(pl.steps, pl.stepBack(e, s))
 		}
@@ -91,6 +83,22 @@ func (u Undo) plan(current []RRSet, rules Rules, holdConflicts func(*planner)) (
 	pl.linkInOrder()
 	pl.linkTogether()
 	return pl.group(), nil
+}
+
+// plannerFor returns a planner, with no steps yet, that is to give each effect's key the set
+// that wanted returns.
+func plannerFor(zone Name, current []RRSet, rules Rules, effects []*effect, wanted func(*effect) RRSet) (*planner, error) {
+	pl, err := newPlanner(zone, current, len(effects), Policy{ApexNS: true, Rules: rules})
+	if err != nil {
+		return nil, err
+	}
+	pl.fromBuilder = true
+	for _, e := range effects {
+		s, set := pl.slots.add(e.key), wanted(e)
+		pl.putWanted(s, cmp.Or(pointerTo(set), new(placeholder(e.key))))
+		s.edit = &edit{deletes: set.IsZero()}
+	}
+	return pl, pl.indexMarkers()
 }
 
 func (pl *planner) stepBack(e *effect, s *slot) step {

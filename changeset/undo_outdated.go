@@ -5,7 +5,6 @@ package changeset
 // rely on its reading for those. A saved one may be days old, so it is judged again.
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -30,17 +29,8 @@ func (cs Changeset) Needs() []Key {
 // [ErrConflict]. provider.Client.Apply fails them, and sends the rest.
 func (cs Changeset) Outdated(current []RRSet, rules Rules) ([]Held, error) {
 	effects := cs.effects()
-	pl, err := newPlanner(cs.zone, current, len(effects), Policy{ApexNS: true, Rules: rules})
+	pl, err := plannerFor(cs.zone, current, rules, effects, func(e *effect) RRSet { return e.after })
 	if err != nil {
-		return nil, err
-	}
-	pl.fromBuilder = true
-	for _, e := range effects {
-		s := pl.slots.add(e.key)
-		pl.putWanted(s, cmp.Or(pointerTo(e.after), new(placeholder(e.key))))
-		s.edit = &edit{deletes: e.after.IsZero()}
-	}
-	if err = pl.indexMarkers(); err != nil {
 		return nil, err
 	}
 	// A plan that has a record of external-dns' registry means to take what that manages.
