@@ -12,14 +12,10 @@ import (
 
 // holdHidingDelegations holds a new delegation that would hide a set which is served today.
 func (pl *planner) holdHidingDelegations() {
-	hidden := map[*step][]Key{}
-	for st, key := range pl.hiddenByNewDelegations() {
-		hidden[st] = append(hidden[st], key)
+	if pl.isUndo {
+		return // an undo puts back what hid them before, too
 	}
-	for st, key := range pl.hiddenByNewDNAMEs() {
-		hidden[st] = append(hidden[st], key)
-	}
-	for st, keys := range hidden {
+	for st, keys := range pl.hiddenKeys() {
 		const named = 5
 		slices.SortFunc(keys, Key.Compare)
 		list := keys[0].String()
@@ -33,49 +29,52 @@ func (pl *planner) holdHidingDelegations() {
 	}
 }
 
-// hiddenByNewDelegations yields each live key that stays, with each new NS set that would hide it.
-func (pl *planner) hiddenByNewDelegations() iter.Seq2[*step, Key] {
-	return func(yield func(*step, Key) bool) {
-		coming := pl.delegationSteps(func(st *step) bool { return st.creates() && st.held == nil })
-		if len(coming) == 0 || pl.isUndo { // an undo puts back what hid them before, too
-			return
-		}
-		servers := pl.nameServerHosts((*slot).result)
-		for i := range pl.slots.all {
-			s := &pl.slots.all[i]
-			for name := range s.key().possibleDelegations(pl.zone) {
-				if coming[name] != nil && pl.mustStayVisible(s, servers) && !yield(coming[name][0], s.key()) {
-					return
+// hiddenKeys returns, for each new NS or DNAME set, the live keys that stay and that it would hide.
+func (pl *planner) hiddenKeys() map[*step][]Key {
+	coming := pl.newHidingSteps()
+	if len(coming) == 0 {
+		return nil
+	}
+	hidden, servers := map[*step][]Key{}, pl.nameServerHosts((*slot).result)
+	for i := range pl.slots.all {
+		s := &pl.slots.all[i]
+		for name := s.key().Name; name.Within(pl.zone); name = name.Parent() {
+			for _, st := range coming[name] {
+				if st.key.hides(s.key(), servers) && pl.mustStayVisible(s) {
+					hidden[st] = append(hidden[st], s.key())
 				}
 			}
 		}
 	}
+	return hidden
 }
 
-// hiddenByNewDNAMEs is hiddenByNewDelegations for DNAMEs, which know no glue.
-func (pl *planner) hiddenByNewDNAMEs() iter.Seq2[*step, Key] {
-	coming := map[Name]*step{}
+// newHidingSteps returns, by name, the creations of NS and DNAME sets that are not held.
+func (pl *planner) newHidingSteps() map[Name][]*step {
+	steps := map[Name][]*step{}
 	for st := range pl.allSteps() {
-		if st.key.Type == DNAME && st.creates() && st.held == nil && !pl.isUndo {
-			coming[st.key.Name] = st
+		if st.key.hidesOthers(pl.zone) && st.creates() && st.held == nil {
+			steps[st.key.Name] = append(steps[st.key.Name], st)
 		}
 	}
-	return func(yield func(*step, Key) bool) {
-		for i := 0; len(coming) > 0 && i < len(pl.slots.all); i++ {
-			s := &pl.slots.all[i]
-			for name := s.key().Name.Parent(); name.Within(pl.zone); name = name.Parent() {
-				if coming[name] != nil && pl.mustStayVisible(s, nil) && !yield(coming[name], s.key()) {
-					return
-				}
-			}
-		}
-	}
+	return steps
 }
 
-func (pl *planner) mustStayVisible(s *slot, servers map[Name]Name) bool {
+func (k Key) hidesOthers(zone Name) bool { return k.Type == NS && k.Name != zone || k.Type == DNAME }
+
+// hides is for a key that hides others, and another at or below its name.
+func (k Key) hides(other Key, servers map[Name]Name) bool {
+	if k.Type == DNAME {
+		return other.Name != k.Name // it knows no glue
+	}
+	_, isNameServer := servers[other.Name]
+	isPartOfIt := other.Name == k.Name && (other.Type == NS || other.Type == DS)
+	return !isPartOfIt && (!isNameServer || !other.Type.isAddress())
+}
+
+func (pl *planner) mustStayVisible(s *slot) bool {
 	key := s.key()
-	_, isNameServer := servers[key.Name]
-	if !s.survives() || key.Type.isSignerMade() || isNameServer && key.Type.isAddress() {
+	if !s.survives() || key.Type.isSignerMade() {
 		return false
 	}
 	for name := range key.possibleDelegations(pl.zone) {
@@ -97,9 +96,7 @@ func (pl *planner) delegationSteps(match func(*step) bool) map[Name][]*step {
 	return steps
 }
 
-func (n *neighbourhood) needSetsBelow() {
-	n.below = n.key.Type == NS && n.key.Name != n.zone || n.key.Type == DNAME
-}
+func (n *neighbourhood) needSetsBelow() { n.below = n.key.hidesOthers(n.zone) }
 
 // holdBelowDelegation holds the writes of data that a delegation would hide.
 func (pl *planner) holdBelowDelegation() {
