@@ -61,7 +61,7 @@ func (p *propagation) poll(ctx context.Context) (done bool, err error) {
 // start reports false if the server does not serve the write itself yet.
 func (p *propagation) start(ctx context.Context) (started bool, err error) {
 	b := p.backend
-	soa, includesWrite, err := b.soaAfter(ctx, p.witnesses)
+	serial, includesWrite, err := b.serialAfter(ctx, p.witnesses)
 	if err != nil {
 		return false, err
 	}
@@ -72,7 +72,7 @@ func (p *propagation) start(ctx context.Context) (started bool, err error) {
 	if p.secondaries, err = b.allSecondaries(ctx); err != nil {
 		return false, err
 	}
-	p.serial, _ = soa.serialOf(b.zone)
+	p.serial = serial
 	behind := map[string]string{}
 	for _, s := range p.secondaries {
 		behind[s.String()] = "has not answered"

@@ -27,23 +27,24 @@ func chooseWitnesses(batch changeset.Batch) []changeset.Change {
 	return []changeset.Change{changes[0], changes[len(changes)/2], changes[len(changes)-1]}
 }
 
-// soaAfter takes the SOA as it is if there are no witnesses, and so no write to wait for.
-func (b *Backend) soaAfter(ctx context.Context, witnesses []changeset.Change) (soa record, includesWrite bool, err error) {
+// serialAfter takes the serial as it is if there are no witnesses, and so no write to wait for.
+func (b *Backend) serialAfter(ctx context.Context, witnesses []changeset.Change) (serial uint32, includesWrite bool, err error) {
 	isShown, err := b.showsWrite(ctx, witnesses)
 	if err != nil {
-		return record{}, false, err
+		return 0, false, err
 	}
 	r, err := b.ask(ctx, opQuery, newQuery(b.zone, changeset.SOA))
 	if err != nil {
-		return record{}, false, err
+		return 0, false, err
 	}
-	if soa, _, err = b.soaIn(r); err != nil || isShown {
-		return soa, err == nil, err
+	soa, serial, err := b.soaIn(r)
+	if err != nil || isShown {
+		return serial, err == nil, err
 	}
 	probe := b.newUpdate()
 	probe.requireValue(b.zone, changeset.SOA, string(soa.RData))
 	includesWrite, err = b.probe(ctx, probe)
-	return soa, includesWrite, err
+	return serial, includesWrite, err
 }
 
 // showsWrite needs one conditional witness, as a write lands whole. An unconditional
