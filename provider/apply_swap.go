@@ -15,7 +15,7 @@ import (
 // failSwapsOverUnseenSets leaves the swaps to their own conditions if the read is refused,
 // as a key that may write need not have the right to transfer the zone.
 func (r *run) failSwapsOverUnseenSets(ctx context.Context) {
-	if !r.client.info.ByType {
+	if !r.client.info.ByType || r.stopped != nil {
 		return
 	}
 	swaps := map[changeset.Name]*task{}
