@@ -39,7 +39,7 @@ func (pl *planner) mayNeedStep(s *slot) bool {
 		return pl.policy.Prune != nil && pl.policy.owns(s)
 	}
 	unclaimed := pl.policy.Owner != "" && !pl.policy.owns(s)
-	return !s.same || s.edit != nil || unclaimed
+	return !s.same || s.edit != nil || unclaimed || pl.policy.Renew != nil && pl.policy.Renew(s.key())
 }
 
 func (pl *planner) stepFor(s *slot) (st step, needed bool) {
@@ -137,7 +137,7 @@ func (pl *planner) decideUpsert(st *step) (needed bool) {
 // that desiring the zone's SOA as it is does not fail.
 func (pl *planner) decideClaim(st *step) (needed bool) {
 	s := st.slot
-	if pl.policy.Owner == "" || pl.policy.owns(s) || pl.checkAllowed(s) != nil {
+	if pl.policy.Owner == "" || pl.policy.owns(s) && !pl.policy.renews(st.key) || pl.checkAllowed(s) != nil {
 		return false
 	}
 	st.hold(pl.checkOwnedOrAdopted(s))

@@ -53,6 +53,9 @@ type Policy struct {
 	// MayHide selects the live keys that a new delegation may hide, as when the child
 	// zone has them already. A delegation that would hide any other is held.
 	MayHide func(Key) bool
+	// Renew selects desired keys of Owner whose markers are written anew, even if nothing else
+	// changes. A write that was given up for lost, and is still on its way, then fails.
+	Renew func(Key) bool
 	// ApexNS allows changing the NS set at the apex. It is never deleted.
 	ApexNS bool
 	// KeepAttrs selects attributes that a desired set inherits from the live
@@ -149,3 +152,4 @@ func (p Policy) Validate(zone Name) error {
 
 func (p *Policy) inScope(key Key) bool { return p.Scope == nil || p.Scope(key) }
 func (p *Policy) keeps(key Key) bool   { return p.Keep != nil && p.Keep(key) }
+func (p *Policy) renews(key Key) bool { return p.Renew != nil && p.Renew(key) }

@@ -189,8 +189,8 @@ func (pl *planner) requireMarker(st *step) {
 	case !pl.policy.owns(s):
 		st.markerChanges = s.marks.handOverTo(pl.policy.Owner)
 		st.unconditional = false
-	case s.live == nil:
-		// The set was lost and is restored. Changing the marker defeats a deletion
+	case s.live == nil || pl.policy.renews(st.key):
+		// If the set was lost and is restored, changing the marker defeats a deletion
 		// of it that was planned while the set was missing.
 		old := s.marks.set
 		marker, _ := old.Marker() // it is ours, so it is sound

@@ -36,6 +36,7 @@ func Split(cs Changeset, s Sizer, o *SplitOptions) ([]Batch, []Held) {
 	}
 	for g := range readingAhead(groups, firstSets) {
 		if o.Generation != 0 {
+			g.renewOverwrittenMarkers()
 			setGeneration(g.Changes, o.Generation)
 		}
 		p.outcomes = append(p.outcomes, p.pack(*g))
@@ -66,6 +67,19 @@ func (g Group) WithGeneration(generation uint32) Group {
 	g.Changes = slices.Clone(g.Changes)
 	setGeneration(g.Changes, generation)
 	return g
+}
+
+// renewOverwrittenMarkers has an unconditional change rewrite its marker, and not only check it. It
+// may put back a set that has gone, and must defeat a deletion of the marker that was planned meanwhile.
+func (g *Group) renewOverwrittenMarkers() {
+	g.Guards = slices.DeleteFunc(g.Guards, func(guard RRSet) bool {
+		marker, isMarker := guard.Marker()
+		if !isMarker || !slices.ContainsFunc(g.Changes, func(c Change) bool { return c.unconditional && c.Key() == marker.Key }) {
+			return false
+		}
+		g.Changes = append(g.Changes, Change{old: guard, new: guard})
+		return true
+	})
 }
 
 // setGeneration rewrites the markers that changes write.

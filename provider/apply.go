@@ -1,11 +1,14 @@
 package provider
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider/internal/sched"
 )
 
 // ApplyOptions adjusts [Client.Apply]. Nil, and each zero field, means the default.
@@ -23,25 +26,11 @@ type ApplyOptions struct {
 	// so that its keys need not be left Unknown. The default is 5 seconds, and a
 	// negative one is none.
 	Grace time.Duration
-
-	// The rest are for Apply itself, and mostly for callers who go on with other work
-	// while it runs, as a controller does. Update and the value calls ignore them.
-
-	// OnPacked is called, from Apply's goroutine, before the first write, with what
-	// [Client.Estimate] would have had to pack the plan a second time for. If it returns
-	// an error, nothing is sent and Apply returns that error.
-	OnPacked func(Estimate) error
-	// OnResults is called, from Apply's goroutine, with the results that are new since
-	// its last call. Each key of the report comes once, as soon as it has its result.
-	OnResults func([]Result)
 	// Withdraw is called, from Apply's goroutine, before each write and each wait. It returns
 	// keys that are no longer wanted. Their groups are not sent any more. Those without a
 	// result are skipped with [ErrWithdrawn], or are Unknown if they may have landed.
+	// Update and the value calls ignore it.
 	Withdraw func() []changeset.Key
-	// Retry says that the changes have failed before, and that the caller has a schedule
-	// for trying them. They then share no request with other callers' changes, and take
-	// turns with those instead. A write that gets no reply is not sent again.
-	Retry bool
 }
 
 // Progress is the state of a running [Client.Apply].
@@ -70,30 +59,67 @@ type Progress struct {
 // Concurrent calls share requests, and each keeps its own report. A call that is
 // cancelled leaves a request that it shares, which goes on for the others.
 func (c *Client) Apply(ctx context.Context, plan changeset.Changeset, o *ApplyOptions) (Report, error) {
-	return c.newRun(plan, o).apply(ctx)
+	return c.apply(ctx, plan, o, nil)
 }
 
-// failOutdated judges a saved plan again. Credentials that may only write must rely on the
-// conditions of their writes.
-func (r *run) failOutdated(ctx context.Context) {
-	keys := r.plan.Needs()
-	if len(keys) == 0 {
-		return
-	}
-	current, err := r.client.readZoneOr(ctx, keys)
-	var outdated []changeset.Held
-	if err == nil {
-		outdated, err = r.plan.Outdated(current, r.client.Rules())
-	}
-	if err != nil && !isKind(err, ErrDenied) {
-		r.stopped = err
-	}
-	for _, h := range outdated {
-		if t := r.ledger.taskOf(h.Key); t != nil {
-			r.ledger.finish(t, Failed, t.because(h.Key, &Error{Kind: ErrConflict, Err: h.Err}))
+// apply is given the snapshot that plan was made on, if any.
+func (c *Client) apply(ctx context.Context, plan changeset.Changeset, o *ApplyOptions, s *Snapshot) (Report, error) {
+	options, terms := *cmp.Or(o, &ApplyOptions{}), sched.Terms{}
+	if err := c.Check(plan); err != nil {
+		var results []Result
+		for _, g := range plan.Groups() {
+			for _, key := range g.Keys() {
+				results = append(results, Result{key, Skipped, fmt.Errorf("not sent: %w", err)})
+			}
 		}
+		return newReport(results, plan.Held(), 0), err
 	}
-	r.tellDone()
+	if s != nil {
+		terms.Backoff = s.backoff()
+	}
+	inFlight, cancel := withGrace(ctx, options.Grace)
+	defer cancel()
+	sent := c.newCall(ctx, inFlight, plan, terms)
+	sent.options, sent.snapshot = options, s
+	report := sent.run(plan, func() {})
+	if len(sent.writes) == 0 && sent.stopped == nil {
+		return report, errors.Join(report.err(), c.writes.awaitZone(ctx, options.Propagation))
+	}
+	return report, errors.Join(report.err(), c.writes.await(ctx, sent.writes, options.Propagation))
+}
+
+// run takes a call from its start to its report. It calls onAdded once the writer has it.
+func (c *call) run(plan changeset.Changeset, onAdded func()) Report {
+	w, total := c.client.writer, c.offer.Keys()
+	if c.options.Progress != nil {
+		w.mu.Lock()
+		start := c.progressLocked(total)
+		w.mu.Unlock()
+		c.options.Progress(start)
+	}
+	needs := plan.Needs()
+	isHeld := c.add(len(needs) > 0 || c.options.Withdraw != nil)
+	defer w.tell(func(z *sched.Zone) { // in case a callback panics
+		if !c.offer.IsDone() {
+			z.Stop(c.offer, context.Canceled)
+		}
+	})
+	onAdded()
+	if len(needs) > 0 {
+		c.failOutdated(plan, needs)
+	}
+	if isHeld {
+		c.check()
+	}
+	if c.options.Withdraw != nil {
+		c.withdrawAsAsked(true)
+	}
+	c.await(total)
+	w.mu.Lock()
+	requests := c.offer.Requests
+	c.stopped = c.offer.Stopped
+	w.mu.Unlock()
+	return newReport(c.results, append(plan.Held(), c.tooLarge...), requests)
 }
 
 // Check returns the error with which [Client.Apply] would refuse a plan that was

@@ -267,15 +267,11 @@ func TestNewClientRefusesWhatIsMissing(t *testing.T) {
 	require.ErrorContains(t, err, "negative")
 }
 
-func TestResultsComeAsKeysGetThemAndKeysCanBeWithdrawn(t *testing.T) {
+func TestKeysCanBeWithdrawnBetweenWrites(t *testing.T) {
 	r, sets := newRig(t, batchesOf(2), nil, nil), hosts(6, "192.0.2.1")
-	var heard []string
 	report, err := r.Apply(t.Context(), r.plan(sets, changeset.Policy{}), &provider.ApplyOptions{
-		OnResults: func(results []provider.Result) {
-			heard = append(heard, fmt.Sprintf("%d %s after write %d", len(results), results[0].Status, r.writes))
-		},
 		Withdraw: func() []changeset.Key {
-			if len(heard) != 1 {
+			if r.writes != 1 {
 				return nil
 			}
 			return []changeset.Key{sets[0].Key(), sets[5].Key()} // it is too late for the first
@@ -283,7 +279,6 @@ func TestResultsComeAsKeysGetThemAndKeysCanBeWithdrawn(t *testing.T) {
 	})
 	require.ErrorIs(t, err, provider.ErrWithdrawn)
 	assert.Equal(t, "5 applied, 1 skipped", statuses(report))
-	assert.Equal(t, []string{"2 applied after write 1", "1 skipped after write 1", "2 applied after write 2", "1 applied after write 3"}, heard)
 	assert.Equal(t, inOrder(sets[:5]), inOrder(r.memory.Sets()))
 }
 
@@ -338,19 +333,4 @@ func TestAKeyCanBeWithdrawnWhileItsWriteIsThrottled(t *testing.T) {
 		assert.Equal(t, "1 applied, 1 skipped, in 3 requests", report.String())
 		assert.Len(t, r.memory.Sets(), 1)
 	})
-}
-
-func TestOnPacked(t *testing.T) {
-	r := newRig(t, batchesOf(10), nil, nil)
-	plan := r.plan(hosts(25, "192.0.2.1"), changeset.Policy{})
-	declined := errors.New("declined")
-	for _, answer := range []error{declined, nil} {
-		report, err := r.Apply(t.Context(), plan, &provider.ApplyOptions{OnPacked: func(e provider.Estimate) error {
-			assert.Equal(t, r.Estimate(plan), e)
-			assert.Zero(t, r.writes)
-			return answer
-		}})
-		require.ErrorIs(t, err, answer)
-		assert.Equal(t, map[error]string{declined: "0 applied, 25 skipped", nil: "25 applied"}[answer], statuses(report))
-	}
 }

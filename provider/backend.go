@@ -57,6 +57,18 @@ type Info struct {
 	// Confirms says that reads may come from a copy that is behind, and that List
 	// takes [ListRequest.Expect].
 	Confirms bool
+	// Quota, if not nil, is the provider's limit on the sets in the zone.
+	Quota *Quota
+}
+
+// A Quota is a limit on the number of sets in a zone.
+type Quota struct {
+	// Sets is the number that the zone had when it was opened, and Limit the one that is usual.
+	// They only tell the client when to call Read: for a plan that would end near Limit or past it.
+	Sets, Limit int
+	// Read returns both as they are now, in one request. After an error no plan is refused. If it
+	// is nil, Limit is certain, and the client counts the sets by a listing.
+	Read func(context.Context) (sets, limit int, err error)
 }
 
 // A ListRequest asks for a page of the zone, of one name, or of recent changes.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
-	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
+	"github.com/dnsbatch/dnsbatch/provider/internal/sched"
 )
 
 // Options adjusts a [Client]. Nil, and each zero field, means the default.
@@ -41,6 +41,10 @@ func (o Options) withDefaults() Options {
 	o.MaxBackoff = cmp.Or(o.MaxBackoff, max(20*time.Second, o.MinBackoff))
 	o.MaxSets = cmp.Or(o.MaxSets, 10_000_000)
 	return o
+}
+
+func (o *Options) limits() sched.Limits {
+	return sched.Limits{Backoff: sched.Backoff{Min: o.MinBackoff, Max: o.MaxBackoff}, Attempts: o.MaxAttempts, BusyAttempts: o.MaxBusyAttempts}
 }
 
 // A RequestKind says what a request was for.
@@ -82,11 +86,12 @@ type Client struct {
 	// random, if not nil, replaces the global source of jitter.
 	random func() float64
 
-	queue   queue
-	reader  reader
-	writes  writeLog
-	updates updateLines
-	crowd   crowd
+	writer    *writer
+	reader    reader
+	writes    writeLog
+	updates   updateQueues
+	gathering gathering
+	room      room
 }
 
 var errZeroClient = errors.New("make a Client with NewClient")
@@ -106,10 +111,13 @@ func NewClient(backend Backend, limiter *Limiter, o *Options) (*Client, error) {
 		return nil, errors.New("client options cannot be negative")
 	}
 	c := &Client{backend: backend, info: backend.Info(), limiter: limiter, options: options.withDefaults()}
-	c.queue.client = c
+	c.writer = newWriter(c)
 	c.reader.client = c
 	c.writes.client = c
-	c.updates.client = c
+	c.updates.client, c.updates.waiting = c, map[mergeKey][]*update{}
+	if quota := c.info.Quota; quota != nil {
+		c.room.sets, c.room.limit = quota.Sets, quota.Limit
+	}
 	c.listRequests.Store(int64(max(c.info.ListRequests, 1)))
 	return c, nil
 }
@@ -124,17 +132,9 @@ func (c *Client) jitter() float64 {
 	return rand.Float64()
 }
 
-// maxRetryAfter bounds the wait that a provider can ask for, unless MaxBackoff is
-// longer. A wrong header must not stop a controller for a day.
-const maxRetryAfter = 2 * time.Minute
-
 // delay returns the wait after the nth failure in a row.
 func (c *Client) delay(n int, err error) time.Duration {
-	d := backoff.Delay(c.options.MinBackoff, c.options.MaxBackoff, n, c.jitter())
-	if e := classified(err); e != nil {
-		d = max(d, min(e.RetryAfter, max(maxRetryAfter, c.options.MaxBackoff)))
-	}
-	return d
+	return c.options.limits().Wait(n, classify(err), c.jitter())
 }
 
 // observe makes a request that has passed the limiter, which it entered at queued.
@@ -153,29 +153,24 @@ func (c *Client) observe(event *RequestEvent, queued time.Time, request func() e
 
 // retryRead makes a request that is safe to repeat whatever became of it.
 func (c *Client) retryRead(ctx context.Context, kind RequestKind, request func(context.Context) error) error {
-	var tries attempts
+	var tries sched.Attempts
 	for {
 		queued := time.Now()
 		if err := c.limiter.waitRequest(ctx); err != nil {
 			return err
 		}
 		err := c.observe(&RequestEvent{Kind: kind}, queued, func() error { return request(ctx) })
-		if err == nil || !mayPass(err) {
+		reply := classify(err)
+		if !reply.MayPass() {
 			return err
 		}
-		if tooMany := tries.count(err, &c.options); tooMany != nil && ctx.Err() == nil {
+		if tooMany := tries.Count(reply, c.options.limits()); tooMany != nil && ctx.Err() == nil {
 			return tooMany
 		}
-		if ended := backoff.Sleep(ctx, c.delay(tries.faults+tries.throttles, err)); ended != nil {
+		if ended := sleep(ctx, c.delay(tries.Total(), err)); ended != nil {
 			return interrupted(ended, err)
 		}
 	}
-}
-
-// mayPass reports whether the same read could succeed later.
-func mayPass(err error) bool {
-	e := classified(err)
-	return e == nil || e.Transient || isKind(err, ErrThrottled) || isKind(err, ErrUnavailable)
 }
 
 // interrupted joins the end of a context with any error that was being retried.

@@ -2,9 +2,11 @@ package provider
 
 import (
 	"errors"
+	"net"
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider/internal/sched"
 )
 
 // The kinds of [Error], by what a client does about them.
@@ -107,4 +109,43 @@ func classified(err error) *Error {
 func isKind(err, kind error) bool {
 	e := classified(err)
 	return e != nil && errors.Is(e.Kind, kind)
+}
+
+// classify says what the end of a request proves. It is the only place that does, for the
+// scheduler and for reads alike.
+func classify(err error) sched.Reply {
+	reply, e := sched.Reply{Err: err}, classified(err)
+	switch {
+	case err == nil:
+		return reply
+	case e == nil:
+		netErr, isNets := errors.AsType[net.Error](err)
+		reply.Class, reply.TimedOut = sched.Lost, isNets && netErr.Timeout()
+		return reply
+	case errors.Is(e.Kind, ErrThrottled):
+		reply.Class = sched.Throttled
+	case errors.Is(e.Kind, ErrUnavailable), errors.Is(e.Kind, ErrUnusable) && e.Transient:
+		reply.Class = sched.Unreachable
+	case errors.Is(e.Kind, ErrUnusable):
+		reply.Class = sched.Unusable
+	case errors.Is(e.Kind, ErrConflict):
+		reply.Class = sched.Conflict
+	case errors.Is(e.Kind, ErrTooLarge):
+		reply.Class = sched.TooLarge
+	case errors.Is(e.Kind, ErrZoneFull):
+		reply.Class = sched.Full
+	default:
+		reply.Class = sched.Refused
+	}
+	reply.Transient, reply.RetryAfter, reply.Blame = e.Transient, e.RetryAfter, make(map[changeset.Key]sched.Reply, len(e.Keys))
+	for key, part := range e.Keys {
+		blame := sched.Reply{Class: reply.Class, Err: err}
+		if own := classified(part); own != nil {
+			blame = sched.Reply{Class: classify(&Error{Kind: own.Kind}).Class, Err: part}
+		} else if part != nil {
+			blame.Err = &Error{Kind: e.Kind, Err: part}
+		}
+		reply.Blame[key] = blame
+	}
+	return reply
 }

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
-	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
 )
 
 // A Limiter paces requests. Share one among all the clients that draw on one
@@ -20,7 +19,8 @@ import (
 // Each backend package has a NewLimiter with its provider's figures. A nil
 // bucket is no limit, so the zero Limiter does not pace at all. Set the fields
 // before first use. The buckets may be shared with other code; a Limiter takes
-// tokens from them and never changes their settings.
+// tokens from them and never changes their settings. For 30 seconds after the provider
+// throttles, it keeps to half of each rate, with no bursts.
 type Limiter struct {
 	// Requests is charged one token for every request.
 	Requests *rate.Limiter
@@ -28,9 +28,6 @@ type Limiter struct {
 	Writes *rate.Limiter
 	// Changes is charged [changeset.Cost.Changes] for every write request.
 	Changes *rate.Limiter
-	// Slowdown is how long the Limiter keeps to half of each rate, with no
-	// bursts, after the provider throttles. Zero means 30 s, negative never.
-	Slowdown time.Duration
 
 	mu    sync.Mutex
 	turns map[turnKey]*turn
@@ -89,32 +86,54 @@ func (l *Limiter) takeTurn(ctx context.Context, key turnKey) (release func(), er
 }
 
 func (l *Limiter) waitRequest(ctx context.Context) error {
-	if err := backoff.Sleep(ctx, l.slowed(&l.nextRequest, refill(l.Requests, 1))); err != nil {
+	if err := sleep(ctx, l.slowed(&l.nextRequest, refill(l.Requests, 1))); err != nil {
 		return err
 	}
 	return take(ctx, l.Requests, 1)
 }
 
-// waitWrite waits until a write of about that many changes may go, and tells
-// announce how long it expects that to take. The write may grow meanwhile, so it
-// goes on to take tokens for changes until owed, given those paid, returns zero.
+// A pendingWrite is a write whose contents change while it waits.
+type pendingWrite struct {
+	// size returns its changes, if it has any, and changed says when to ask again.
+	size    func() (changes int, exists bool)
+	changed <-chan struct{}
+	// announce is told how long the wait is expected to be.
+	announce func(time.Duration)
+	// owed returns how many more changes must be paid for, or else starts the write.
+	owed func(paid int) int
+}
+
+// waitWrite waits until w may go. It keeps its place in the queue whatever becomes of its contents.
 //
 // It takes from all buckets at the moment the write may go. Tokens taken any
 // earlier would refill here while the provider's bucket was still full, and a
 // later write would be throttled. Reads pass a write that is waiting.
-func (l *Limiter) waitWrite(ctx context.Context, changes int, announce func(time.Duration), owed func(paid int) int) error {
+func (l *Limiter) waitWrite(ctx context.Context, w pendingWrite) error {
 	release, err := l.takeTurn(ctx, turnKey{})
 	if err != nil {
 		return err
 	}
 	defer release()
-	wait := max(shortfall(l.Writes, 1), shortfall(l.Changes, changes),
-		l.slowed(&l.nextWrite, max(refill(l.Writes, 1), refill(l.Changes, float64(changes)))))
-	if wait > 0 {
-		announce(wait)
+	changes, exists := w.size()
+	if !exists {
+		return nil
 	}
-	if err := backoff.Sleep(ctx, wait); err != nil {
-		return err
+	earliest := time.Now().Add(max(shortfall(l.Writes, 1), l.slowed(&l.nextWrite, max(refill(l.Writes, 1), refill(l.Changes, float64(changes))))))
+	waitFor := func(changes int) time.Duration { return max(time.Until(earliest), shortfall(l.Changes, changes)) }
+	due := time.Now().Add(waitFor(changes))
+	if time.Until(due) > 0 {
+		w.announce(time.Until(due))
+	}
+	for time.Until(due) > 0 {
+		if err := sleepOrWake(ctx, time.Until(due), w.changed); err != nil {
+			return err
+		}
+		if changes, exists = w.size(); exists && waitFor(changes) < time.Until(due) {
+			due = time.Now().Add(waitFor(changes)) // some of the wait was for a caller who has left
+		}
+	}
+	if !exists {
+		return nil
 	}
 	if err := l.waitRequest(ctx); err != nil {
 		return err
@@ -123,7 +142,7 @@ func (l *Limiter) waitWrite(ctx context.Context, changes int, announce func(time
 		return err
 	}
 	paid := 0
-	for more := owed(paid); more > 0; more = owed(paid) {
+	for more := w.owed(paid); more > 0; more = w.owed(paid) {
 		if err := take(ctx, l.Changes, more); err != nil {
 			return err
 		}
@@ -135,11 +154,7 @@ func (l *Limiter) waitWrite(ctx context.Context, changes int, announce func(time
 func (l *Limiter) slowDown() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	period := l.Slowdown
-	if period == 0 {
-		period = 30 * time.Second
-	}
-	l.slowUntil = time.Now().Add(period)
+	l.slowUntil = time.Now().Add(30 * time.Second)
 }
 
 // slowed books twice the usual time for a request, while the pace is slow, and
@@ -200,7 +215,7 @@ func take(ctx context.Context, bucket *rate.Limiter, n int) error {
 			reservation.Cancel()
 			return errEmptyBucket
 		}
-		if err := backoff.Sleep(ctx, reservation.Delay()); err != nil {
+		if err := sleep(ctx, reservation.Delay()); err != nil {
 			reservation.Cancel()
 			return err
 		}

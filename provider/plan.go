@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider/internal/sched"
 )
 
 // Plan reads the zone and returns the changes that give it the desired sets,
@@ -194,28 +195,10 @@ type Estimate struct {
 // Estimate packs plan as [Client.Apply] would. It makes no request.
 func (c *Client) Estimate(plan changeset.Changeset) Estimate {
 	batches, _ := c.split(plan)
-	return c.estimate(batches)
-}
-
-func (c *Client) estimate(batches []changeset.Batch) Estimate {
-	changes := 0
-	for _, batch := range batches {
-		changes += c.cost(batch).Changes
-	}
-	return Estimate{len(batches), c.limiter.leastTime(len(batches), changes)}
+	requests, changes := sched.NewOffer(batches, c.info.Rules.Sizer, sched.Terms{}).Unsent()
+	return Estimate{requests, c.limiter.leastTime(requests, changes)}
 }
 
 func (c *Client) split(plan changeset.Changeset) ([]changeset.Batch, []changeset.Held) {
-	return changeset.Split(plan, c.info.Rules.Sizer, &changeset.SplitOptions{BreakGroups: c.options.BreakGroups, Generation: c.newGeneration()})
-}
-
-// newGeneration always has ten digits, so that every run packs alike.
-func (c *Client) newGeneration() uint32 { return 1e9 + uint32(c.jitter()*3e9) }
-
-// cost leaves out the backend's meter, which is as dear as encoding the batch.
-func (c *Client) cost(batch changeset.Batch) changeset.Cost {
-	sizer := c.info.Rules.Sizer
-	sizer.NewMeter = nil
-	cost, _, _ := sizer.Measure(batch)
-	return cost
+	return changeset.Split(plan, c.info.Rules.Sizer, &changeset.SplitOptions{BreakGroups: c.options.BreakGroups, Generation: sched.NewGeneration(c.jitter())})
 }

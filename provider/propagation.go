@@ -258,10 +258,7 @@ func (l *writeLog) join(ctx context.Context, w *write, me *waiter) *write {
 		l.arrived = make(chan struct{}, 1)
 		go l.pollWhileAwaited(ctx, l.arrived)
 	}
-	select {
-	case l.arrived <- struct{}{}:
-	default:
-	}
+	signal(l.arrived)
 	return w
 }
 

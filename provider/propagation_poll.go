@@ -20,7 +20,7 @@ func (l *writeLog) pollWhileAwaited(ctx context.Context, arrived <-chan struct{}
 		if wait := time.Until(due); wait > 0 || w == nil {
 			l.releaseServed()
 			if w != nil {
-				sleepUntilArrival(ctx, wait, arrived)
+				_ = sleepOrWake(ctx, wait, arrived) // the loop looks at ctx
 			}
 			released = time.Now()
 			continue
@@ -33,14 +33,6 @@ func (l *writeLog) pollWhileAwaited(ctx context.Context, arrived <-chan struct{}
 		if !overdue.Stop() {
 			released = time.Now()
 		}
-	}
-}
-
-func sleepUntilArrival(ctx context.Context, wait time.Duration, arrived <-chan struct{}) {
-	select {
-	case <-time.After(wait):
-	case <-arrived:
-	case <-ctx.Done():
 	}
 }
 
@@ -115,7 +107,7 @@ func (l *writeLog) releaseServed() {
 	for _, w := range served {
 		waiters += len(w.waiters)
 	}
-	l.client.crowd.expect(waiters, time.Now())
+	l.client.gathering.expect(waiters)
 	for _, w := range served {
 		l.releaseLocked(w, nil)
 	}

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
-	"github.com/dnsbatch/dnsbatch/provider/internal/readcount"
 )
 
 // maxQueries is the most single reads that are preferred to a zone transfer.
@@ -35,6 +34,28 @@ func (c *Client) Get(ctx context.Context, key changeset.Key) (changeset.RRSet, e
 	return byKey(sets)[key], err
 }
 
+// readBack returns at least the sets at keys, in the fewest requests. A key without a type stands
+// for its name. It reads through s, unless that is nil.
+func (c *Client) readBack(ctx context.Context, s *Snapshot, keys []changeset.Key) (liveSets, error) {
+	if s == nil {
+		sets, err := c.lookup(ctx, keys, toReadBack)
+		return byKey(sets), err
+	}
+	if err := s.Reread(ctx, keys...); err != nil {
+		return nil, err
+	}
+	live := liveSets{}
+	s.View(func() {
+		for _, key := range keys {
+			live.put(key, s.Get(key))
+			if key.Type == 0 {
+				maps.Copy(live, byKey(s.At(key.Name)))
+			}
+		}
+	})
+	return live, nil
+}
+
 // list joins all the pages of a listing into one.
 func (c *Client) list(ctx context.Context, request ListRequest) (Page, error) {
 	return c.listFrom(ctx, request, func() {})
@@ -54,7 +75,6 @@ func (c *Client) listFrom(ctx context.Context, request ListRequest, onStart func
 			if len(cursors) == 0 {
 				onStart()
 			}
-			readcount.Note(ctx)
 			page, err = c.backend.List(ctx, request)
 			return err
 		})
@@ -74,6 +94,7 @@ func (c *Client) listFrom(ctx context.Context, request ListRequest, onStart func
 		}
 		if request.Name.IsZero() && request.Since == "" {
 			c.listRequests.Store(int64(len(cursors) + 1))
+			c.room.noteListing(len(all.Sets))
 		}
 		all.Token, all.Delta = page.Token, page.Delta
 		return all, nil
@@ -124,19 +145,7 @@ func (c *Client) namesAreCheaper(requests int, avoidTransfer bool) bool {
 // zoneMayDo reports whether a listing is worth trying after single reads failed.
 // Queries and transfers have rights of their own.
 func (c *Client) zoneMayDo(err error) bool {
-	return isKind(err, ErrNeedsZone) || c.info.ByType && err != nil && !mayPass(err)
-}
-
-func (c *Client) readNames(ctx context.Context, requests []ListRequest) ([]changeset.RRSet, error) {
-	found := setsByName{}
-	for _, request := range requests {
-		page, err := c.list(ctx, request)
-		if err != nil {
-			return nil, err
-		}
-		found.mergeAt(request.Name, page.Sets)
-	}
-	return slices.Concat(slices.Collect(maps.Values(found))...), nil
+	return isKind(err, ErrNeedsZone) || c.info.ByType && err != nil && !classify(err).MayPass()
 }
 
 // setsByName is what one or more reads have found.

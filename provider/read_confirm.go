@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
-	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
 )
 
 // maxCatchUp is how long a lookup waits for a copy. BIND takes 5 seconds when it is busy.
@@ -65,7 +64,7 @@ func (c *Client) hasState(ctx context.Context, s State) (bool, error) {
 //
 // A key that others keep changing is never confirmed, even on the primary. So an answer
 // that has changed since the last is taken as it is, if willDo says so.
-func (c *Client) awaitConfirmed(asked lookup, willDo func([]changeset.RRSet) bool) (sets []changeset.RRSet, wave int64, err error) {
+func (c *Client) awaitConfirmed(asked lookup, willDo func([]changeset.RRSet) bool) (sets []changeset.RRSet, round int64, err error) {
 	ctx, start := asked.ctx, time.Now()
 	var previous liveSets
 	for attempt := 1; ; attempt++ {
@@ -74,15 +73,15 @@ func (c *Client) awaitConfirmed(asked lookup, willDo func([]changeset.RRSet) boo
 		sets, err = c.await(l)
 		switch {
 		case ctx.Err() != nil && err != nil:
-			return nil, 0, err // the wave may still be at work on l
+			return nil, 0, err // the round may still be at work on l
 		case l.standing == trusted:
-			return sets, l.wave, err
+			return sets, l.round, err
 		case l.standing == caughtUp:
 			// It is good only for callers who asked before the copy was found to be the latest.
 			sets, err = c.await(&asked)
-			return sets, l.wave, err
+			return sets, l.round, err
 		case err == nil && previous != nil && !maps.EqualFunc(previous, byKey(sets), changeset.RRSet.Equal) && willDo(sets):
-			return sets, l.wave, nil
+			return sets, l.round, nil
 		}
 		previous = byKey(sets)
 		if gaveUp := c.letCatchUp(ctx, attempt, start); gaveUp != nil {
@@ -96,7 +95,7 @@ func (c *Client) letCatchUp(ctx context.Context, attempt int, start time.Time) e
 	if attempt >= c.options.MaxBusyAttempts || time.Since(start) > maxCatchUp {
 		return errBehind
 	}
-	if ended := backoff.Sleep(ctx, c.delay(attempt, nil)); ended != nil {
+	if ended := sleep(ctx, c.delay(attempt, nil)); ended != nil {
 		return interrupted(ended, errBehind)
 	}
 	return nil
@@ -134,7 +133,7 @@ func (c *Client) lacksAny(ctx context.Context, sets []changeset.RRSet) (bool, er
 
 // isRefusedForGood reports a kind of request that this caller may not make, or this server does not take.
 func isRefusedForGood(err error) bool {
-	return (isKind(err, ErrDenied) || isKind(err, ErrUnusable)) && !mayPass(err)
+	return (isKind(err, ErrDenied) || isKind(err, ErrUnusable)) && !classify(err).MayPass()
 }
 
 // confirmLookups gives their standing to lookups that have been read.

@@ -125,10 +125,10 @@ func (c *Client) recheck(lookups []*lookup, absentIn func(*lookup) []changeset.K
 	}
 }
 
-// readAgain reads keys outside the reader's waves, as it may be part of one.
+// readAgain reads keys outside the reader's rounds, as it may be part of one.
 func (c *Client) readAgain(ctx context.Context, keys []changeset.Key) ([]changeset.RRSet, error) {
 	l := &lookup{keys: keys, purpose: toGet}
-	c.readWave(ctx, []*lookup{l}, func(*lookup) {})
+	c.readRound(ctx, []*lookup{l}, func(*lookup) {})
 	return l.found.around(keys), l.err
 }
 

@@ -16,13 +16,10 @@ const maxParallelReads = 8
 // readByName serves lookups side by side, so that a name which is slow or cannot be
 // read concerns only those that need it. A request that several need is made once.
 func (c *Client) readByName(ctx context.Context, lookups []*lookup, answer func(*lookup)) {
-	reads := &nameReads{client: c, byID: map[nameReadID]*nameRead{}}
-	slots := make(chan struct{}, maxParallelReads)
+	reads := &nameReads{client: c, slots: make(chan struct{}, maxParallelReads), byID: map[nameReadID]*nameRead{}}
 	var running sync.WaitGroup
 	for _, l := range lookups {
-		slots <- struct{}{}
 		running.Go(func() {
-			defer func() { <-slots }()
 			l.found, l.err = reads.read(ctx, l.keys)
 			c.recheckLoneMarkers(ctx, []*lookup{l})
 			answer(l)
@@ -31,14 +28,17 @@ func (c *Client) readByName(ctx context.Context, lookups []*lookup, answer func(
 	running.Wait()
 }
 
-// nameReads are the single reads of one wave.
+// nameReads are the single reads of one round.
 type nameReads struct {
 	client *Client
+	// slots are taken by requests, and not by the lookups that wait for them.
+	slots chan struct{}
 
 	mu   sync.Mutex
 	byID map[nameReadID]*nameRead
 }
 
+// A nameRead is not a sync.OnceValues, as a wait for that stops the clock of testing/synctest.
 type nameRead struct {
 	done chan struct{}
 	page Page
@@ -87,7 +87,9 @@ func (n *nameReads) once(ctx context.Context, id nameReadID) (Page, error) {
 	}
 	n.mu.Unlock()
 	if !isStarted {
+		n.slots <- struct{}{}
 		r.page, r.err = n.client.list(ctx, id.request)
+		<-n.slots
 		close(r.done)
 	}
 	<-r.done

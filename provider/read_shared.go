@@ -34,14 +34,12 @@ type lookup struct {
 	policy changeset.Policy
 	// wantsZone says that its keys will do only if the zone may not be listed.
 	wantsZone bool
-	// These are set once the lookup's wave has started.
-	party *party
-	wave  int64
-	done  chan struct{}
-	// hasLeft says that it is no longer in the party. The reader's mutex covers it.
-	hasLeft bool
+	// These are set once the lookup's round has started. The reader's mutex covers sharers.
+	sharers []context.Context
+	round   int64
+	done    chan struct{}
 
-	// These belong to the wave until done is closed.
+	// These belong to the round until done is closed.
 	found setsByName
 	// pointing has the sets that bear on the keys from afar, which only a listing shows.
 	pointing []changeset.RRSet
@@ -52,12 +50,12 @@ type lookup struct {
 	standing        standing
 }
 
-// A reader serves lookups in waves. A wave is all those that came while the last
+// A reader serves lookups in rounds. A round is all those that came while the last
 // was being read, so each is answered by reads that started after it asked.
 type reader struct {
 	client *Client
-	// waves counts those that have started.
-	waves atomic.Int64
+	// rounds counts those that have started.
+	rounds atomic.Int64
 
 	mu      sync.Mutex
 	waiting []*lookup
@@ -83,31 +81,31 @@ func (c *Client) readZoneOr(ctx context.Context, keys []changeset.Key) ([]change
 }
 
 func (c *Client) await(l *lookup) ([]changeset.RRSet, error) {
-	ctx, keys := l.ctx, l.keys
 	if c.backend == nil {
 		return nil, errZeroClient
 	}
-	if len(keys) == 0 {
+	if len(l.keys) == 0 {
 		return nil, nil
 	}
-	l.done = make(chan struct{})
+	ctx, leave := context.WithCancel(l.ctx)
+	defer leave() // its round then goes on only for the others
+	l.ctx, l.done = ctx, make(chan struct{})
 	c.reader.add(l)
 	select {
 	case <-l.done:
 	case <-ctx.Done():
-		if !c.reader.leave(l) {
-			return nil, fmt.Errorf("reading %s: %w", keys[0].Name, ctx.Err())
+		if !c.reader.isLast(l) {
+			return nil, fmt.Errorf("reading %s: %w", l.keys[0].Name, ctx.Err())
 		}
 		<-l.done
 	}
-	if l.err != nil {
-		// A shared read is cancelled, even if it was a deadline that its last caller met.
-		if ended := ctx.Err(); ended != nil {
-			return nil, interrupted(ended, l.err)
-		}
-		return nil, l.err
+	switch {
+	case l.err == nil:
+		return append(l.found.around(l.keys), l.pointing...), nil
+	case ctx.Err() != nil: // a shared read is cancelled, even if it was a deadline that its last caller met
+		return nil, interrupted(ctx.Err(), l.err)
 	}
-	return append(l.found.around(keys), l.pointing...), nil
+	return nil, l.err
 }
 
 // around returns the sets at the names of keys.
@@ -133,50 +131,44 @@ func (r *reader) add(l *lookup) {
 	}
 }
 
-// leave reports whether l has its answer, or will promptly as it was the last in a wave.
-func (r *reader) leave(l *lookup) (isAnswered bool) {
+// isLast is for a lookup whose context has ended. It reports whether that ends its round, whose
+// true result then comes promptly.
+func (r *reader) isLast(l *lookup) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if l.hasLeft {
-		return true
-	}
-	if l.party != nil {
-		l.hasLeft = true
-		return l.party.leave()
-	}
 	r.waiting = slices.DeleteFunc(r.waiting, func(other *lookup) bool { return other == l })
-	return false
+	return l.sharers != nil && allHaveEnded(l.sharers)
 }
 
 // work is the reader's goroutine.
 func (r *reader) work() {
 	// If several callers have come before this goroutine could start, more are coming.
 	r.mu.Lock()
-	r.client.crowd.expect(len(r.waiting), time.Now())
+	r.client.gathering.expect(len(r.waiting))
 	r.mu.Unlock()
 	for first := r.firstWaiting(); first != nil; first = r.firstWaiting() {
-		r.client.crowd.gather(first.ctx)
-		if wave := r.startWave(); len(wave) > 0 {
-			r.serve(wave)
+		r.client.gathering.await(first.ctx)
+		if round := r.startRound(); len(round) > 0 {
+			r.serve(round)
 		}
 	}
 }
 
-// waveWait is how long lookups gather behind a wave that is slow.
-const waveWait = time.Second
+// roundWait is how long lookups gather behind a round that is slow.
+const roundWait = time.Second
 
-// serve returns when the next wave may start. That is at the end of this one, or sooner
+// serve returns when the next round may start. That is at the end of this one, or sooner
 // if it is slow. Only a listing waits for a listing to end, as they would compete.
-func (r *reader) serve(wave []*lookup) {
+func (r *reader) serve(round []*lookup) {
 	c, done := r.client, make(chan struct{})
-	isListing := !c.namesWillDo(wave)
+	isListing := !c.namesWillDo(round)
 	go func() {
 		defer close(done)
-		r.readAndConfirm(wave)
+		r.readAndConfirm(round)
 	}()
 	select {
 	case <-done:
-	case <-time.After(waveWait):
+	case <-time.After(roundWait):
 		if isListing && r.waitingNeedListing() {
 			<-done
 		}
@@ -184,22 +176,23 @@ func (r *reader) serve(wave []*lookup) {
 }
 
 // readAndConfirm has the lookups confirmed together, once all have been read. One that is
-// slow is not waited for beyond waveWait.
-func (r *reader) readAndConfirm(wave []*lookup) {
-	c, ctx := r.client, wave[0].party.ctx
+// slow is not waited for beyond roundWait.
+func (r *reader) readAndConfirm(round []*lookup) {
+	c := r.client
+	ctx, cancel := whileAnyLasts(round[0].sharers)
+	defer cancel()
 	release := func(l *lookup) {
-		c.crowd.expect(len(wave), time.Now())
-		r.leave(l)
+		c.gathering.expect(len(round))
 		close(l.done)
 	}
-	if !slices.ContainsFunc(wave, func(l *lookup) bool { return l.needsConfirming }) {
-		c.readWave(ctx, wave, release)
+	if !slices.ContainsFunc(round, func(l *lookup) bool { return l.needsConfirming }) {
+		c.readRound(ctx, round, release)
 		return
 	}
-	read := make(chan *lookup, len(wave))
+	read := make(chan *lookup, len(round))
 	go func() {
 		defer close(read)
-		c.readWave(ctx, wave, func(l *lookup) {
+		c.readRound(ctx, round, func(l *lookup) {
 			if l.needsConfirming {
 				read <- l
 			} else {
@@ -208,7 +201,7 @@ func (r *reader) readAndConfirm(wave []*lookup) {
 		})
 	}()
 	for first := range read {
-		lookups := receiveFor(waveWait, read, first)
+		lookups := receiveFor(roundWait, read, first)
 		c.confirmLookups(ctx, lookups)
 		for _, l := range lookups {
 			release(l)
@@ -238,19 +231,16 @@ func (r *reader) waitingNeedListing() bool {
 	return !r.client.namesWillDo(r.waiting)
 }
 
-func (r *reader) startWave() []*lookup {
+func (r *reader) startRound() []*lookup {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	wave := r.waiting
+	round := r.waiting
 	r.waiting = nil
-	if len(wave) > 0 {
-		p := newParty(wave[0].ctx, len(wave))
-		number := r.waves.Add(1)
-		for _, l := range wave {
-			l.party, l.wave = p, number
-		}
+	sharers, number := mapSlice(round, func(l *lookup) context.Context { return l.ctx }), r.rounds.Add(1)
+	for _, l := range round {
+		l.sharers, l.round = sharers, number
 	}
-	return wave
+	return round
 }
 
 // firstWaiting returns nil if there is no work, and the goroutine must then end.

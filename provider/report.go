@@ -90,6 +90,17 @@ type Report struct {
 	Requests int `json:"requests"`
 }
 
+func newReport(results []Result, held []changeset.Held, requests int) Report {
+	for _, h := range held {
+		results = append(results, Result{h.Key, Held, h.Err})
+	}
+	if results == nil {
+		results = []Result{} // so that its JSON is a list
+	}
+	slices.SortFunc(results, func(a, b Result) int { return a.Key.Compare(b.Key) })
+	return Report{results, requests}
+}
+
 // Count returns the number of keys with a status.
 func (r Report) Count(status Status) int {
 	n := 0

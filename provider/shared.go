@@ -1,46 +1,47 @@
 package provider
 
-// This file has what the three kinds of shared request have in common.
+// This file has what the kinds of shared request have in common.
 
 import (
 	"cmp"
 	"context"
+	"slices"
+	"sync/atomic"
 	"time"
-
-	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
 )
 
-// A party is the callers that are in one request. The request goes on while any of
-// them stays. Whoever owns the party locks it.
-type party struct {
-	ctx     context.Context
-	cancel  context.CancelFunc
-	members int
+// whileAnyLasts returns the context of a request that several callers share. It has the values
+// of the first. A caller who is alone lends its deadline too, as if it made the request itself.
+func whileAnyLasts(contexts []context.Context) (context.Context, context.CancelFunc) {
+	if contexts = slices.Compact(slices.Clone(contexts)); len(contexts) == 1 {
+		return contexts[0], func() {}
+	}
+	shared, cancel := context.WithCancel(context.WithoutCancel(contexts[0]))
+	var ended atomic.Int64
+	stops := mapSlice(contexts, func(ctx context.Context) func() bool {
+		return context.AfterFunc(ctx, func() {
+			if ended.Add(1) == int64(len(contexts)) {
+				cancel()
+			}
+		})
+	})
+	return shared, func() {
+		for _, stop := range stops {
+			stop()
+		}
+		cancel()
+	}
 }
 
-// newParty takes its context's values from the first member. A member who is alone
-// lends its deadline too, as if it made the request itself.
-func newParty(first context.Context, members int) *party {
-	if members > 1 {
-		first = context.WithoutCancel(first)
-	}
-	ctx, cancel := context.WithCancel(first)
-	return &party{ctx, cancel, members}
-}
+func hasEnded(ctx context.Context) bool { return ctx.Err() != nil }
 
-// leave reports whether the caller was the last. The request then ends promptly,
-// and that caller does best to wait for its true result.
-func (p *party) leave() (wasLast bool) {
-	p.members--
-	if p.members == 0 {
-		p.cancel()
-	}
-	return p.members == 0
+func allHaveEnded(contexts []context.Context) bool {
+	return !slices.ContainsFunc(contexts, func(ctx context.Context) bool { return ctx.Err() == nil })
 }
 
 // The default grace is enough for a healthy server's reply, and ends well before a process
 // that was asked to stop is killed.
-const defaultGrace, noGrace = 5 * time.Second, -1
+const defaultGrace = 5 * time.Second
 
 // withGrace returns a context that outlives parent by an [ApplyOptions.Grace].
 func withGrace(parent context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
@@ -50,8 +51,46 @@ func withGrace(parent context.Context, grace time.Duration) (context.Context, co
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
 	stop := context.AfterFunc(parent, func() {
-		_ = backoff.Sleep(ctx, grace) // ends early if the write does
+		_ = sleep(ctx, grace) // ends early if the write does
 		cancel()
 	})
 	return ctx, func() { stop(); cancel() }
+}
+
+// sleep waits for d, or until ctx ends, and returns ctx's error.
+func sleep(ctx context.Context, d time.Duration) error { return sleepOrWake(ctx, d, nil) }
+
+func sleepOrWake(ctx context.Context, d time.Duration, wake <-chan struct{}) error {
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-wake:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+// awaitAll waits for channels to be closed, for at most limit in all.
+func awaitAll(ctx context.Context, channels []<-chan struct{}, limit time.Duration) {
+	deadline := time.Now().Add(limit)
+	for _, closed := range channels {
+		_ = sleepOrWake(ctx, time.Until(deadline), closed) // the caller looks at ctx next
+	}
+}
+
+// signal wakes whoever waits on a channel with room for one, without blocking.
+func signal(wake chan struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}
+
+func mapSlice[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
 }

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider/internal/sched"
 )
 
 // A Snapshot is a copy of a zone in memory, for programs that plan often. It
@@ -28,6 +30,9 @@ type Snapshot struct {
 	// FullReadPeriod is the time, and up to 25% more, after which Refresh reads the whole
 	// zone even where the server can send the changes. The default is a day.
 	FullReadPeriod time.Duration
+	// The wait before a refused change is sent again doubles from MinBackoff, 5 seconds by
+	// default, up to MaxBackoff, 5 minutes by default. Jitter takes up to half of it away.
+	MinBackoff, MaxBackoff time.Duration
 
 	client   *Client
 	onChange func(before, after changeset.RRSet)
@@ -75,8 +80,8 @@ var errZeroSnapshot = errors.New("make a Snapshot with Client.NewSnapshot")
 
 // NewSnapshot returns an empty snapshot of the client's zone. OnChange, if not
 // nil, is called for each set that enters, changes in or leaves the snapshot,
-// with the zero RRSet for no set. It runs on the goroutine of the method that made
-// the change, one call at a time, and may use [Snapshot.At] and [Snapshot.All].
+// with the zero RRSet for no set. It runs one call at a time, perhaps while the client's
+// writes wait, and may use no more of the client than [Snapshot.At] and [Snapshot.All].
 func (c *Client) NewSnapshot(onChange func(before, after changeset.RRSet)) *Snapshot {
 	return &Snapshot{
 		client:     c,
@@ -113,40 +118,32 @@ func (s *Snapshot) View(look func()) {
 	look()
 }
 
-// Apply is [Client.Apply], and records in the snapshot what lands. Keys that
-// end in a conflict or Unknown are out of date until they are read again.
+// Apply is [Client.Apply] for a caller who asks for the same changes again and again. The
+// snapshot takes in what lands, and reads again the keys that meet a conflict or are in doubt.
+//
+// A change that was refused is not sent again until its backoff is over, and is skipped with the
+// same error meanwhile. It is then tried by itself. Once one such change lands, the others go in
+// batches again.
 func (s *Snapshot) Apply(ctx context.Context, plan changeset.Changeset, o *ApplyOptions) (Report, error) {
 	if s.client == nil {
 		return Report{}, errZeroSnapshot
 	}
-	r := s.client.newRun(plan, o)
-	r.onDone = s.recordLanded
-	r.read = func(ctx context.Context, keys []changeset.Key) (liveSets, error) {
-		if err := s.Reread(ctx, keys...); err != nil {
-			return nil, err
-		}
-		live := liveSets{}
-		for _, key := range keys {
-			for _, set := range s.At(key.Name) {
-				live.put(set.Key(), set)
-			}
-		}
-		return live, nil
-	}
-	return r.apply(ctx)
+	return s.client.apply(ctx, plan, o, s)
 }
 
-func (s *Snapshot) recordLanded(tasks []*task) {
+func (s *Snapshot) backoff() sched.Backoff {
+	least := cmp.Or(s.MinBackoff, 5*time.Second)
+	return sched.Backoff{Min: least, Max: cmp.Or(s.MaxBackoff, max(5*time.Minute, least))}
+}
+
+func (s *Snapshot) recordLanded(results []sched.Result) {
 	s.updating.Lock()
 	defer s.updating.Unlock()
 	s.history.now++
-	for _, t := range tasks {
-		if t.status != Applied {
-			continue
-		}
-		for _, c := range t.Changes {
+	for _, r := range results {
+		for _, c := range r.Changes {
 			// An equal set was read back, and has the server's spelling.
-			if !s.get(c.Key()).Equal(c.New()) {
+			if !s.Get(c.Key()).Equal(c.New()) {
 				s.learnLocked(c.Key(), c.New(), s.history.now, true)
 			}
 		}
@@ -160,7 +157,7 @@ func (s *Snapshot) learnLocked(key changeset.Key, set changeset.RRSet, at int64,
 		return
 	}
 	if !known {
-		h.asOfToken = s.get(key)
+		h.asOfToken = s.Get(key)
 	}
 	h.at, h.written = at, h.written || written
 	s.history.since[key] = h
@@ -171,7 +168,8 @@ func findKey(sets []changeset.RRSet, key changeset.Key) (i int, found bool) {
 	return slices.BinarySearchFunc(sets, key, func(set changeset.RRSet, key changeset.Key) int { return set.Key().Compare(key) })
 }
 
-func (s *Snapshot) get(key changeset.Key) changeset.RRSet {
+// Get returns the set at key, or the zero RRSet.
+func (s *Snapshot) Get(key changeset.Key) changeset.RRSet {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if i, found := findKey(s.sets[key.Name], key); found {
@@ -182,7 +180,7 @@ func (s *Snapshot) get(key changeset.Key) changeset.RRSet {
 
 // putLocked stores set at key, or removes key if set is zero.
 func (s *Snapshot) putLocked(key changeset.Key, set changeset.RRSet) {
-	old := s.get(key)
+	old := s.Get(key)
 	s.mu.Lock()
 	sets := s.sets[key.Name]
 	switch i, found := findKey(sets, key); {

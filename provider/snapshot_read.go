@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -19,6 +20,40 @@ func (s *Snapshot) Refresh(ctx context.Context) error { return s.refresh(ctx, tr
 
 // Reload is [Snapshot.Refresh] by a read of the whole zone.
 func (s *Snapshot) Reload(ctx context.Context) error { return s.refresh(ctx, false) }
+
+// Follow refreshes the snapshot until ctx ends: at once if it is empty, and then every period, give
+// or take 25%. After a failure it waits for the backoff, if that is shorter. A signal on reload, which
+// may be nil, has the whole zone read now. OnRead is told when each read started, and how it ended.
+func (s *Snapshot) Follow(ctx context.Context, period time.Duration, reload <-chan struct{}, onRead func(start time.Time, err error)) {
+	jittered := func() time.Duration { return time.Duration(float64(period) * (0.75 + rand.Float64()/2)) }
+	var wait time.Duration
+	s.View(func() {
+		if s.history.refreshed > 0 {
+			wait = jittered()
+		}
+	})
+	for failures := 0; ; {
+		read := s.Refresh
+		select {
+		case <-time.After(wait):
+		case <-reload:
+			read = s.Reload
+		case <-ctx.Done():
+		}
+		start := time.Now()
+		err := read(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if onRead(start, err); err != nil {
+			failures++
+			wait = min(s.backoff().Delay(failures, rand.Float64()), jittered())
+		} else {
+			// A zone that takes longer to read than the period must not be read all the time.
+			failures, wait = 0, max(jittered()-time.Since(start), time.Since(start))
+		}
+	}
+}
 
 // timed runs a read under the timeout.
 func (s *Snapshot) timed(ctx context.Context, read func(context.Context) error) error {
@@ -110,7 +145,7 @@ func (s *Snapshot) withSetsOfNewMarkers(ctx context.Context, sets []changeset.RR
 	for _, set := range sets {
 		marker, isMarker := set.Marker()
 		isLone := isMarker && marker.Key.Name.Within(s.client.Zone()) && found[marker.Key].IsZero()
-		if isLone && !s.get(set.Key()).Equal(set) {
+		if isLone && !s.Get(set.Key()).Equal(set) {
 			absent = append(absent, marker.Key)
 		}
 	}
@@ -175,9 +210,9 @@ func (s *Snapshot) afterDeltaLocked(delta Page, at int64) liveSets {
 	for key := range touched {
 		base, known := found[key]
 		if !known {
-			base = s.get(key)
+			base = s.Get(key)
 		}
-		merged, ok := merge(base, removed[key], added[key])
+		merged, ok := withDelta(base, removed[key], added[key])
 		if !ok {
 			return nil
 		}
@@ -188,16 +223,16 @@ func (s *Snapshot) afterDeltaLocked(delta Page, at int64) liveSets {
 		// That the delta lacks what a read has seen is as telling as a write that it lacks.
 		_, isTouched := touched[key]
 		mustMatch := h.at < at && (h.written || !isTouched)
-		if mustMatch && !found[key].Equal(s.get(key)) || h.written && h.at < at && !serialMoved {
+		if mustMatch && !found[key].Equal(s.Get(key)) || h.written && h.at < at && !serialMoved {
 			return nil
 		}
 	}
 	return found
 }
 
-// merge takes values from base and adds others. It cannot for a read-only set,
+// withDelta takes values from base and adds others. It cannot for a read-only set,
 // whose values may not have parsed.
-func merge(base, removed, added changeset.RRSet) (merged changeset.RRSet, ok bool) {
+func withDelta(base, removed, added changeset.RRSet) (merged changeset.RRSet, ok bool) {
 	for _, set := range []changeset.RRSet{base, removed, added} {
 		if set.Observation().ReadOnly != "" {
 			return changeset.RRSet{}, false
@@ -238,19 +273,17 @@ func (s *Snapshot) Reread(ctx context.Context, keys ...changeset.Key) error {
 	}
 	at := s.startRead()
 	start := time.Now()
-	var sets []changeset.RRSet
-	err := s.timed(ctx, func(ctx context.Context) (err error) {
-		if sets, err = s.client.readNames(ctx, requests); err == nil {
-			sets, err = s.withSetsOfNewMarkers(ctx, sets)
-		}
-		return err
+	l := &lookup{keys: keys, purpose: toPlan}
+	err := s.timed(ctx, func(ctx context.Context) error {
+		s.client.readByName(ctx, []*lookup{l}, func(*lookup) {})
+		return l.err
 	})
 	s.avoidDeltasFor.Add(-int64(time.Since(start)))
 	if s.client.zoneMayDo(err) {
 		return s.Refresh(ctx)
 	}
 	if err == nil {
-		s.takeNames(requests, keys, sets, at)
+		s.takeNames(requests, keys, slices.Concat(slices.Collect(maps.Values(l.found))...), at)
 	}
 	return err
 }

@@ -38,6 +38,9 @@ func (c *Client) Update(ctx context.Context, key changeset.Key, p changeset.Poli
 	}
 	p.Overwrite = false
 	u := newUpdate(ctx, key, p, o)
+	inFlight, cancel := withGrace(ctx, u.options.Grace)
+	defer cancel()
+	u.inFlight = inFlight
 	result := c.awaitUpdate(u, change)
 	if result.err != nil {
 		return result.err
@@ -48,15 +51,17 @@ func (c *Client) Update(ctx context.Context, key changeset.Key, p changeset.Poli
 	return c.writes.await(ctx, result.writes, u.options.Propagation)
 }
 
-// An update is one call of Update. Its line's goroutine and its caller's talk over
+// An update is one call of Update. Its key's goroutine and its caller's talk over
 // its channels.
 type update struct {
-	ctx     context.Context
+	// It is sent only while ctx lasts, and waited for while inFlight does.
+	ctx, inFlight context.Context
+
 	key     changeset.Key
 	policy  changeset.Policy
 	options ApplyOptions
 
-	// The line sends the sets around the key on turn, and the caller answers on changed.
+	// The merger sends the sets around the key on turn, and the caller answers on changed.
 	turn     chan liveSets
 	changed  chan changed
 	progress chan Progress
@@ -64,12 +69,12 @@ type update struct {
 	done   chan struct{}
 	result updateResult
 
-	// The mutex of updateLines covers these. Fold is set while the update is in one,
-	// and inWrite once its change is a part of that fold's write.
-	fold    *fold
-	inWrite bool
-	// wavesBefore counts the waves of reads that started before the call.
-	wavesBefore int64
+	// The mutex of updateQueues covers these. Sharers has the contexts of all who are in its read
+	// or write, while there is one, and write is the call that has its change.
+	sharers []context.Context
+	write   *call
+	// roundsBefore counts the rounds of reads that started before the call.
+	roundsBefore int64
 }
 
 type changed struct {
@@ -96,6 +101,13 @@ func newUpdate(ctx context.Context, key changeset.Key, p changeset.Policy, o *Ap
 	return u
 }
 
+func (u *update) forward(p Progress) {
+	select {
+	case u.progress <- p:
+	default:
+	}
+}
+
 func (u *update) isDone() bool {
 	select {
 	case <-u.done:
@@ -107,11 +119,9 @@ func (u *update) isDone() bool {
 
 // awaitUpdate runs the caller's callbacks, on its goroutine, until u has its result.
 func (c *Client) awaitUpdate(u *update, change func(changeset.RRSet) (changeset.RRSet, error)) updateResult {
-	inFlight, cancel := withGrace(u.ctx, u.options.Grace)
-	defer cancel()
 	c.updates.add(u)
-	defer c.updates.drop(u) // in case a callback panics
-	ended, graceEnded := u.ctx.Done(), inFlight.Done()
+	defer c.updates.finish([]*update{u}, updateResult{}) // in case a callback panics
+	ended, graceEnded := u.ctx.Done(), u.inFlight.Done()
 	for {
 		select {
 		case live := <-u.turn:
@@ -149,7 +159,7 @@ func (c *Client) changesOf(u *update, live liveSets, change func(changeset.RRSet
 	if err != nil {
 		return nil, err
 	}
-	return plan.Changes(), Report{Results: heldResults(plan.Held())}.err()
+	return plan.Changes(), newReport(nil, plan.Held(), 0).err()
 }
 
 // diffKey plans the write of set, which may be zero, over current.

@@ -20,6 +20,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"golang.org/x/time/rate"
@@ -67,7 +68,25 @@ func (b *Backend) Info() provider.Info {
 		},
 		ListRequests: (b.sets + setsPerPage - 1) / setsPerPage,
 		Propagates:   true,
+		Quota:        b.quota(),
 	}
+}
+
+// defaultMaxSets is from "Quotas" in the Route 53 Developer Guide. It can be raised for each zone.
+const defaultMaxSets = 10_000
+
+func (b *Backend) quota() *provider.Quota {
+	if b.options.MaxSets > 0 {
+		return &provider.Quota{Sets: b.sets, Limit: b.options.MaxSets}
+	}
+	return &provider.Quota{Sets: b.sets, Limit: defaultMaxSets, Read: func(ctx context.Context) (sets, limit int, err error) {
+		in := &sdk.GetHostedZoneLimitInput{HostedZoneId: &b.id, Type: types.HostedZoneLimitTypeMaxRrsetsByZone}
+		out, err := call(ctx, b, b.client.GetHostedZoneLimit, in, nil)
+		if err != nil {
+			return 0, 0, err
+		}
+		return int(out.Count), int(aws.ToInt64(out.Limit.Value)), nil
+	}}
 }
 
 // position is where a listing goes on. All three parts are needed, as a page

@@ -43,6 +43,9 @@ type Options struct {
 	MaxValues int
 	// MaxValueChars bounds the length of a value. The default is 4,000.
 	MaxValueChars int
+	// MaxSets states the zone's quota of sets. By default the client asks Route 53 for it, when a plan
+	// would end near 10,000 sets or past that.
+	MaxSets int
 	// Timeout bounds one request. The default is a minute.
 	Timeout time.Duration
 }
@@ -96,7 +99,7 @@ func newBackend(client *sdk.Client, o *Options) (*Backend, error) {
 		return nil, errors.New("no Route 53 client")
 	case opt.Visibility != "" && opt.Visibility != Public && opt.Visibility != Private:
 		return nil, fmt.Errorf("visibility %q is neither %s nor %s", opt.Visibility, Public, Private)
-	case min(opt.Limits.Changes, opt.Limits.Records, opt.Limits.Chars, opt.MaxValues, opt.MaxValueChars) < 0 || opt.Timeout < 0:
+	case min(opt.Limits.Changes, opt.Limits.Records, opt.Limits.Chars, opt.MaxValues, opt.MaxValueChars, opt.MaxSets) < 0 || opt.Timeout < 0:
 		return nil, errors.New("limits and the timeout cannot be negative")
 	}
 	return &Backend{client: client, options: opt}, nil

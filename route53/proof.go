@@ -63,6 +63,8 @@ func isComplete(output any) bool {
 		return out.ChangeInfo != nil && out.ChangeInfo.Status != ""
 	case *sdk.GetHostedZoneOutput:
 		return out.HostedZone != nil
+	case *sdk.GetHostedZoneLimitOutput:
+		return out.Limit != nil
 	case *sdk.ListHostedZonesOutput:
 		return out.HostedZones != nil
 	case *sdk.ListHostedZonesByNameOutput:

@@ -60,7 +60,7 @@ func (z *zone) setOf(e endpoint) (changeset.RRSet, error) {
 
 // anyTTL is that of the live set or else of a sibling, as weighted sets must share theirs.
 func (z *zone) anyTTL(key changeset.Key) uint32 {
-	for _, live := range append([]changeset.RRSet{z.get(key)}, z.snapshot.At(key.Name)...) {
+	for _, live := range append([]changeset.RRSet{z.snapshot.Get(key)}, z.snapshot.At(key.Name)...) {
 		if live.Key().Type == key.Type && len(live.Values()) > 0 {
 			return live.TTL()
 		}

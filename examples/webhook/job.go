@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -66,6 +67,7 @@ func allEnd(ctx context.Context, jobs []*job) bool {
 }
 
 func (j *job) run(ctx context.Context) {
+	j.reuseEncryptedTexts()
 	for _, u := range j.units {
 		writes, err := u.resolve()
 		if err == nil {
@@ -76,18 +78,36 @@ func (j *job) run(ctx context.Context) {
 	}
 	j.withholdDeletions() // first, so that the guard does not count them
 	j.applyGuard()
-	fresh, retries := j.sortOutRefused()
 
 	// No request spans two zones. A record without its TXT would be nobody's for good, so the
 	// TXT is the first to come and the last to go.
 	written := j.writeElsewhere(ctx, create, update)
 	j.withholdDeletions()
-	j.write(ctx, j.zone, fresh, false)
-	for _, units := range retries {
-		j.write(ctx, j.zone, units, true)
-	}
+	j.write(ctx, j.zone, j.units)
 	j.writeElsewhere(ctx, remove)
 	j.takeBack(ctx, written)
+}
+
+// reuseEncryptedTexts is for an encrypted registry, whose text is new on every pass. The client
+// would take a refused record for a changed one each time, and search for it again.
+func (j *job) reuseEncryptedTexts() {
+	z := j.zone
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	last := z.encrypted
+	z.encrypted = map[string][]string{}
+	for _, u := range j.units {
+		for i, txt := range u.registry {
+			if u.action == remove || len(txt.Targets) != 1 || strings.Contains(txt.Targets[0], "heritage=external-dns") {
+				continue
+			}
+			says := fmt.Sprintf("%q %q %q", txt.key, u.records[0].Labels["owner"], u.records[0].Labels["resource"])
+			if last[says] != nil {
+				u.registry[i].Targets = last[says]
+			}
+			z.encrypted[says] = u.registry[i].Targets
+		}
+	}
 }
 
 func (j *job) fail(u *unit, err error) {
@@ -122,7 +142,7 @@ func (j *job) writeElsewhere(ctx context.Context, actions ...action) (written []
 		if i < 0 || !slices.Contains(actions, u.action) {
 			continue
 		}
-		j.write(ctx, j.writes[u][i].zone, []*unit{u}, false)
+		j.write(ctx, j.writes[u][i].zone, []*unit{u})
 		if j.isOpen(u) {
 			written = append(written, u)
 		}
@@ -141,30 +161,28 @@ func (j *job) takeBack(ctx context.Context, written []*unit) {
 		if rest, err := txt.resolveRegistry(remove); err == nil {
 			undo := &unit{action: remove, records: u.registry[:1]}
 			j.writes[undo] = []write{{txt.zone, txt.key, rest}}
-			j.write(ctx, txt.zone, []*unit{undo}, false)
+			j.write(ctx, txt.zone, []*unit{undo})
 		}
 	}
 }
 
 // write sends the part of the units that is in z.
-func (j *job) write(ctx context.Context, z *zone, units []*unit, isRetry bool) {
+func (j *job) write(ctx context.Context, z *zone, units []*unit) {
 	edits := j.editsIn(z, units)
 	if edits.Len() == 0 {
 		return
 	}
 	plan, err := edits.Diff(z.name, z.sets(), changeset.Policy{Rules: z.client.Rules(), KeepAttrs: hasNoProperty})
 	results := map[changeset.Key]provider.Result{}
-	for _, result := range z.apply(ctx, plan, isRetry) {
+	for _, result := range z.apply(ctx, plan) {
 		results[result.Key] = result
 	}
-	var stale []changeset.Key
 	for _, u := range units {
 		if err != nil && j.isOpen(u) {
 			j.fail(u, err)
 		}
-		stale = append(stale, j.takeResult(u, z, results)...)
+		j.takeResult(u, z, results)
 	}
-	z.reread(ctx, stale)
 }
 
 func (j *job) editsIn(z *zone, units []*unit) *changeset.Builder {
@@ -189,34 +207,22 @@ func (j *job) editsIn(z *zone, units []*unit) *changeset.Builder {
 }
 
 // takeResult goes by the first of the unit's keys that has one, which is its record if
-// that was to change. It returns the keys that must be read again.
-func (j *job) takeResult(u *unit, z *zone, results map[changeset.Key]provider.Result) (stale []changeset.Key) {
-	writes := slices.DeleteFunc(slices.Clone(j.writes[u]), func(w write) bool { return w.zone != z })
-	i := slices.IndexFunc(writes, func(w write) bool { return results[w.key].Status != "" })
+// that was to change.
+func (j *job) takeResult(u *unit, z *zone, results map[changeset.Key]provider.Result) {
+	i := slices.IndexFunc(j.writes[u], func(w write) bool { return w.zone == z && results[w.key].Status != "" })
 	if i < 0 {
-		return nil
+		return
 	}
-	result := results[writes[i].key]
-	if z == j.zone || result.Status != provider.Applied {
-		j.zone.refusals.note(u, result)
+	if result := results[j.writes[u][i].key]; result.Status != provider.Applied {
+		j.fail(u, result.Err)
+		u.mayHaveLanded = result.Status == provider.Unknown
 	}
-	if result.Status == provider.Applied {
-		return nil
-	}
-	j.fail(u, result.Err)
-	u.mayHaveLanded = result.Status == provider.Unknown
-	if u.mayHaveLanded || result.Status == provider.Failed && errors.Is(result.Err, provider.ErrConflict) {
-		for _, w := range writes {
-			stale = append(stale, w.key, changeset.Key{Name: w.key.Name, Type: changeset.CNAME})
-		}
-	}
-	return stale
 }
 
 // apply returns a result for each key that is held or, unless this is a dry run, changed.
-func (z *zone) apply(ctx context.Context, plan changeset.Changeset, isRetry bool) (results []provider.Result) {
+func (z *zone) apply(ctx context.Context, plan changeset.Changeset) (results []provider.Result) {
 	if !z.options.dryRun {
-		report, _ := z.snapshot.Apply(ctx, plan, &provider.ApplyOptions{Grace: grace, Retry: isRetry}) // the error only sums up the results
+		report, _ := z.snapshot.Apply(ctx, plan, &provider.ApplyOptions{Grace: grace}) // the error only sums up the results
 		if report.Requests > 0 {
 			z.log.Info("wrote changes", "zone", z.name.String(), "result", report.String())
 		}

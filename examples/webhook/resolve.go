@@ -56,7 +56,7 @@ func (e edit) resolveRecord(a action) (set changeset.RRSet, err error) {
 			return set, err
 		}
 	}
-	switch live := e.zone.get(e.key); {
+	switch live := e.zone.snapshot.Get(e.key); {
 	case live.IsZero():
 		return set, nil
 	case a == create && live.Equal(set):
@@ -85,7 +85,7 @@ func (e edit) resolveRegistry(a action) (changeset.RRSet, error) {
 	if err != nil {
 		return set, err
 	}
-	live, ours, spec := e.zone.get(e.key), set.Texts()[0], set.Spec()
+	live, ours, spec := e.zone.snapshot.Get(e.key), set.Texts()[0], set.Spec()
 	if a == remove {
 		spec.Values = nil
 	}

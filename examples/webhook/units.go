@@ -41,8 +41,6 @@ type unit struct {
 	err  error
 	// mayHaveLanded says that err left the outcome unknown.
 	mayHaveLanded bool
-	// hasNewPartner is for a deletion whose replacement has changed since both were refused.
-	hasNewPartner bool
 }
 
 func (u *unit) String() string       { return u.records[0].String() }

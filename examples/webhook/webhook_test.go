@@ -168,16 +168,19 @@ func TestABadRecordFailsAloneAndIsNotSearchedForAgain(t *testing.T) {
 	onSite(t, "", func(t *testing.T, s *site) {
 		s.refuse("2001:db8::bad")
 		bad := record("h7", "AAAA", "2001:db8::bad")
-		s.post(changes{Create: owned(append(hosts(0, 1000), bad)...)})
+		withBad := func(nonce int, good []endpoint) changes {
+			wanted := owned(append(good, bad)...)
+			wanted[len(wanted)-1].Targets = []string{fmt.Sprint("encrypted, with the nonce ", nonce)}
+			return changes{Create: wanted}
+		}
+		s.post(withBad(-1, hosts(0, 1000)))
 		elapse(5 * time.Minute)
 		assert.Len(t, s.records(), 2000)
 		assert.Contains(t, s.log.String(), `record="h7.example.com AAAA"`)
 
 		before := s.writes()
 		for i := range 60 {
-			wanted := owned(append(hosts(1000+10*i, 1010+10*i), bad)...)
-			wanted[len(wanted)-1].Targets = []string{fmt.Sprint("encrypted, with the nonce ", i)}
-			assert.Equal(t, failed, s.post(changes{Create: wanted}))
+			assert.Equal(t, failed, s.post(withBad(i, hosts(1000+10*i, 1010+10*i))))
 			elapse(time.Minute)
 		}
 		assert.InDelta(t, 60+4, s.writes()-before, 1, "one for each pass, and a few tries alone")

@@ -29,11 +29,15 @@ var errNothingChanged = errors.New("nothing was changed")
 // submit shows a plan, saves it and applies it. It fails with errNothingChanged if it cannot
 // do the first two, as changing a zone with no record of it would be worse than stopping.
 func (c command) submit(ctx context.Context, client *provider.Client, plan changeset.Changeset) (provider.Report, error) {
-	// Listing a large plan takes about as long as Apply does to pack it.
+	// Listing a large plan takes about as long as packing it does.
 	var listing sync.WaitGroup
-	defer listing.Wait()
 	if !c.json {
 		listing.Go(func() { c.ui.printChanges(plan) })
+	}
+	estimate := client.Estimate(plan)
+	listing.Wait()
+	if err := c.announce(plan, estimate); err != nil {
+		return provider.Report{}, errors.Join(err, errNothingChanged)
 	}
 	options := provider.ApplyOptions{Grace: grace}
 	if c.wait {
@@ -42,14 +46,7 @@ func (c command) submit(ctx context.Context, client *provider.Client, plan chang
 	meter := newMeter(c.ui, options.Propagation)
 	defer meter.stop()
 	options.Progress = meter.update
-	options.OnPacked = func(estimate provider.Estimate) error {
-		listing.Wait()
-		if err := c.announce(plan, estimate); err != nil {
-			return errors.Join(err, errNothingChanged)
-		}
-		meter.start(ctx, estimate.Requests)
-		return nil
-	}
+	meter.start(ctx, estimate.Requests)
 	return client.Apply(ctx, plan, &options)
 }
 

@@ -37,6 +37,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/libdns/libdns"
@@ -75,9 +76,12 @@ var (
 
 // A zone is a client, once it has been opened.
 type zone struct {
-	// opening has room for one, and covers client.
+	// opening has room for one, and covers client and err.
 	opening chan struct{}
 	client  *provider.Client
+	// err is that of the last attempt, which all who waited for it share. Failures counts those attempts.
+	err      error
+	failures atomic.Int64
 }
 
 // New returns a provider for any zone that open gives a client for. It calls open once
@@ -97,24 +101,28 @@ func (p *Provider) clientFor(ctx context.Context, zoneName string) (*provider.Cl
 		return nil, fmt.Errorf("zone: %w", err)
 	}
 	z := p.zone(name)
+	failuresBefore := z.failures.Load()
 	select {
 	case z.opening <- struct{}{}:
 		defer func() { <-z.opening }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if z.client != nil {
-		return z.client, nil
+	if z.client != nil || z.failures.Load() > failuresBefore {
+		return z.client, z.err
 	}
-	client, err := p.open(ctx, name)
-	switch {
+	switch client, err := p.open(ctx, name); {
 	case err != nil:
-		return nil, fmt.Errorf("opening the zone %s: %w", name, err)
+		z.err = fmt.Errorf("opening the zone %s: %w", name, err)
 	case client == nil || client.Zone() != name:
-		return nil, fmt.Errorf("opening the zone %s gave no client for it", name)
+		z.err = fmt.Errorf("opening the zone %s gave no client for it", name)
+	default:
+		z.client, z.err = client, nil
 	}
-	z.client = client
-	return client, nil
+	if z.err != nil && ctx.Err() == nil { // one caller's deadline is no answer for the others
+		z.failures.Add(1)
+	}
+	return z.client, z.err
 }
 
 func (p *Provider) zone(name changeset.Name) *zone {

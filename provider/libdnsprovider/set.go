@@ -11,7 +11,7 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
-	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
+	"github.com/dnsbatch/dnsbatch/provider/internal/sched"
 )
 
 // SetRecords makes records the only ones of their names and types, and returns them. Those
@@ -37,10 +37,14 @@ func (p *Provider) SetRecords(ctx context.Context, zone string, records []libdns
 		isStale := func(r provider.Result) bool {
 			return r.Status == provider.Failed && errors.Is(r.Err, provider.ErrConflict)
 		}
-		if attempt == maxAttempts || !slices.ContainsFunc(report.Results, isStale) ||
-			backoff.Sleep(ctx, backoff.Delay(50*time.Millisecond, time.Second, attempt, rand.Float64())) != nil {
-			return landed(client.Zone(), sets, report, err), err
+		if attempt < maxAttempts && slices.ContainsFunc(report.Results, isStale) {
+			select {
+			case <-time.After(sched.Backoff{Min: 50 * time.Millisecond, Max: time.Second}.Delay(attempt, rand.Float64())):
+				continue
+			case <-ctx.Done():
+			}
 		}
+		return landed(client.Zone(), sets, report, err), err
 	}
 }
 

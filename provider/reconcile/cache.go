@@ -1,6 +1,8 @@
 package reconcile
 
 import (
+	"cmp"
+
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
 )
@@ -11,62 +13,49 @@ import (
 type zoneCache struct {
 	snapshot *provider.Snapshot
 	index    *changeset.ZoneIndex
-	owner    string
 
-	// expected has what the writes in progress will put at their keys. Any other change
-	// is drift, and its name goes in drifted.
-	expected           map[changeset.Key]changeset.RRSet
-	drifted            nameSet
+	// drifted has the keys that have changed other than by our own writes, each with the name that
+	// it bears on.
+	drifted            map[changeset.Key]changeset.Name
 	delegationsChanged bool
 }
 
 func newZoneCache(z *zone, in *inbox) *zoneCache {
-	p := z.policy
+	p, o := z.policy, &z.r.options
 	p.Rules = z.client.Rules()
-	c := &zoneCache{
-		index: changeset.NewZoneIndex(z.name(), p), owner: p.Owner,
-		expected: map[changeset.Key]changeset.RRSet{}, drifted: nameSet{},
-	}
+	c := &zoneCache{index: changeset.NewZoneIndex(z.name(), p), drifted: map[changeset.Key]changeset.Name{}}
 	c.snapshot = z.client.NewSnapshot(func(before, after changeset.RRSet) {
 		in.post(func() { c.update(before, after) })
 	})
-	c.snapshot.ReadTimeout, c.snapshot.FullReadPeriod = z.r.options.ReadTimeout, z.r.options.FullReadPeriod
+	c.snapshot.ReadTimeout, c.snapshot.FullReadPeriod = o.ReadTimeout, o.FullReadPeriod
+	c.snapshot.MinBackoff, c.snapshot.MaxBackoff = o.MinBackoff, o.MaxBackoff
 	return c
 }
 
 func (c *zoneCache) update(before, after changeset.RRSet) {
-	key := after.Key()
-	if after.IsZero() {
-		key = before.Key()
-	}
-	planned, isPlanned := c.expected[key]
-	delete(c.expected, key)
-	// A marker is written with another generation than the plan shows.
-	marker, isMarker := after.Marker()
-	isExpected := isPlanned && (planned.Equal(after) || isMarker && !planned.IsZero() && marker.Owner == c.owner)
-	if subject := c.index.Update(before, after); !isExpected {
-		c.drifted.add(subject.Name)
-	}
+	key := cmp.Or(after.Key(), before.Key())
+	c.drifted[key] = c.index.Update(before, after).Name
 	c.delegationsChanged = c.delegationsChanged || key.Type == changeset.NS
 }
 
-func (c *zoneCache) takeDrift() (drifted nameSet, delegationsChanged bool) {
+// noteOwn says that changes have landed, so that what they did is no drift.
+func (c *zoneCache) noteOwn(changes []changeset.Change) {
+	for _, change := range changes {
+		if c.get(change.Key()).Equal(change.New()) {
+			delete(c.drifted, change.Key())
+		}
+	}
+}
+
+func (c *zoneCache) takeDrift() (drifted map[changeset.Key]changeset.Name, delegationsChanged bool) {
 	if len(c.drifted) > 0 {
-		drifted, c.drifted = c.drifted, nameSet{}
+		drifted, c.drifted = c.drifted, map[changeset.Key]changeset.Name{}
 	}
 	delegationsChanged, c.delegationsChanged = c.delegationsChanged, false
 	return drifted, delegationsChanged
 }
 
-// get returns the set at key, or the zero RRSet.
-func (c *zoneCache) get(key changeset.Key) changeset.RRSet {
-	for _, set := range c.snapshot.At(key.Name) {
-		if set.Key() == key {
-			return set
-		}
-	}
-	return changeset.RRSet{}
-}
+func (c *zoneCache) get(key changeset.Key) changeset.RRSet { return c.snapshot.Get(key) }
 
 func (c *zoneCache) has(key changeset.Key) bool { return !c.get(key).IsZero() }
 

@@ -33,6 +33,9 @@ func (w *worker) logNewChanges(p *pass, plan changeset.Changeset) {
 			}
 		}
 	}
+	for name := range p.names {
+		delete(w.pretended, name)
+	}
 	for name, texts := range planned {
 		slices.Sort(texts)
 		w.pretended[name] = texts

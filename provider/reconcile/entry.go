@@ -29,6 +29,9 @@ type entry struct {
 	offsetLossAt time.Time
 	// hasLanded says that the zone has been seen to have the key.
 	hasLanded bool
+	// isExposed says that a write that was given up for lost may yet change the key. A new marker
+	// makes that write fail, so the key gets one before it is synced.
+	isExposed bool
 
 	// These matter while there is no claim.
 	deletion         deletion

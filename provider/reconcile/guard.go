@@ -18,8 +18,8 @@ import (
 var errAwaitsReplacement = errors.New("it goes only once the sets that take its place have landed")
 
 // guardLocked is the reconciler's [changeset.Policy.DeleteGuard]. InScope is for the
-// whole zone.
-func (z *zone) guardLocked(pruning changeset.Pruning, inScope int) []changeset.Held {
+// whole zone. It adds to onlyForRoom the deletions that may go with the keys that replace them.
+func (z *zone) guardLocked(pruning changeset.Pruning, inScope int, onlyForRoom map[changeset.Key]bool) []changeset.Held {
 	var unclaimed, dropped []*entry
 	var held []changeset.Held
 	for _, key := range pruning.Deleted {
@@ -43,7 +43,11 @@ func (z *zone) guardLocked(pruning changeset.Pruning, inScope int) []changeset.H
 		z.judgeDroppedLocked(dropped, pruning.Created, inScope)
 	}
 	for _, key := range pruning.Deleted {
-		if e := z.entries[key]; e != nil && e.deletion.why != nil {
+		switch e := z.entries[key]; {
+		case e == nil || e.deletion.why == nil:
+		case e.deletion.verdict == awaitsReplacement && e.deletion.replacedBy.needsRoom:
+			onlyForRoom[key] = true
+		default:
 			held = append(held, changeset.Held{Key: key, Err: e.deletion.why})
 		}
 	}
@@ -151,9 +155,6 @@ func setVerdict(entries []*entry, v verdict, why error) {
 // noteCreatedLocked sets a new key that has landed against the net loss, unless a
 // replacement is to count it.
 func (z *zone) noteCreatedLocked(e *entry) {
-	if e.wasSynced {
-		return // it was only put back
-	}
 	if e.replaces != nil && !e.replaces.spent {
 		return
 	}

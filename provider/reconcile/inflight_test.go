@@ -85,13 +85,13 @@ func TestDriftShowsWhileItsNameIsBeingReadAgain(t *testing.T) {
 		r.Set("address", a("h", 1))
 		r.Ready()
 		r.requireSynced("address")
-		r.Set("text", text)
-		require.Error(t, r.wait("text").Err())
 
 		// The conflict at the other name causes a listing, which shows the drift.
 		z.Put(a("h", 9), a("other", 9))
 		r.Set("other", a("other", 1))
-		elapse(90 * time.Second)
+		elapse(30 * time.Second)
+		r.Set("text", text)
+		elapse(45 * time.Second)
 		assert.Equal(t, reconcile.Pending, r.Status("address").State)
 		elapse(time.Hour)
 		r.requireSynced("address")

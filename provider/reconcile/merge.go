@@ -15,6 +15,8 @@ import (
 // A merge is what an entry has beyond its claims. Reconciler.mu covers it.
 type merge struct {
 	planned []changeset.RRSet
+	// settled is the set that was last found to need no write, and settledLive what the zone had then.
+	settled, settledLive changeset.RRSet
 	// leaving has the sources whose values may still be in the set, each with the version
 	// at which it withdrew them.
 	leaving map[*source]uint64

@@ -16,6 +16,9 @@ type draft struct {
 	entry     *entry
 	merge     *merge
 	trialSize int
+	// isSynced and the next two are those of the entry and its merge.
+	isSynced             bool
+	settled, settledLive changeset.RRSet
 	// parts is in the order of the sources' names.
 	parts []*part
 	// unclaimed and kept are those of the entry's inheritance.
@@ -34,6 +37,8 @@ type draft struct {
 	// retriesRefused says that the part on trial has been refused before, and isOnlyTheTrial
 	// that there would be no set without what is on trial.
 	retriesRefused, isOnlyTheTrial bool
+	// isSettled says that the key needs no write but for that of a refused part.
+	isSettled bool
 }
 
 // A part is a claim, with its share as it was when the draft was taken.
@@ -45,6 +50,7 @@ type part struct {
 
 func (e *entry) newDraft() *draft {
 	d := &draft{entry: e, merge: e.merge, trialSize: e.merge.trialSize, unclaimed: e.inherited.unclaimed, kept: e.inherited.kept}
+	d.isSynced, d.settled, d.settledLive = e.state == Synced, e.merge.settled, e.merge.settledLive
 	for _, c := range e.claims.ranked {
 		p := &part{c, c.sets[0], c.share}
 		p.misfit = nil
@@ -57,7 +63,7 @@ var errContradictsItself = fmt.Errorf("%w: it is desired twice, with different c
 
 // compose returns the sets to plan. It is never none, since the key would then be deleted.
 // CheckSize refuses a set that could not be written.
-func (d *draft) compose(live changeset.RRSet, kind passKind, checkSize func(changeset.RRSet) error) []changeset.RRSet {
+func (d *draft) compose(live changeset.RRSet, checkSize func(changeset.RRSet) error) []changeset.RRSet {
 	slices.SortFunc(d.parts, func(a, b *part) int { return cmp.Compare(a.claim.source.name, b.claim.source.name) })
 	fitting := d.leaveOutConflicts()
 	if len(fitting) == 0 {
@@ -70,7 +76,7 @@ func (d *draft) compose(live changeset.RRSet, kind passKind, checkSize func(chan
 		switch {
 		case contents.bearsOut(p.set):
 			d.included = append(d.included, p)
-		case p.refusal == nil || kind == releasePass:
+		case p.refusal == nil:
 			untried = append(untried, p)
 		default:
 			refused = append(refused, p)
@@ -82,24 +88,37 @@ func (d *draft) compose(live changeset.RRSet, kind passKind, checkSize func(chan
 	d.isOnlyTheTrial = len(base(nil)) == 0
 
 	d.onTrial = d.chooseTrial(untried)
-	if len(d.onTrial) == 0 && len(refused) > 0 && (kind.retries() || d.isOnlyTheTrial) {
-		d.onTrial = d.chooseTrial([]*part{slices.MinFunc(refused, func(a, b *part) int { return cmp.Compare(a.turn, b.turn) })})
+	// A refused part waits for its backoff, so it goes on trial only when nothing else would wait with it.
+	if len(d.onTrial) == 0 && len(refused) > 0 {
+		d.isSettled = !d.isOnlyTheTrial && d.isSynced && live.Equal(d.settledLive) && d.join(fitting, contents).Equal(d.settled) &&
+			!slices.ContainsFunc(d.included, func(p *part) bool { return !p.isSynced })
+		if d.isSettled || d.isOnlyTheTrial {
+			d.onTrial = d.chooseTrial([]*part{slices.MinFunc(refused, func(a, b *part) int { return cmp.Compare(a.turn, b.turn) })})
+		}
 	}
 	d.retriesRefused = len(d.onTrial) == 1 && d.onTrial[0].refusal != nil
-	ingredients := base(d.onTrial)
+	d.sets = []changeset.RRSet{d.join(fitting, contents)}
+	d.included = append(d.included, d.onTrial...)
+	return d.sets
+}
+
+// isOnlyARetry is safe to call on nil.
+func (d *draft) isOnlyARetry() bool { return d != nil && d.isSettled }
+
+// join returns the set that has the parts which are in the zone or on trial.
+func (d *draft) join(fitting []*part, live contents) changeset.RRSet {
+	ingredients := d.ingredients(fitting, d.onTrial, live)
 	if len(ingredients) == 0 {
 		// Nothing fits. The planner holds this one, and with it the sets that it would replace.
 		ingredients = []changeset.RRSet{fitting[slices.IndexFunc(fitting, func(p *part) bool { return p.misfit != nil })].set}
 	}
-	d.included = append(d.included, d.onTrial...)
 	set := withValuesOf(union(fitting[0].set, ingredients), d.kept)
-	if !d.unclaimed.IsZero() && d.leavesOutNewcomer(fitting, contents) {
-		if larger := withValuesOf(set, d.unclaimed); checkSize(larger) == nil {
-			set = larger
+	if !d.unclaimed.IsZero() && d.leavesOutNewcomer(fitting, live) {
+		if larger := withValuesOf(set, d.unclaimed); d.checkAlone(larger) == nil {
+			return larger
 		}
 	}
-	d.sets = []changeset.RRSet{set}
-	return d.sets
+	return set
 }
 
 // leavesOutNewcomer reports whether new values are left out of a source that has not landed

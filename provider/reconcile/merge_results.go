@@ -6,12 +6,11 @@ import (
 	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
-	"github.com/dnsbatch/dnsbatch/provider"
 )
 
 // A provider that refuses the set does not say whose values it minds. Those that the zone
 // has already are above suspicion. The others are tried in halves, until a claim is refused
-// by itself. It is then left out, and tried again when the schedule retries the name.
+// by itself. It is then left out, and stays on offer, in turn with any others that were refused.
 
 // isCurrentLocked reports whether the merge that d was made of is still going on.
 func (d *draft) isCurrentLocked() bool {
@@ -24,7 +23,9 @@ func (d *draft) publishLocked(p *pass, live changeset.RRSet, held error) {
 	if !d.isCurrentLocked() {
 		return
 	}
-	d.merge.planned = d.sets
+	if !d.isSettled {
+		d.merge.planned = d.sets
+	}
 	d.entry.unsyncClaims(live)
 	for _, part := range d.parts {
 		d.entry.updateShare(part.claim, func(s *share) {
@@ -58,18 +59,20 @@ func (w *worker) settleDraftLocked(p *pass, key changeset.Key) {
 		d.entry.updateShare(part.claim, func(s *share) { *s = share{isSynced: true, fallback: part.set} })
 	}
 	d.entry.dismissLeavers(p.version)
+	d.merge.planned, d.merge.settled, d.merge.settledLive = d.sets, d.sets[0], w.cache.get(key)
 	d.merge.trialSize *= 2
 	if len(d.onTrial) > 0 {
 		d.merge.streak = 0
 	}
 	// If a refused claim has landed, the provider may have changed its mind about the others.
 	hasAnotherChance := d.retriesRefused && d.entry.forgetRefusals()
-	if len(d.waiting) > 0 || hasAnotherChance {
-		w.deferred.add(key.Name)
-	} else {
+	if len(d.waiting) == 0 && !hasAnotherChance {
 		d.merge.trialSize = 0
 	}
-	w.noteRefusedClaimsLocked(key.Name)
+	hasOneToRetry := !d.isSettled && slices.ContainsFunc(d.parts, func(p *part) bool { return p.refusal != nil })
+	if len(d.waiting) > 0 || hasAnotherChance || hasOneToRetry {
+		w.due.add(key.Name)
+	}
 }
 
 func (e *entry) forgetRefusals() (hadAny bool) {
@@ -82,22 +85,17 @@ func (e *entry) forgetRefusals() (hadAny bool) {
 
 // blameClaimsLocked narrows a refusal down to the claims that were on trial. It reports
 // whether the key is to be planned again without some of them, and has not failed.
-func (w *worker) blameClaimsLocked(p *pass, result provider.Result) bool {
-	d := p.drafts[result.Key]
-	if !d.isCurrentLocked() || len(d.onTrial) == 0 || result.Status == provider.Skipped || errors.Is(result.Err, provider.ErrConflict) {
+func (w *worker) blameClaimsLocked(p *pass, key changeset.Key, refusal error) bool {
+	d := p.drafts[key]
+	if !d.isCurrentLocked() || len(d.onTrial) == 0 {
 		return false
 	}
 	d.merge.trialSize = max(len(d.onTrial)/2, 1)
-	w.suspicion.noteRefused(result.Key.Name, result.Err)
-	if len(d.onTrial) == 1 {
-		d.noteRefusedAloneLocked(result.Err)
-		w.noteRefusedClaimsLocked(result.Key.Name)
-		if d.isOnlyTheTrial && len(d.waiting) == 0 {
-			return false
-		}
+	if len(d.onTrial) > 1 {
+		return true
 	}
-	w.deferred.add(result.Key.Name)
-	return true
+	d.noteRefusedAloneLocked(refusal)
+	return !d.isOnlyTheTrial || len(d.waiting) > 0
 }
 
 // streakToSuspect claims that are refused alone, one after the other, suggest that the
@@ -116,11 +114,4 @@ func (d *draft) noteRefusedAloneLocked(refusal error) {
 		d.entry.updateShare(part.claim, func(s *share) { s.refusal = unsent })
 	}
 	d.waiting = nil
-}
-
-func (w *worker) noteRefusedClaimsLocked(name changeset.Name) {
-	hasRefused := slices.ContainsFunc(w.zone.byName[name], func(e *entry) bool { return e.isMerged() && e.merge.refused > 0 })
-	if hasRefused || w.states[name] != nil {
-		w.stateOf(name).hasRefusedClaims = hasRefused
-	}
 }

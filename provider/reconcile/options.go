@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"log/slog"
-	"math/rand/v2"
 	"time"
-
-	"github.com/dnsbatch/dnsbatch/provider/internal/backoff"
 )
 
 // Options adjusts a [Reconciler]. Nil, and each zero field, means the default.
@@ -64,9 +61,4 @@ func (o Options) withDefaults() (Options, error) {
 	o.MaxBackoff = cmp.Or(o.MaxBackoff, max(5*time.Minute, o.MinBackoff))
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	return o, nil
-}
-
-// backoff returns the wait after the nth failure in a row.
-func (o *Options) backoff(n int) time.Duration {
-	return backoff.Delay(o.MinBackoff, o.MaxBackoff, n, rand.Float64())
 }

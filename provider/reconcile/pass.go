@@ -1,38 +1,19 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
-	"sync/atomic"
-	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
-	"github.com/dnsbatch/dnsbatch/provider/internal/readcount"
+	"github.com/dnsbatch/dnsbatch/provider/internal/sched"
 )
 
-// A passKind says where a pass's names come from. See worker.
-type passKind int
-
-const (
-	freshPass passKind = iota
-	backlogPass
-	singlePass
-	// A retryPass is one refused name. A releasePass is many, after one has landed.
-	retryPass
-	releasePass
-)
-
-func (k passKind) retries() bool { return k == retryPass || k == releasePass }
-
-// A pass plans and writes some names of a zone.
+// A pass plans some names of a zone, and offers the plan.
 type pass struct {
-	kind  passKind
 	names nameSet
-	// readErr is why keys that are out of date could not be read first.
-	readErr error
-	// reads counts the requests that it has spent on reading, and not charged to the pace.
-	reads atomic.Int64
 
 	// These are taken under the lock, as of version. An entry of a later version has
 	// been changed since, and the pass leaves its state alone.
@@ -40,171 +21,194 @@ type pass struct {
 	desired []changeset.RRSet
 	// drafts has the keys whose desired sets are merged from several sources.
 	drafts map[changeset.Key]*draft
-	// purposes says, for the log, whether writing a wanted key is a change or a repair.
-	purposes map[changeset.Key]string
-	// spared has the keys that a Keep protects, and leftOut those that wait for a retry.
-	spared, leftOut map[changeset.Key]bool
+	// spared has the keys that a Keep protects, and exposed those that a late write may yet change.
+	spared, exposed map[changeset.Key]bool
 	// failing has the keys that fail whatever is written, with the reason.
 	failing map[changeset.Key]error
 
-	// changes has the keys to write, and order their names, in the plan's order.
-	changes map[changeset.Key]plannedChange
-	order   []changeset.Name
-	keysAt  map[changeset.Name][]changeset.Key
-	// progress has the names that do not have all their results yet.
-	progress map[changeset.Name]*nameProgress
-	tally    tally
+	terms sched.Terms
+	// changes has the keys to write, and withdraw takes some of them back.
+	changes  map[changeset.Key]changeset.Change
+	withdraw func([]changeset.Key)
 }
 
-// A plannedChange is what a pass writes at a key.
-type plannedChange struct {
-	set     changeset.RRSet
-	creates bool
+// An offeredName is a name whose writes do not all have their final results.
+type offeredName struct {
+	pass *pass
+	keys []changeset.Key
+	open int
+	// isDue says that it is to be planned again once they have.
+	isDue bool
+	// outage is why the zone does not answer, if they have been told so.
+	outage error
 }
 
-// A nameState is what a worker remembers of a name at which something has failed. It is
-// kept by name so that the halves of a swap are never retried apart.
-type nameState struct {
-	// failing keys stay out of fresh passes, unless a source has changed them after version.
-	failing map[changeset.Key]bool
-	version uint64
-	// hasRefusedClaims keeps the name in the schedule for the sake of sources that have been
-	// left out of a merged set.
-	hasRefusedClaims bool
-	// partners are the other names whose keys share a group with these.
-	partners []changeset.Name
-	// stale has the keys to read before they are planned again.
-	stale      map[changeset.Key]bool
-	staleSince time.Time
-	conflicts  int
-	// wasLostAlone says that a pass of only this name has got no answer. AnswersThen is
-	// what outage.answers was the first time.
-	wasLostAlone bool
-	answersThen  int
-}
-
-func (w *worker) stateOf(name changeset.Name) *nameState {
-	if w.states[name] == nil {
-		w.states[name] = &nameState{}
+// pass is all that the reconciler does about a name, for whatever reason it is due.
+func (w *worker) pass(ctx context.Context) {
+	p := &pass{names: w.freeDueNames(), changes: map[changeset.Key]changeset.Change{}}
+	w.gather(p)
+	if ctx.Err() != nil || len(p.names) == 0 {
+		return // a zone that has been removed has forgotten what is wanted of it
 	}
-	return w.states[name]
+	plan, err := w.plan(p)
+	for _, g := range plan.Groups() {
+		p.noteChanges(g)
+	}
+	w.publishPlan(p, plan.Held(), err)
+	if w.options.DryRun {
+		w.pretend(p, plan)
+	} else if len(p.changes) > 0 {
+		w.offer(ctx, p, plan)
+	}
 }
 
-func (s *nameState) fail(key changeset.Key, version uint64) {
-	if s.failing == nil {
-		s.failing = map[changeset.Key]bool{}
-	}
-	s.failing[key] = true
-	s.version = version
-}
-
-func (s *nameState) markStale(key changeset.Key) {
-	if s.stale == nil {
-		s.stale = map[changeset.Key]bool{}
-	}
-	s.stale[key] = true
-	s.staleSince = time.Now()
-}
-
-// begin starts a pass, and reports whether there were any names for it.
-func (w *worker) begin(ctx context.Context, kind passKind, names []changeset.Name) bool {
-	if len(names) == 0 {
-		return false
-	}
-	p := &pass{kind: kind, names: nameSet{}}
-	if kind == freshPass {
-		w.withdrawBusy(names)
-	}
-	for i := 0; i < len(names); i++ {
-		if !p.names.has(names[i]) && w.admit(p, names[i]) && w.states[names[i]] != nil {
-			names = append(names, w.states[names[i]].partners...)
+// freeDueNames takes back what is on offer at the names that are due, and returns those that can
+// be planned. The others have a write in flight or in doubt, and are due again after it.
+func (w *worker) freeDueNames() nameSet {
+	names := nameSet{}
+	for len(w.due) > 0 { // the other names in a group that is taken back fall due too
+		keys := map[*pass][]changeset.Key{}
+		for name := range w.due {
+			names.add(name)
+			if o := w.offered[name]; o != nil {
+				o.isDue, keys[o.pass] = true, append(keys[o.pass], o.keys...)
+			}
 		}
+		w.due = nameSet{}
+		for p := range keys {
+			p.withdraw(keys[p])
+		}
+		w.takeInbox()
 	}
-	stale := w.staleKeys(p)
-	// While the zone is paused, a fresh pass only sorts out what needs a write.
-	if len(stale) == 0 || kind == freshPass && w.outage.isOn() {
-		w.planAndWrite(ctx, p)
-	} else {
-		w.rereadFirst(ctx, p, stale)
-	}
-	return true
-}
-
-// admit adds name to p, unless it is in another pass.
-func (w *worker) admit(p *pass, name changeset.Name) bool {
-	if !w.busy.has(name) {
-		p.names.add(name)
-		return true
-	}
-	// The other pass puts the name back in the schedule, if it is still failing.
-	w.deferred.add(name)
-	return false
-}
-
-// withdrawBusy takes back the writes that were planned before something changed at names.
-// Only a change may do that. A retry or a partner would be due again as soon as the name
-// was planned again, and take that write back too.
-func (w *worker) withdrawBusy(names []changeset.Name) {
 	w.zone.r.mu.Lock()
 	defer w.zone.r.unlock()
-	for _, name := range names {
-		if w.busy.has(name) {
-			w.zone.withdrawLocked(name)
+	for name := range names {
+		if o := w.offered[name]; o != nil {
+			delete(names, name)
+			w.publishBlockedLocked(name, o.outage)
 		}
 	}
+	return names
 }
 
-// staleKeys returns what to read before p is planned.
-func (w *worker) staleKeys(p *pass) (keys []changeset.Key) {
-	for name := range p.names {
-		s := w.states[name]
-		if s == nil {
+func (w *worker) plan(p *pass) (changeset.Changeset, error) {
+	z, given := w.zone, w.zone.policy
+	for key, d := range p.drafts {
+		p.desired = append(p.desired, d.compose(w.cache.get(key), w.checkSize)...)
+		p.terms.Retries[key] = d.retriesRefused
+	}
+	// A source states its sets in full, and one source's file says nothing about the sets of others.
+	changeset.Gaps{}.Attach(p.desired)
+	current := w.cache.index.Around(slices.Collect(maps.Keys(p.names)), p.desired)
+
+	reverted := maps.Clone(p.failing)
+	policy := given
+	policy.Prune = cmp.Or(given.Prune, &changeset.Prune{})
+	policy.Scope = func(key changeset.Key) bool { return p.names.has(key.Name) && (given.Scope == nil || given.Scope(key)) }
+	policy.Keep = func(key changeset.Key) bool {
+		return p.spared[key] || reverted[key] != nil || given.Keep != nil && given.Keep(key)
+	}
+	policy.MayHide = func(key changeset.Key) bool {
+		return z.hasMovedBelow(key) || given.MayHide != nil && given.MayHide(key)
+	}
+	policy.Renew = func(key changeset.Key) bool { return p.exposed[key] }
+	if !policy.Prune.Force {
+		policy.DeleteGuard = func(pruning changeset.Pruning) []changeset.Held {
+			z.r.mu.Lock()
+			defer z.r.unlock()
+			return z.guardLocked(pruning, w.cache.index.InScope(), p.terms.OnlyForRoom)
+		}
+	}
+	plan, err := z.client.Diff(current, p.desired, policy)
+	if err == nil && p.keepSharedTTLs(plan.Held(), current) {
+		return z.client.Diff(current, p.desired, policy)
+	}
+	return plan, err
+}
+
+// checkSize asks the planner whether set is too large to be written.
+func (w *worker) checkSize(set changeset.RRSet) error {
+	desired := []changeset.RRSet{set}
+	policy := w.zone.policy
+	policy.Prune = nil
+	// Any other obstacle is the same for every choice of values, and the pass reports it.
+	plan, _ := w.zone.client.Diff(w.cache.index.Around(nil, desired), desired, policy)
+	for _, h := range plan.Held() {
+		if errors.Is(h.Err, changeset.ErrTooLarge) || errors.Is(h.Err, changeset.ErrUnsupported) {
+			return h.Err
+		}
+	}
+	return nil
+}
+
+// keepSharedTTLs is for routed sets whose new TTL conflicts with their siblings'. It has
+// the rest of their change written with the old TTL, and reports whether there are any.
+// They stay failed, but a new address does not wait behind a TTL.
+func (p *pass) keepSharedTTLs(held []changeset.Held, current []changeset.RRSet) (replaced bool) {
+	conflicts := map[changeset.Key]error{}
+	for _, h := range held {
+		if h.Key.SetID != "" && errors.Is(h.Err, changeset.ErrConflict) {
+			conflicts[h.Key] = h.Err
+		}
+	}
+	if len(conflicts) == 0 {
+		return false
+	}
+	ttls := map[changeset.Key]uint32{}
+	for _, live := range current {
+		if len(live.Values()) > 0 {
+			ttls[live.Key()] = live.TTL()
+		}
+	}
+	for i, set := range p.desired {
+		ttl, exists := ttls[set.Key()]
+		if conflicts[set.Key()] == nil || !exists || ttl == set.TTL() {
 			continue
 		}
-		for key := range s.stale {
-			keys = append(keys, w.cache.index.Recheck(key)...)
+		spec := set.Spec()
+		spec.TTL = ttl
+		if same, err := changeset.FromSpec(spec); err == nil {
+			p.desired[i] = same
+			p.failing[set.Key()] = conflicts[set.Key()]
+			replaced = true
 		}
 	}
-	// Markers go last, so that a record that an owner writes meanwhile is not seen without one.
-	isSet := func(key changeset.Key) bool { return !key.IsMarker() }
-	markers := slices.DeleteFunc(slices.Clone(keys), isSet)
-	return append(slices.DeleteFunc(keys, changeset.Key.IsMarker), markers...)
+	return replaced
 }
 
-func (w *worker) rereadFirst(ctx context.Context, p *pass, stale []changeset.Key) {
-	w.passes[p.kind]++
-	maps.Copy(w.busy, p.names)
-	w.unsyncDrifted(p.names)
-	w.running.Go(func() {
-		err := w.cache.snapshot.Reread(readcount.Into(ctx, &p.reads), stale...)
-		w.inbox.post(func() {
-			w.passes[p.kind]--
-			p.readErr = err
-			w.chargeReads(p)
-			for name := range p.names {
-				delete(w.busy, name)
-				// The plan that follows sees all that has changed at the name.
-				delete(w.deferred, name)
-				delete(w.cache.drifted, name)
-				if s := w.states[name]; s != nil && err == nil {
-					s.stale = nil
-				}
-			}
-			if ctx.Err() == nil {
-				w.planAndWrite(ctx, p)
-			}
-		})
-	})
-}
-
-// chargeReads is for a name that has failed before. If its writes go unanswered, it
-// costs more reads than writes.
-func (w *worker) chargeReads(p *pass) {
-	reads := int(p.reads.Swap(0))
-	if p.kind == retryPass {
-		w.retries.pace.charge(reads, time.Now())
+// noteChanges gives the zero Change to a key of which only the marker changes.
+func (p *pass) noteChanges(g changeset.Group) {
+	for _, key := range slices.DeleteFunc(g.Keys(), p.isBookkeeping) {
+		p.changes[key] = changeset.Change{}
 	}
-	if p.kind == singlePass {
-		w.suspicion.pace.charge(reads, time.Now())
+	for _, c := range g.Changes {
+		if !c.Key().IsMarker() && !p.isBookkeeping(c.Key()) {
+			p.changes[c.Key()] = c
+		}
+	}
+}
+
+// isBookkeeping reports a key that only travels with one of ours, as a registry's record does.
+func (p *pass) isBookkeeping(key changeset.Key) bool { return !p.names.has(key.Name) }
+
+func (w *worker) offer(ctx context.Context, p *pass, plan changeset.Changeset) {
+	for key := range p.changes {
+		o := cmp.Or(w.offered[key.Name], &offeredName{pass: p})
+		o.keys, o.open, w.offered[key.Name] = append(o.keys, key), o.open+1, o
+	}
+	p.desired = nil // the offer may stand for long
+	p.withdraw = w.outbox.Offer(plan, p.terms, func(results []sched.Result) {
+		w.inbox.post(func() { w.takeResults(ctx, p, results) })
+	})
+	z := w.zone
+	z.r.mu.Lock()
+	defer z.r.unlock()
+	for key, c := range p.changes {
+		if keys := w.offered[key.Name].keys; !c.Old().IsZero() && c.New().IsZero() {
+			z.deleting[key.Name] = func() { p.withdraw(keys) }
+		}
+		if z.dirty.has(key.Name) {
+			z.spareFromDeletionLocked(key.Name) // it has changed while the plan was being made
+		}
 	}
 }

@@ -117,6 +117,7 @@ func (r *Reconciler) Resync() {
 	defer r.unlock()
 	for _, z := range r.zones {
 		z.resyncWanted = true
+		signal(z.reload)
 		signal(z.wake)
 	}
 }

@@ -24,6 +24,9 @@ type replacement struct {
 	credit int
 	// spent says that the deletions have been approved.
 	spent bool
+	// needsRoom says that a new key has met a full zone. The deletions cannot wait for those keys
+	// then, and go in the same requests.
+	needsRoom bool
 }
 
 // replace has created take the place of dropped. If some of those wait for a
@@ -89,16 +92,29 @@ func (r *replacement) judgeAgain() {
 	}
 }
 
+// needRoom is safe to call on nil.
+func (r *replacement) needRoom() {
+	if r != nil && !r.needsRoom {
+		r.needsRoom = true
+		r.judgeAgain()
+	}
+}
+
 // isUnderWay reports whether any of the new keys has not been tried yet.
 func (r *replacement) isUnderWay() bool { return r.untried > 0 }
 
 // takeToJudgeAgainLocked returns the names whose deletions wait for replacements that
-// have all had their results.
+// have all had their results, and those of the replacements that need their room.
 func (z *zone) takeToJudgeAgainLocked() []changeset.Name {
 	var names []changeset.Name
 	for r := range z.deletions.toJudgeAgain {
 		for e := range r.dropped {
 			if e.zone == z && e.deletion.verdict == awaitsReplacement && r.isAwaitedBy(e) {
+				names = append(names, e.key.Name)
+			}
+		}
+		for e := range r.outstanding {
+			if e.zone == z && r.needsRoom {
 				names = append(names, e.key.Name)
 			}
 		}

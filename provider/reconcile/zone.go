@@ -14,15 +14,20 @@ func (s nameSet) has(name changeset.Name) bool {
 	return ok
 }
 
-func (s nameSet) add(name changeset.Name) { s[name] = struct{}{} }
+func (s nameSet) add(names ...changeset.Name) {
+	for _, name := range names {
+		s[name] = struct{}{}
+	}
+}
 
 // A zone is what the sources want of one zone, and how far that has got. The first
-// four fields never change. Reconciler.mu covers the rest.
+// five fields never change. Reconciler.mu covers the rest.
 type zone struct {
 	r      *Reconciler
 	client *provider.Client
 	policy changeset.Policy
-	wake   chan struct{}
+	// wake is for the worker, and reload has it read the whole zone.
+	wake, reload chan struct{}
 
 	// stop ends the worker, if there is one.
 	stop      func()
@@ -34,9 +39,8 @@ type zone struct {
 	dirty                 nameSet
 	firstDirty, lastDirty time.Time
 	resyncWanted          bool
-	// writing has the names that passes are writing, each with its pass's list of the
-	// keys to take back because their name has changed since.
-	writing map[changeset.Name]*withdrawals
+	// deleting has the names at which a deletion is on offer, each with the way to take it back.
+	deleting map[changeset.Name]func()
 
 	keeps     keeps
 	deletions deletions
@@ -50,11 +54,11 @@ type zone struct {
 
 func newZone(r *Reconciler, client *provider.Client, p changeset.Policy) *zone {
 	return &zone{
-		r: r, client: client, policy: p, wake: make(chan struct{}, 1), stop: func() {},
+		r: r, client: client, policy: p, wake: make(chan struct{}, 1), reload: make(chan struct{}, 1), stop: func() {},
 		entries:   map[changeset.Key]*entry{},
 		byName:    map[changeset.Name][]*entry{},
 		dirty:     nameSet{},
-		writing:   map[changeset.Name]*withdrawals{},
+		deleting:  map[changeset.Name]func(){},
 		keeps:     keeps{names: map[changeset.Name]int{}, spared: map[changeset.Name]int{}, removed: map[changeset.Name][]*source{}},
 		deletions: deletions{past: map[changeset.Key]pastDeletion{}, toJudgeAgain: map[*replacement]struct{}{}},
 		copies:    nameSet{},
@@ -71,19 +75,15 @@ func (z *zone) markDirtyLocked(name changeset.Name) {
 		signal(z.wake)
 	}
 	z.dirty.add(name)
-	z.withdrawLocked(name)
+	z.spareFromDeletionLocked(name)
 }
 
-// withdrawals lets a name leave a long pass, so that its next change need not wait.
-type withdrawals struct {
-	keysAt map[changeset.Name][]changeset.Key
-	keys   []changeset.Key
-}
-
-func (z *zone) withdrawLocked(name changeset.Name) {
-	if w := z.writing[name]; w != nil {
-		w.keys = append(w.keys, w.keysAt[name]...)
-		delete(z.writing, name)
+// spareFromDeletionLocked is for a name that has changed, and may be wanted again. Other writes stay
+// on offer until the next pass replaces them, or a name that keeps changing would never be written.
+func (z *zone) spareFromDeletionLocked(name changeset.Name) {
+	if withdraw := z.deleting[name]; withdraw != nil {
+		delete(z.deleting, name)
+		withdraw()
 	}
 }
 

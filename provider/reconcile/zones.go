@@ -91,7 +91,7 @@ func (r *Reconciler) startWorkerLocked(z *zone) {
 	z.stop = stop
 	r.workers.Go(func() {
 		defer stop()
-		newWorker(z).run(ctx)
+		runWorker(ctx, z)
 	})
 }
 
@@ -126,7 +126,13 @@ func (r *Reconciler) routeAgainLocked(name changeset.Name) {
 
 // routeLocked gives each set of s to the entry that is to have it.
 func (r *Reconciler) routeLocked(s *source) map[*entry][]changeset.RRSet {
-	byZone, noZone := changeset.ByZone(slices.Collect(maps.Keys(r.zoneByName)), s.sets)
+	around := nameSet{}
+	for _, set := range s.sets {
+		for z := range r.zonesAround(set.Key().Name) {
+			around.add(z.name())
+		}
+	}
+	byZone, noZone := changeset.ByZone(slices.Collect(maps.Keys(around)), s.sets)
 	r.setNoZoneLocked(s, noZone)
 	wanted := map[*entry][]changeset.RRSet{}
 	for name, sets := range byZone {

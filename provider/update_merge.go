@@ -1,0 +1,215 @@
+package provider
+
+// The Updates of one key are merged: they take turns on one read, and go as one write.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider/internal/sched"
+)
+
+// A merger gives their results to some Updates of one key.
+type merger struct {
+	client *Client
+	key    mergeKey
+	// conflicts counts those in a row, and repeats those of them over the very same set, which are
+	// no other writer's doing.
+	conflicts, repeats int
+	lastConflict       error
+	conflictOver       changeset.RRSet
+}
+
+// deliver searches for the Updates at fault if their write is refused.
+func (m *merger) deliver(updates []*update) {
+	var search sched.Search
+	for isFirst := true; ; isFirst = false {
+		if open := m.client.updates.dropEnded(updates, m.lastConflict); len(open) < len(updates) {
+			updates = open
+			search.Forget()
+		}
+		if len(updates) == 0 {
+			return
+		}
+		n := search.TrySize(len(updates))
+		read, round, ok := m.read(updates[:n])
+		if !ok {
+			continue
+		}
+		if isFirst { // the read had to wait its turn, and is good for all who came meanwhile
+			updates = append(updates, m.client.updates.take(m.key, round)...)
+			n = len(updates)
+		}
+		switch m.write(updates[:n], read) {
+		case sched.Applied:
+			search.Landed(n)
+			updates = updates[n:]
+		case sched.Rejected:
+			if search.Refused(n); n == 1 {
+				updates = updates[1:]
+			}
+		default:
+		}
+	}
+}
+
+// read returns the sets around the key, and the round of reads that found them. It reports false
+// if the updates have their results instead.
+func (m *merger) read(updates []*update) (sets []changeset.RRSet, round int64, ok bool) {
+	c, contexts := m.client, mapSlice(updates, func(u *update) context.Context { return u.ctx })
+	ctx, cancel := whileAnyLasts(contexts)
+	defer cancel()
+	c.updates.note(updates, contexts, nil)
+	var err error
+	if m.lastConflict != nil {
+		err = sleep(ctx, c.delay(m.conflicts, nil))
+	}
+	if err == nil {
+		removal := new(changeset.Builder).RemoveKey(m.key.key) // it needs all that an upsert does
+		sets, round, err = c.awaitConfirmed(c.lookupFor(ctx, removal, m.key.policy()), func([]changeset.RRSet) bool { return false })
+	} else {
+		err = interrupted(err, m.lastConflict)
+	}
+	if err != nil {
+		c.updates.finish(updates, updateResult{err: err})
+	}
+	c.updates.note(updates, nil, nil)
+	return sets, round, err == nil
+}
+
+// A merge is the changes of several Updates, made in turn.
+type merge struct {
+	state liveSets
+	// writers have changed the state. The onlookers have not, but they saw such a change, so what
+	// they made of it stands only if the write lands.
+	writers   []*update
+	onlookers map[*update]error
+}
+
+func (m *merger) takeTurns(updates []*update, read []changeset.RRSet) merge {
+	result := merge{state: byKey(read), onlookers: map[*update]error{}}
+	for _, u := range m.client.updates.dropEnded(updates, m.lastConflict) {
+		u.turn <- maps.Clone(result.state)
+		var made changed
+		select {
+		case made = <-u.changed:
+		case <-u.done:
+			continue
+		}
+		switch {
+		case len(made.changes) > 0:
+			result.writers = append(result.writers, u)
+			for _, c := range made.changes {
+				result.state.put(c.Key(), c.New())
+			}
+		case len(result.writers) > 0:
+			result.onlookers[u] = made.err
+		default:
+			m.client.updates.finish([]*update{u}, updateResult{err: made.err})
+		}
+	}
+	return result
+}
+
+// write returns Applied or Rejected if a search can learn from the outcome. An update that is left
+// without a result is tried again.
+//
+// If a writer leaves before the write is sent, the others are merged again on the same read. That
+// waits for the write's turn, so that many who leave one by one do not each cost a merge.
+func (m *merger) write(updates []*update, read []changeset.RRSet) sched.Outcome {
+	c, replaced := m.client, make(chan struct{})
+	defer func() { close(replaced) }()
+	for {
+		merged := m.takeTurns(updates, read)
+		if len(merged.writers) == 0 {
+			return sched.Skipped
+		}
+		plan, err := c.diffKey(m.key.key, read, merged.state[m.key.key], c.withRules(m.key.policy()))
+		if err != nil {
+			c.updates.finish(merged.writers, updateResult{err: err})
+			return sched.Skipped
+		}
+		before := replaced
+		replaced = make(chan struct{})
+		sent, report := m.send(plan, merged.writers, before, replaced)
+		outcome := sched.Withdrawn
+		if !errors.Is(report.err(), errOutdated) {
+			outcome = m.conclude(merged, len(updates), byKey(read)[m.key.key], sent, report)
+		}
+		if c.updates.note(merged.writers, nil, nil); outcome != sched.Withdrawn {
+			return outcome
+		}
+	}
+}
+
+// send closes offered once the writer has the plan.
+func (m *merger) send(plan changeset.Changeset, writers []*update, offered, replaced chan struct{}) (*call, Report) {
+	c, contexts := m.client, mapSlice(writers, func(u *update) context.Context { return u.ctx })
+	ctx, cancel := whileAnyLasts(contexts)
+	defer cancel()
+	inFlight, cancelInFlight := whileAnyLasts(mapSlice(writers, func(u *update) context.Context { return u.inFlight }))
+	defer cancelInFlight()
+	sent := c.newCall(ctx, inFlight, plan, sched.Terms{})
+	sent.writers, sent.replaced = contexts, replaced
+	if slices.ContainsFunc(writers, func(u *update) bool { return u.progress != nil }) {
+		sent.options.Progress = func(p Progress) {
+			for _, u := range writers {
+				u.forward(p)
+			}
+		}
+	}
+	c.updates.note(writers, contexts, sent)
+	defer c.gathering.prepare(1)
+	return sent, sent.run(plan, func() {
+		close(offered)
+		c.gathering.prepare(-1)
+	})
+}
+
+func (m *merger) conclude(merged merge, updates int, over changeset.RRSet, sent *call, report Report) sched.Outcome {
+	c, err := m.client, report.err()
+	switch {
+	case err == nil:
+		*m = merger{client: c, key: m.key}
+		c.updates.finish(merged.writers, updateResult{writes: sent.writes})
+		for u, own := range merged.onlookers {
+			c.updates.finish([]*update{u}, updateResult{own, sent.writes})
+		}
+		return sched.Applied
+	case report.Count(Failed) > 0 && errors.Is(err, ErrConflict):
+		if tooMany := m.countConflict(err, over); tooMany != nil {
+			c.updates.finish(merged.writers, updateResult{err: tooMany})
+		}
+		return sched.Stale
+	}
+	// Each change has passed the planner alone, so a hold is for their sum.
+	result := report.Results[0]
+	mayBeOnes := result.Status == Held || result.Status == Failed && classify(result.Err).Class > sched.Conflict
+	if !mayBeOnes || len(merged.writers) == 1 {
+		c.updates.finish(merged.writers, updateResult{err: err})
+	}
+	if mayBeOnes && (len(merged.writers) > 1 || updates == 1) {
+		return sched.Rejected
+	}
+	return sched.Skipped
+}
+
+// countConflict returns an error, and starts afresh, if there have been too many.
+func (m *merger) countConflict(conflict error, over changeset.RRSet) (tooMany error) {
+	const maxRepeats = 5
+	if !over.Equal(m.conflictOver) {
+		m.conflictOver, m.repeats = over, 0
+	}
+	m.lastConflict = conflict
+	m.conflicts++
+	if m.repeats++; m.conflicts < m.client.options.MaxBusyAttempts && m.repeats < maxRepeats {
+		return nil
+	}
+	tooMany = fmt.Errorf("gave up after attempt %d: %w", m.conflicts, conflict)
+	*m = merger{client: m.client, key: m.key}
+	return tooMany
+}
