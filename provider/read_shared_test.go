@@ -204,3 +204,25 @@ func TestOnRequestCanRead(t *testing.T) {
 		require.NoError(t, r.AddValues(ctx, token("t"), changeset.Policy{}, nil))
 	})
 }
+
+func TestManyReadersOfOneSlowNameHoldUpNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sets := hosts(2, "192.0.2.1")
+		r := newQueryRig(t, sets, func(ctx context.Context, request provider.ListRequest) error {
+			if request.Name == sets[0].Key().Name {
+				<-ctx.Done()
+			}
+			return ctx.Err()
+		})
+		ctx, cancel := context.WithTimeout(t.Context(), 25*time.Second)
+		defer cancel()
+		var slow []*call
+		for range 50 {
+			slow = append(slow, r.get(ctx, sets[0]))
+		}
+		start := time.Now()
+		require.NoError(t, r.get(t.Context(), sets[1]).wait().err)
+		assert.Less(t, time.Since(start), 1200*time.Millisecond)
+		assert.Len(t, failures(slow), 50)
+	})
+}

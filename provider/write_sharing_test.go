@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -174,5 +176,77 @@ func TestAServedWriteDoesNotWaitForAnothersPolls(t *testing.T) {
 		require.NoError(t, served.wait().err)
 		assert.Less(t, time.Since(start), 20*time.Second)
 		require.ErrorIs(t, throttled.wait().err, provider.ErrNotPropagated)
+	})
+}
+
+func TestACallerThatKeepsLeavingDoesNotCostItsZoneItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limiter := &provider.Limiter{Changes: rate.NewLimiter(100, 1000)}
+		ctx, cancel := context.WithCancel(t.Context())
+		var others sync.WaitGroup
+		for _, name := range []string{"example.net", "example.org"} {
+			other := changeset.MustParseName(name)
+			client, err := provider.NewClient(providertest.NewMemory(other, batchesOf(1000)), limiter, nil)
+			require.NoError(t, err)
+			var load changeset.Builder
+			for n := range 10_000 {
+				load.Upsert(changeset.Must(changeset.New(fmt.Sprint("h", n, ".", name), changeset.A, 60, "192.0.2.1")))
+			}
+			plan, err := load.Diff(other, nil, changeset.Policy{})
+			require.NoError(t, err)
+			others.Go(func() { _, _ = client.Apply(ctx, plan, nil) })
+		}
+		r := newSlowRig(t, nil, limiter)
+		others.Go(func() {
+			for ctx.Err() == nil {
+				hasty, giveUp := context.WithTimeout(ctx, 5*time.Second)
+				_ = r.AddValues(hasty, token(time.Now().String()), changeset.Policy{}, nil)
+				giveUp()
+			}
+		})
+		elapse(time.Second)
+		start := time.Now()
+		require.NoError(t, r.add(t.Context(), token("patient"), nil).wait().err)
+		assert.Less(t, time.Since(start), 45*time.Second)
+		cancel()
+		others.Wait()
+	})
+}
+
+func TestUpdatesThatComeAndGoRunTheirFunctionsAFewTimes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newSlowRig(t, nil, nil)
+		r.onWrite = func(int, changeset.Batch) providertest.Fault { return fault(provider.ErrThrottled) }
+		var runs atomic.Int64
+		var calls []*call
+		for n := range 300 {
+			ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+			defer cancel()
+			calls = append(calls, begin(func() (provider.Report, error) {
+				return provider.Report{}, r.Update(ctx, token("").Key(), changeset.Policy{}, func(live changeset.RRSet) (changeset.RRSet, error) {
+					runs.Add(1)
+					return live.AddValues(token(fmt.Sprint(n)))
+				}, nil)
+			}))
+			elapse(100 * time.Millisecond)
+		}
+		assert.Len(t, failures(calls), 300)
+		assert.Less(t, runs.Load(), int64(900))
+	})
+}
+
+func TestASmallCallerDoesNotWaitForTheSearchThroughALargePlan(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, sets := newSlowRig(t, nil, nil), hosts(900, "192.0.2.1")
+		var bad []changeset.RRSet
+		for third := range slices.Chunk(sets, 3) {
+			bad = append(bad, third[1])
+		}
+		r.refuse(provider.ErrRejected, bad...)
+		r.createEach(nil)
+		start, large := time.Now(), r.create(t.Context(), nil, sets...)
+		require.NoError(t, r.create(t.Context(), nil, a("small", "192.0.2.1")).wait().err)
+		assert.Less(t, time.Since(start), 15*latency)
+		assert.Equal(t, "600 applied, 300 failed", statuses(large.wait().report))
 	})
 }

@@ -1,6 +1,7 @@
 package route53_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -67,4 +68,54 @@ func TestAFullZoneGivesTheRoomOfItsDeletionsToItsCreations(t *testing.T) {
 	for _, result := range report.Results {
 		assert.True(t, result.Status == provider.Applied || strings.HasPrefix(result.Key.String(), "new"), result)
 	}
+}
+
+func TestAPlanThatCannotFitIsRefusedBeforeItIsSent(t *testing.T) {
+	for title, c := range map[string]struct {
+		quota, stated, sets int
+		isDenied            bool
+		says                string
+		applied, quotaReads int
+	}{
+		"the default quota": {quota: 10_000, sets: 6000, says: "adds 6000 sets, markers included, to the 6004 that the zone has, and its quota is 10000", applied: 1, quotaReads: 1},
+		"a stated quota":    {quota: 92, stated: 92, sets: 60, says: "adds 60 sets, markers included, to the 64 that the zone has, and its quota is 92", applied: 1},
+		"a raised quota":    {quota: 20_000, sets: 6000, applied: 6001, quotaReads: 1},
+		"an unknown quota":  {quota: 20_000, sets: 6000, isDenied: true, applied: 6001, quotaReads: 1},
+		"far from it":       {quota: 10_000, sets: 60, applied: 61},
+	} {
+		t.Run(title, func(t *testing.T) {
+			h := withQuota(t, c.quota, func(*hosted) {})
+			me := changeset.Policy{Owner: "me", Adopt: true}
+			h.converge([]changeset.RRSet{a("mine")}, me)
+			h.converge(numbered("h", c.sets), changeset.Policy{})
+			backend, err := route53.Open(t.Context(), h.server.Client(), "example.com", &route53.Options{MaxSets: c.stated})
+			require.NoError(t, err)
+			h.Client, err = provider.NewClient(backend, &provider.Limiter{}, nil)
+			require.NoError(t, err)
+			h.server.Intercept(func(_ context.Context, r route53test.Request) *route53test.Fault {
+				if c.isDenied && r.Action == route53test.GetHostedZoneLimit {
+					return &route53test.Fault{Code: "AccessDenied"}
+				}
+				return nil
+			})
+
+			report, err := h.Apply(t.Context(), h.plan(append(numbered("h", c.sets), withTTL(a("mine"), 5)), me), nil)
+			assert.Equal(t, c.applied, report.Count(provider.Applied), "an update never waits for room")
+			assert.Equal(t, c.quotaReads, h.server.Counts().Requests[route53test.GetHostedZoneLimit])
+			if c.says != "" {
+				require.ErrorIs(t, err, provider.ErrZoneFull)
+				require.ErrorContains(t, err, c.says)
+				assert.Equal(t, 1, report.Requests)
+			}
+		})
+	}
+}
+
+func TestTheQuotaIsAskedForAfterAFullZone(t *testing.T) {
+	h := withQuota(t, 12, func(*hosted) {})
+	_, err := h.Apply(t.Context(), h.plan(numbered("h", 40), force), nil)
+	require.ErrorIs(t, err, provider.ErrZoneFull)
+	report, err := h.Apply(t.Context(), h.plan(numbered("h", 40), force), nil)
+	require.ErrorContains(t, err, "its quota is 12")
+	assert.Zero(t, report.Requests)
 }

@@ -304,3 +304,31 @@ func TestConcurrentSetsLeaveWhatOneOfThemAskedFor(t *testing.T) {
 		assert.Contains(t, asked, lines(s.get()))
 	})
 }
+
+func TestCallersShareAnAttemptToOpenTheZone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		attempts, errDown := 0, errors.New("down")
+		p := libdnsprovider.New(func(ctx context.Context, _ changeset.Name) (*provider.Client, error) {
+			attempts++
+			select {
+			case <-time.After(3 * time.Second):
+				return nil, errDown
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
+		}, nil)
+		hasty, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		var callers sync.WaitGroup
+		callers.Go(func() { _, _ = p.GetRecords(hasty, zone) })
+		synctest.Wait()
+		for range 100 {
+			callers.Go(func() {
+				_, err := p.GetRecords(t.Context(), zone)
+				assert.ErrorIs(t, err, errDown)
+			})
+		}
+		callers.Wait()
+		assert.Equal(t, 2, attempts, "the first ended with its own caller")
+	})
+}

@@ -13,6 +13,8 @@ import (
 type zoneCache struct {
 	snapshot *provider.Snapshot
 	index    *changeset.ZoneIndex
+	// version counts the changes.
+	version uint64
 
 	// drifted has the keys that have changed other than by our own writes, each with the name that
 	// it bears on.
@@ -34,6 +36,7 @@ func newZoneCache(z *zone, in *inbox) *zoneCache {
 
 func (c *zoneCache) update(before, after changeset.RRSet) {
 	key := cmp.Or(after.Key(), before.Key())
+	c.version++
 	c.drifted[key] = c.index.Update(before, after).Name
 	c.delegationsChanged = c.delegationsChanged || key.Type == changeset.NS
 }

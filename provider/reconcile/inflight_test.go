@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/time/rate"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
@@ -194,5 +195,56 @@ func TestAHeldKeyGoesOnceAnotherNameHasMadeWay(t *testing.T) {
 		z.Delete(delegation.Key())
 		elapse(2 * period)
 		r.requireSynced("s")
+	})
+}
+
+func TestALateWriteDoesNotUndoWhatIsWantedAgain(t *testing.T) {
+	for title, change := range map[string]func(running){
+		"a deletion": func(r running) { r.Remove("s") },
+		"an update":  func(r running) { r.Set("s", a("h", 2)) },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var isHeldUp atomic.Bool
+			z, release := inMemory(t, nil), make(chan struct{})
+			network := providertest.NewFaulty(z.backend, func(_ context.Context, r providertest.Request) (f providertest.Fault) {
+				if r.Submit != nil && isHeldUp.Load() {
+					f.Release = release
+				}
+				return f
+			})
+			r := start(t, me, nil, clientOf(t, network, &provider.Limiter{}))
+			r.Set("s", a("h", 1))
+			r.Ready()
+			r.requireSynced("s")
+
+			isHeldUp.Store(true)
+			change(r)
+			elapse(time.Minute)
+			r.Set("s", a("h", 1))
+			elapse(time.Minute)
+			assert.NotEqual(t, reconcile.Synced, r.Status("s").State, title)
+			isHeldUp.Store(false)
+			elapse(5 * time.Minute)
+			r.requireSynced("s")
+
+			close(release)
+			network.Wait()
+			assert.Equal(t, []string{"h A 10.0.0.1"}, z.records(), title)
+		})
+	}
+}
+
+func TestAWaitingDeletionIsTakenBackAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := inMemory(t, &provider.Limiter{Writes: rate.NewLimiter(0.1, 1)})
+		r := start(t, me, nil, z.client)
+		r.Set("s", a("h", 1))
+		r.Ready()
+		r.requireSynced("s")
+		r.Remove("s")
+		elapse(9900 * time.Millisecond) // its turn comes before the sources have been quiet
+		r.Set("s", a("h", 1))
+		elapse(time.Minute)
+		assert.Len(t, z.takeWrites(), 1)
 	})
 }

@@ -14,6 +14,8 @@ import (
 // A pass plans some names of a zone, and offers the plan.
 type pass struct {
 	names nameSet
+	// cacheVersion is that of the zone as it is planned on.
+	cacheVersion uint64
 
 	// These are taken under the lock, as of version. An entry of a later version has
 	// been changed since, and the pass leaves its state alone.
@@ -46,6 +48,7 @@ type offeredName struct {
 // pass is all that the reconciler does about a name, for whatever reason it is due.
 func (w *worker) pass(ctx context.Context) {
 	p := &pass{names: w.freeDueNames(), changes: map[changeset.Key]changeset.Change{}}
+	p.cacheVersion = w.cache.version
 	w.gather(p)
 	if ctx.Err() != nil || len(p.names) == 0 {
 		return // a zone that has been removed has forgotten what is wanted of it

@@ -36,7 +36,9 @@ type Reconciler struct {
 	// noZone counts the sets that sources want and no zone takes.
 	noZone int
 	// lingering has the removed sources that are remembered while there are unclaimed keys.
+	// HasForgotten says that there were too many, so that any unknown source may be one.
 	lingering      map[*source]struct{}
+	hasForgotten   bool
 	watchers       watchers
 	ready, started bool
 	// warnings wait for unlock, as a logger may be slow or call the reconciler.

@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"maps"
 	"math/rand/v2"
 	"time"
 
@@ -30,14 +29,13 @@ func (r *replans) add(name changeset.Name, isOffered bool) {
 	r.names.add(name)
 }
 
-// take returns the names that are due, and forgets those that no longer fail.
-func (r *replans) take(alarm *sched.Alarm, hasFailed func(changeset.Name) bool) nameSet {
+// isDue reports whether it is time for the next round, and starts it if so.
+func (r *replans) isDue(alarm *sched.Alarm) bool {
 	if len(r.names) == 0 || !alarm.IsDue(r.due) {
-		return nil
+		return false
 	}
 	r.rounds++
 	r.due = alarm.Now.Add(r.backoff.Delay(r.rounds, rand.Float64()))
 	alarm.IsDue(r.due)
-	maps.DeleteFunc(r.names, func(name changeset.Name, _ struct{}) bool { return !hasFailed(name) })
-	return r.names
+	return true
 }

@@ -131,7 +131,8 @@ func (r *Reconciler) setNoZoneLocked(s *source, noZone []changeset.Held) {
 func (r *Reconciler) Remove(source string) {
 	r.mu.Lock()
 	defer r.unlock()
-	if r.sources[source] == nil && !r.hasUnclaimedLocked() {
+	if r.sources[source] == nil && (!r.hasUnclaimedLocked() || len(r.lingering) >= maxLingering) {
+		r.hasForgotten = r.hasUnclaimedLocked()
 		return
 	}
 	s := r.sourceLocked(source)
@@ -180,6 +181,9 @@ func (r *Reconciler) dismissLocked(s *source, e *entry) {
 	r.watchers.notify(s)
 	r.forgetIfDoneLocked(s)
 }
+
+// maxLingering bounds the sources that are remembered only for having been removed.
+const maxLingering = 10_000
 
 // forgetIfDoneLocked drops a removed source that waits for nothing. While there are
 // unclaimed keys it lingers instead: it may be waiting for them, and if it is not,

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -81,8 +82,8 @@ func (s Status) Err() error {
 func (r *Reconciler) Status(source string) Status {
 	status := Status{State: Synced}
 	r.mu.Lock()
-	if s := r.sources[source]; s != nil {
-		status.Keys = r.keyStatusesLocked(s)
+	if s := r.sources[source]; s != nil || r.hasForgotten {
+		status.Keys = r.keyStatusesLocked(cmp.Or(s, forgottenSource()))
 	}
 	r.unlock()
 	slices.SortFunc(status.Keys, func(a, b KeyStatus) int { return a.Key.Compare(b.Key) })
@@ -93,6 +94,8 @@ func (r *Reconciler) Status(source string) Status {
 	}
 	return status
 }
+
+func forgottenSource() *source { return &source{awaitsUnclaimed: true} }
 
 func (r *Reconciler) keyStatusesLocked(s *source) []KeyStatus {
 	var keys []KeyStatus

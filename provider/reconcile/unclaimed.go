@@ -70,6 +70,12 @@ func (z *zone) tellOfUnclaimedLocked() {
 }
 
 func (r *Reconciler) tellLingeringLocked() {
+	if r.hasForgotten {
+		r.hasForgotten = r.hasUnclaimedLocked()
+		for name := range r.watchers.ofOne {
+			r.watchers.notify(&source{name: name})
+		}
+	}
 	for s := range r.lingering {
 		if s.awaitsUnclaimed {
 			r.watchers.notify(s)

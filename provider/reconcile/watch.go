@@ -11,28 +11,50 @@ import (
 // changed, until ctx ends. A slow loop never holds the reconciler up: it skips
 // to each source's latest status.
 func (r *Reconciler) Watch(ctx context.Context) iter.Seq2[string, Status] {
-	return r.watch(ctx, nil)
+	return func(yield func(string, Status) bool) {
+		for source := range r.changes(ctx, nil) {
+			if !yield(source, r.Status(source)) {
+				return
+			}
+		}
+	}
 }
 
 // Wait returns the status of source once that is not Pending, or ctx's error. An
 // unknown source is Synced at once. Keys stay Pending while Start is not running.
 func (r *Reconciler) Wait(ctx context.Context, source string) (Status, error) {
-	for _, status := range r.watch(ctx, &source) {
-		if status.State != Pending {
+	for range r.changes(ctx, &source) {
+		if r.hasPendingKey(source) {
+			continue // a large source's whole status is dear
+		}
+		if status := r.Status(source); status.State != Pending {
 			return status, nil
 		}
 	}
 	return r.Status(source), ctx.Err()
 }
 
-// watch follows one source, or all if only is nil.
-func (r *Reconciler) watch(ctx context.Context, only *string) iter.Seq2[string, Status] {
-	return func(yield func(string, Status) bool) {
+func (r *Reconciler) hasPendingKey(source string) bool {
+	r.mu.Lock()
+	defer r.unlock()
+	if s := r.sources[source]; s != nil {
+		for e := range s.entries {
+			if e.statusFor(s).State == Pending {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// changes yields the sources whose status may have changed: one, or any if only is nil.
+func (r *Reconciler) changes(ctx context.Context, only *string) iter.Seq[string] {
+	return func(yield func(string) bool) {
 		w := r.addWatcher(only)
 		defer r.removeWatcher(w)
 		for {
 			for _, source := range r.takeChanged(w) {
-				if !yield(source, r.Status(source)) {
+				if !yield(source) {
 					return
 				}
 			}

@@ -93,7 +93,7 @@ func (w *worker) collectDue(alarm *sched.Alarm) bool {
 	}
 	w.collectDriftLocked()
 	w.due.add(z.takeToJudgeAgainLocked()...)
-	maps.Copy(w.due, w.replans.take(alarm, z.hasFailedLocked))
+	w.collectReplansLocked(alarm)
 	if len(z.dirty) > 0 {
 		isQuiet, isOverdue := alarm.IsDue(z.lastDirty.Add(w.options.Debounce)), alarm.IsDue(z.firstDirty.Add(w.options.MaxDelay))
 		if isQuiet || isOverdue || len(w.due) > 0 {
@@ -108,8 +108,22 @@ func (w *worker) collectDue(alarm *sched.Alarm) bool {
 	return len(w.due) > 0
 }
 
-func (z *zone) hasFailedLocked(name changeset.Name) bool {
-	return slices.ContainsFunc(z.byName[name], func(e *entry) bool { return e.state == Failed || e.isMerged() && e.merge.refused > 0 })
+// collectReplansLocked leaves a write on offer while the zone is as it was planned on. A merged
+// key has its refused claims take turns.
+func (w *worker) collectReplansLocked(alarm *sched.Alarm) {
+	if !w.replans.isDue(alarm) {
+		return
+	}
+	for name := range w.replans.names {
+		entries := w.zone.byName[name]
+		hasRefusedClaims := slices.ContainsFunc(entries, func(e *entry) bool { return e.isMerged() && e.merge.refused > 0 })
+		switch o := w.offered[name]; {
+		case !hasRefusedClaims && !slices.ContainsFunc(entries, func(e *entry) bool { return e.state == Failed }):
+			delete(w.replans.names, name)
+		case hasRefusedClaims || o == nil || o.pass.cacheVersion != w.cache.version:
+			w.due.add(name)
+		}
+	}
 }
 
 // collectDriftLocked passes over the names that are not our concern.

@@ -19,6 +19,7 @@ type health struct {
 	// outage is not nil once the client's attempts are used up. Offers that stand go on from
 	// there at their own backoff, with that jitter.
 	outage       error
+	outageClass  Class
 	outageFaults int
 	jitter       float64
 	// answers counts the requests that were answered, if only by a refusal.
@@ -68,8 +69,9 @@ func (z *Zone) pause(reply Reply) {
 	if outage == nil && h.outage == nil {
 		return
 	}
-	h.outage = reply.Err
-	if h.outageFaults++; h.outageFaults == 1 {
+	isNews := h.outage == nil || h.outageClass != reply.Class
+	h.outage, h.outageClass = reply.Err, reply.Class
+	if h.outageFaults++; isNews {
 		z.tellOfOutage(z.waitingOffers()...)
 	}
 }
