@@ -120,7 +120,7 @@ func (m *model) isClearLocked(name changeset.Name, winners, live liveSets) bool 
 
 // checkSettled is for when nothing has happened for hours. No key is then pending, and
 // one fails only for a reason.
-func (m *model) checkSettled(r running, live liveSets) {
+func (m *model) checkSettled(r running, live liveSets, hasNoRoom func(error) bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	require.Zero(m.t, r.Stats()[0].Pending)
@@ -132,7 +132,7 @@ func (m *model) checkSettled(r running, live liveSets) {
 	for source, sets := range m.sources {
 		for _, k := range r.Status(source).Keys {
 			wins := slices.ContainsFunc(sets, winners[k.Key].Equal)
-			mayWait := errors.Is(k.Err, reconcile.ErrReverted) || errors.Is(k.Err, changeset.ErrGuarded)
+			mayWait := errors.Is(k.Err, reconcile.ErrReverted) || errors.Is(k.Err, changeset.ErrGuarded) || hasNoRoom(k.Err)
 			if wins && !mayWait && m.isClearLocked(k.Key.Name, winners, live) {
 				require.Equal(m.t, reconcile.Synced, k.State, "%s of %s: %v", k.Key, source, k.Err)
 				require.Equal(m.t, winners[k.Key].String(), live[k.Key].String())

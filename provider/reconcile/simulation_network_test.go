@@ -2,6 +2,7 @@ package reconcile_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"math/rand/v2"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/internal/sched"
 	"github.com/dnsbatch/dnsbatch/provider/providertest"
 	"github.com/dnsbatch/dnsbatch/rfc2136/rfc2136test"
 	"github.com/dnsbatch/dnsbatch/route53"
@@ -33,11 +35,31 @@ func isDoomed(set changeset.RRSet) bool {
 type site struct {
 	provider.Backend
 	save func() (restore func())
+	// quota, if not zero, limits the sets, of which count returns the number.
+	quota atomic.Int64
+	count func() int
 }
 
-func memorySite(*testing.T) site {
+func (s *site) Submit(ctx context.Context, request provider.SubmitRequest) (provider.Receipt, error) {
+	if growth := sched.Growth(request.Batch.Changes()); growth > 0 && s.lacksRoomFor(growth) {
+		return provider.Receipt{}, &provider.Error{Kind: provider.ErrZoneFull}
+	}
+	return s.Backend.Submit(ctx, request)
+}
+
+func (s *site) lacksRoomFor(sets int) bool {
+	quota := int(s.quota.Load())
+	return quota > 0 && s.count()+sets > quota
+}
+
+// hasNoRoom reports whether err is a full zone's, and true of the largest group that a source can cause.
+func (s *site) hasNoRoom(err error) bool {
+	return errors.Is(err, provider.ErrZoneFull) && s.lacksRoomFor(4)
+}
+
+func memorySite(*testing.T) *site {
 	memory := providertest.NewMemory(zone, &providertest.MemoryOptions{Limits: changeset.Cost{Changes: 50}})
-	return site{memory, func() func() {
+	return &site{Backend: memory, count: func() int { return len(memory.Sets()) }, save: func() func() {
 		saved := memory.Sets()
 		return func() {
 			for _, set := range memory.Sets() {
@@ -48,13 +70,13 @@ func memorySite(*testing.T) site {
 	}}
 }
 
-func route53Site(t *testing.T) site {
+func route53Site(t *testing.T) *site {
 	server := route53test.New(&route53test.Options{Unthrottled: true})
 	id := server.CreateZone(zone.String(), nil)
 	backend, err := route53.Open(t.Context(), server.Client(), zone.String(), &route53.Options{Limiter: &provider.Limiter{}})
 	require.NoError(t, err)
 	const apexSets = 2
-	return site{backend, func() func() {
+	return &site{Backend: backend, save: func() func() {
 		saved := server.Sets(id)[apexSets:]
 		return func() {
 			require.NoError(t, server.Delete(id, server.Sets(id)[apexSets:]...))
@@ -63,9 +85,9 @@ func route53Site(t *testing.T) site {
 	}}
 }
 
-func rfc2136Site(t *testing.T) site {
+func rfc2136Site(t *testing.T) *site {
 	z := newRestorable(t, rfc2136test.InProcess)
-	return site{z, func() func() {
+	return &site{Backend: z, save: func() func() {
 		file := strings.Join(z.records(), "\n")
 		return func() { z.restore(file) }
 	}}
@@ -105,7 +127,7 @@ var (
 // A network stands between the reconciler and its site, and tells the model what passes.
 type network struct {
 	t         *testing.T
-	site      site
+	site      *site
 	direct    *provider.Client
 	faulty    *providertest.Faulty
 	model     *model
@@ -121,7 +143,10 @@ type network struct {
 
 func newNetwork(t *testing.T, seed uint64, m *model) *network {
 	n := &network{t: t, model: m, rng: rand.New(rand.NewPCG(seed, 1)), reads: map[time.Time]int{}, writes: map[time.Time]int{}}
-	n.site = []func(*testing.T) site{memorySite, route53Site, rfc2136Site}[seed%3](t)
+	n.site = []func(*testing.T) *site{memorySite, route53Site, rfc2136Site}[seed%3](t)
+	if seed%6 == 3 { // which is in memory
+		n.site.quota.Store(60)
+	}
 	n.direct = clientOf(t, n.site, &provider.Limiter{})
 	n.faulty = providertest.NewFaulty(n.site, n.decide)
 	t.Cleanup(n.faulty.Drop)
@@ -141,7 +166,7 @@ func (n *network) hasBeenCalm(d time.Duration) bool {
 	return time.Since(n.weatherEnds) > d
 }
 
-func (n *network) decide(_ context.Context, r providertest.Request) providertest.Fault {
+func (n *network) decide(ctx context.Context, r providertest.Request) providertest.Fault {
 	if r.Submit != nil {
 		n.allWrites.Add(1)
 		n.model.checkWrite(r.Submit.Batch)
@@ -151,7 +176,7 @@ func (n *network) decide(_ context.Context, r providertest.Request) providertest
 	fault := n.draw(r)
 	if r.Submit == nil {
 		n.model.note("read of %q: %v", r.List.Name, fault.Err)
-		if fault == (providertest.Fault{}) && *r.List == (provider.ListRequest{}) {
+		if fault == (providertest.Fault{}) && *r.List == (provider.ListRequest{}) && ctx.Value(hastyCaller{}) == nil {
 			n.model.listed()
 		}
 		return fault

@@ -5,6 +5,7 @@ package reconcile_test
 // keeps a naive account, and simulation_checks_test.go says what must hold.
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -12,6 +13,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -49,6 +51,9 @@ type month struct {
 	network *network
 	model   *model
 	r       running
+	client  *provider.Client
+	// callers has the goroutines of those who share the client with the reconciler.
+	callers sync.WaitGroup
 	// backup, if not nil, takes the server back to an earlier state.
 	backup func()
 }
@@ -72,7 +77,9 @@ func (m *month) run() {
 	}
 
 	m.model.note("all is mended")
+	m.callers.Wait()
 	m.network.setWeather(weather{}, 0)
+	m.network.site.quota.Store(0)
 	for source, sets := range m.model.wanted() {
 		m.set(source, slices.DeleteFunc(sets, isDoomed)...)
 	}
@@ -101,13 +108,14 @@ func (m *month) check() {
 	m.model.checkForeign(live)
 	m.model.checkSynced(m.r, live)
 	if m.network.hasBeenCalm(3*time.Hour) && m.model.hasBeenQuiet(3*time.Hour) {
-		m.model.checkSettled(m.r, live)
+		m.model.checkSettled(m.r, live, m.network.site.hasNoRoom)
 	}
 }
 
 func (m *month) start() {
 	policy := changeset.Policy{Owner: me.Owner, Scope: m.model.countPlanning}
-	m.r = start(m.t, policy, &m.options, clientOf(m.t, m.network.faulty, &provider.Limiter{}))
+	m.client = clientOf(m.t, m.network.faulty, &provider.Limiter{})
+	m.r = start(m.t, policy, &m.options, m.client)
 	m.model.restarted(m.r)
 	for source, sets := range m.model.wanted() {
 		m.r.Set(source, sets...)
@@ -127,7 +135,11 @@ func (m *month) remove(source string) {
 
 func (m *month) happen() {
 	source := fmt.Sprint("s", m.rng.IntN(12))
-	switch n := m.rng.IntN(100); {
+	switch n := m.rng.IntN(106); {
+	case n >= 103:
+		m.startHastyCallers()
+	case n >= 100:
+		m.changeHealthyKey()
 	case n < 55:
 		m.set(source, m.randomSets(m.rng.IntN(4))...)
 	case n < 65:
@@ -153,6 +165,42 @@ func (m *month) happen() {
 		m.model.operatorActs("asks for a resync", 0)
 		m.r.Resync()
 	}
+}
+
+// hastyCaller marks the context of a request that is not the reconciler's.
+type hastyCaller struct{}
+
+// startHastyCallers has others write through the reconciler's client, and give up early.
+func (m *month) startHastyCallers() {
+	m.model.operatorActs("starts callers with deadlines", 3)
+	for n := range 3 {
+		edit := []func(context.Context, changeset.RRSet, changeset.Policy, *provider.ApplyOptions) error{m.client.AddValues, m.client.RemoveValues}[m.rng.IntN(2)]
+		ctx, cancel := context.WithTimeout(context.WithValue(m.t.Context(), hastyCaller{}, true), time.Duration(m.rng.IntN(3000))*time.Millisecond)
+		m.callers.Go(func() {
+			defer cancel()
+			_ = edit(ctx, record("hasty", changeset.TXT, fmt.Sprint(n)), changeset.Policy{}, nil) // any outcome will do
+		})
+	}
+}
+
+// healthyChangeTime is two of the zone's longest pauses, as a record that breaks every request
+// cannot be told from an outage until another has landed, and it has every other try.
+const healthyChangeTime = 11 * time.Minute
+
+// changeHealthyKey fails unless the change lands in time, whatever else is failing.
+func (m *month) changeHealthyKey() {
+	if !m.network.hasBeenCalm(15 * time.Minute) {
+		return
+	}
+	m.set("healthy", a("healthy", m.rng.IntN(1000)))
+	ctx, cancel := context.WithTimeout(m.t.Context(), healthyChangeTime)
+	defer cancel()
+	for source, status := range m.r.Watch(ctx) {
+		if source == "healthy" && (status.State == reconcile.Synced || m.network.site.hasNoRoom(status.Err())) {
+			return
+		}
+	}
+	m.t.Errorf("a healthy change has not landed in %s: %v", healthyChangeTime, m.r.Status("healthy"))
 }
 
 // randomSets draws on few names and values, so that sources share and contradict keys.

@@ -42,15 +42,15 @@ func TestAnHourOfServerErrorsCostsFewRequests(t *testing.T) {
 		require.ErrorContains(t, r.wait(host(199)).Err(), "503", "Wait returns, with the zone's error")
 		elapse(time.Hour)
 		writes, reads := z.requests()
-		assert.LessOrEqual(t, writes, 300)
-		assert.LessOrEqual(t, reads, 600)
+		assert.LessOrEqual(t, writes, 40)
+		assert.LessOrEqual(t, reads, 60)
 		assert.Equal(t, 200, r.Stats()[0].Failed)
 
 		z.Intercept(nil)
 		elapse(6 * time.Minute)
 		allWrites, _ := z.requests()
 		assert.Equal(t, 200, r.Stats()[0].Synced)
-		assert.LessOrEqual(t, allWrites-writes, 20)
+		assert.LessOrEqual(t, allWrites-writes, 4)
 		t.Logf("%d writes and %d reads in the hour, %d writes to recover", writes, reads, allWrites-writes)
 	})
 }
@@ -77,7 +77,7 @@ func TestAZoneThatDeniesEverythingIsTriedAtOnePace(t *testing.T) {
 		elapse(2 * time.Minute)
 		all, _ := z.requests()
 		assert.Equal(t, 1000, r.Stats()[0].Synced)
-		assert.LessOrEqual(t, all-twoHours, 100)
+		assert.LessOrEqual(t, all-twoHours, 8)
 		t.Logf("%d and %d writes an hour, %d to recover", firstHour, twoHours-firstHour, all-twoHours)
 	})
 }
@@ -141,7 +141,7 @@ func TestAHealthyChangeGoesBeforeTheSearchForBadRecords(t *testing.T) {
 		began := time.Now()
 		r.Set("healthy", a("healthy", 1))
 		r.requireSynced("healthy")
-		assert.Less(t, time.Since(began), time.Minute)
+		assert.Less(t, time.Since(began), 3*time.Second)
 		t.Logf("the healthy change took %s", time.Since(began))
 
 		// Statuses come as the keys get their results, long before the search is over.
