@@ -207,11 +207,11 @@ func (w *worker) offer(ctx context.Context, p *pass, plan changeset.Changeset) {
 	z.r.mu.Lock()
 	defer z.r.unlock()
 	for key, c := range p.changes {
-		if keys := w.offered[key.Name].keys; !c.Old().IsZero() && c.New().IsZero() {
-			z.deleting[key.Name] = func() { p.withdraw(keys) }
-		}
-		if z.dirty.has(key.Name) {
-			z.spareFromDeletionLocked(key.Name) // it has changed while the plan was being made
+		if !c.Old().IsZero() && c.New().IsZero() {
+			z.deleting[key] = p
+			if e := z.entries[key]; e != nil && e.version > p.version { // while the plan was being made
+				z.spareIfWantedLocked(key)
+			}
 		}
 	}
 }

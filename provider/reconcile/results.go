@@ -112,9 +112,9 @@ func (w *worker) takeResultLocked(p *pass, key changeset.Key, r sched.Result) {
 	if !r.IsFinal {
 		return
 	}
+	delete(w.zone.deleting, key)
 	if o.open--; o.open == 0 {
 		delete(w.offered, key.Name)
-		delete(w.zone.deleting, key.Name)
 		if o.isDue {
 			w.due.add(key.Name)
 		}

@@ -35,9 +35,9 @@ func isDoomed(set changeset.RRSet) bool {
 type site struct {
 	provider.Backend
 	save func() (restore func())
-	// quota, if not zero, limits the sets, of which count returns the number.
+	// sets returns them all, by the quickest way. Quota, if not zero, limits their number.
+	sets  func() []changeset.RRSet
 	quota atomic.Int64
-	count func() int
 }
 
 func (s *site) Submit(ctx context.Context, request provider.SubmitRequest) (provider.Receipt, error) {
@@ -49,7 +49,7 @@ func (s *site) Submit(ctx context.Context, request provider.SubmitRequest) (prov
 
 func (s *site) lacksRoomFor(sets int) bool {
 	quota := int(s.quota.Load())
-	return quota > 0 && s.count()+sets > quota
+	return quota > 0 && len(s.sets())+sets > quota
 }
 
 // hasNoRoom reports whether err is a full zone's, and true of the largest group that a source can cause.
@@ -59,7 +59,7 @@ func (s *site) hasNoRoom(err error) bool {
 
 func memorySite(*testing.T) *site {
 	memory := providertest.NewMemory(zone, &providertest.MemoryOptions{Limits: changeset.Cost{Changes: 50}})
-	return &site{Backend: memory, count: func() int { return len(memory.Sets()) }, save: func() func() {
+	return &site{Backend: memory, sets: memory.Sets, save: func() func() {
 		saved := memory.Sets()
 		return func() {
 			for _, set := range memory.Sets() {
@@ -76,7 +76,13 @@ func route53Site(t *testing.T) *site {
 	backend, err := route53.Open(t.Context(), server.Client(), zone.String(), &route53.Options{Limiter: &provider.Limiter{}})
 	require.NoError(t, err)
 	const apexSets = 2
-	return &site{Backend: backend, save: func() func() {
+	sets := func() (all []changeset.RRSet) {
+		for _, listed := range server.Sets(id) {
+			all = append(all, changeset.Must(route53.FromSDK(listed)))
+		}
+		return all
+	}
+	return &site{Backend: backend, sets: sets, save: func() func() {
 		saved := server.Sets(id)[apexSets:]
 		return func() {
 			require.NoError(t, server.Delete(id, server.Sets(id)[apexSets:]...))
@@ -87,7 +93,13 @@ func route53Site(t *testing.T) *site {
 
 func rfc2136Site(t *testing.T) *site {
 	z := newRestorable(t, rfc2136test.InProcess)
-	return &site{Backend: z, save: func() func() {
+	client := clientOf(t, z, &provider.Limiter{})
+	sets := func() []changeset.RRSet {
+		all, err := client.List(t.Context())
+		require.NoError(t, err)
+		return all
+	}
+	return &site{Backend: z, sets: sets, save: func() func() {
 		file := strings.Join(z.records(), "\n")
 		return func() { z.restore(file) }
 	}}
@@ -236,10 +248,8 @@ func (n *network) checkBudget() {
 type liveSets = map[changeset.Key]changeset.RRSet
 
 func (n *network) live() liveSets {
-	sets, err := n.direct.List(n.t.Context())
-	require.NoError(n.t, err)
 	live := liveSets{}
-	for _, set := range sets {
+	for _, set := range n.site.sets() {
 		live[set.Key()] = set
 	}
 	return live

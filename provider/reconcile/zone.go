@@ -39,8 +39,8 @@ type zone struct {
 	dirty                 nameSet
 	firstDirty, lastDirty time.Time
 	resyncWanted          bool
-	// deleting has the names at which a deletion is on offer, each with the way to take it back.
-	deleting map[changeset.Name]func()
+	// deleting has the keys whose deletion is on offer, each with its pass.
+	deleting map[changeset.Key]*pass
 
 	keeps     keeps
 	deletions deletions
@@ -58,7 +58,7 @@ func newZone(r *Reconciler, client *provider.Client, p changeset.Policy) *zone {
 		entries:   map[changeset.Key]*entry{},
 		byName:    map[changeset.Name][]*entry{},
 		dirty:     nameSet{},
-		deleting:  map[changeset.Name]func(){},
+		deleting:  map[changeset.Key]*pass{},
 		keeps:     keeps{names: map[changeset.Name]int{}, spared: map[changeset.Name]int{}, removed: map[changeset.Name][]*source{}},
 		deletions: deletions{past: map[changeset.Key]pastDeletion{}, toJudgeAgain: map[*replacement]struct{}{}},
 		copies:    nameSet{},
@@ -75,15 +75,13 @@ func (z *zone) markDirtyLocked(name changeset.Name) {
 		signal(z.wake)
 	}
 	z.dirty.add(name)
-	z.spareFromDeletionLocked(name)
 }
 
-// spareFromDeletionLocked is for a name that has changed, and may be wanted again. Other writes stay
-// on offer until the next pass replaces them, or a name that keeps changing would never be written.
-func (z *zone) spareFromDeletionLocked(name changeset.Name) {
-	if withdraw := z.deleting[name]; withdraw != nil {
-		delete(z.deleting, name)
-		withdraw()
+// spareIfWantedLocked takes back the deletion of a key that is wanted again. Other writes stay on
+// offer until the next pass replaces them, or a name that keeps changing would never be written.
+func (z *zone) spareIfWantedLocked(key changeset.Key) {
+	if p := z.deleting[key]; p != nil && z.isWantedLocked(key) {
+		p.withdraw([]changeset.Key{key})
 	}
 }
 

@@ -230,3 +230,7 @@ func (b *batch) first(n int) []*group {
 }
 
 func (b *batch) isEmpty() bool { return b.size == 0 }
+
+func hasGroups(batches []*batch) bool {
+	return slices.ContainsFunc(batches, func(b *batch) bool { return !b.isEmpty() })
+}

@@ -132,8 +132,7 @@ func (z *Zone) firstParked(alarm *Alarm) *group {
 	}
 	// Other refusals slow the retries down, and so does a search, which tries refused records more
 	// cheaply. Neither may starve them.
-	isSearching := slices.ContainsFunc(z.searches, func(b *batch) bool { return !b.isEmpty() })
-	if !isSearching && z.retries.allows(g.offer, alarm) || alarm.IsDue(z.retries.lastTry.Add(slowestRetries*interval(g.offer))) {
+	if !hasGroups(z.searches) && z.retries.allows(g.offer, alarm) || alarm.IsDue(z.retries.lastTry.Add(slowestRetries*interval(g.offer))) {
 		return g
 	}
 	return nil

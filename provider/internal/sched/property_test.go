@@ -42,6 +42,8 @@ func (s *storm) meet(batch changeset.Batch) (reply Reply, reachesServer bool) {
 		return answer(Lost), false
 	case has("bad") && class == Landed:
 		return answer(Refused), false
+	case class == Landed && s.rng.IntN(8) == 0:
+		return Reply{Unconfirmed: batch[0].Keys()}, true
 	case class == Landed:
 		return Reply{}, true
 	case class == Lost && !has("bad") && s.rng.IntN(3) == 0:
@@ -50,6 +52,7 @@ func (s *storm) meet(batch changeset.Batch) (reply Reply, reachesServer bool) {
 	}
 	reply = answer(class)
 	reply.Transient = class == Refused && s.rng.IntN(2) == 0
+	reply.Unproven = reply.Transient && s.rng.IntN(2) == 0
 	return reply, class == Lost && !has("bad") && s.rng.IntN(2) == 0
 }
 

@@ -159,7 +159,7 @@ func (w *world) write() {
 		reply, reachesServer = w.fate(r.Batch())
 	}
 	if reachesServer {
-		if served := w.serve(r.Batch()); reply.Class == Landed {
+		if served := w.serve(r.Batch()); reply.Class == Landed && served.Class != Landed {
 			reply = served
 		}
 	}

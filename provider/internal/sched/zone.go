@@ -113,7 +113,7 @@ func (z *Zone) Advance() Step {
 	if !z.isInFlight {
 		step.MayWrite = z.nextTurn(alarm) != nobodysTurn
 	}
-	if z.offers == 0 {
+	if !hasGroups(z.queue) && !hasGroups(z.searches) {
 		z.queue, z.searches, z.size = nil, nil, sizeCap{}
 	}
 	step.Results, step.Wake, z.results = z.results, alarm.At, nil
@@ -264,12 +264,12 @@ func (z *Zone) setState(g *group, s state) {
 	}
 }
 
-// rest has g wait in its place.
+// rest has g wait in its place, or for the ending that it is about to get.
 func (z *Zone) rest(g *group) {
 	switch {
-	case g.place == nil:
+	case g.place == nil && g.ending == nil:
 		z.setState(g, parked)
-	case g.place.search != nil:
+	case g.place != nil && g.place.search != nil:
 		z.setState(g, suspect)
 	default:
 		z.setState(g, untried)
