@@ -5,24 +5,6 @@ import (
 	"slices"
 )
 
-// Recheck returns what to read again after a write of key has met a conflict: the
-// sets that the backend may have found changed, and last the markers. A key without
-// a type stands for every set at its name.
-func (x *ZoneIndex) Recheck(key Key) []Key {
-	keys := neighbourhoodOf(x.zone, key, new(placeholder(key)), true).checked
-	e := cmp.Or(x.entries[hashKey(key)], &indexEntry{})
-	for _, name := range x.registryNames(e, cmp.Or(e.live, new(placeholder(key)))) {
-		for _, other := range x.names[name] {
-			keys = append(keys, other.key)
-		}
-	}
-	keys = append(keys, x.policy.MarkerKey(x.zone, key))
-	for m := e.marks; m != nil; m = m.next {
-		keys = append(keys, m.set.Key())
-	}
-	return keys
-}
-
 // Around returns the live sets that a diff of names must see, when desired has
 // the sets that are wanted at those names.
 func (x *ZoneIndex) Around(names []Name, desired []RRSet) []RRSet {

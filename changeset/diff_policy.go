@@ -152,4 +152,4 @@ func (p Policy) Validate(zone Name) error {
 
 func (p *Policy) inScope(key Key) bool { return p.Scope == nil || p.Scope(key) }
 func (p *Policy) keeps(key Key) bool   { return p.Keep != nil && p.Keep(key) }
-func (p *Policy) renews(key Key) bool { return p.Renew != nil && p.Renew(key) }
+func (p *Policy) renews(key Key) bool  { return p.Renew != nil && p.Renew(key) }

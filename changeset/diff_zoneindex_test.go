@@ -54,7 +54,6 @@ func TestAZoneIndexKnowsMarkersUnderAnyParent(t *testing.T) {
 		assert.Equal(t, key, index.Update(c.Old(), c.New()))
 	}
 	assert.Equal(t, []changeset.Key{key}, index.Owned(key.Name))
-	assert.Equal(t, []changeset.Key{key, {Name: key.Name}, me.MarkerKey(zone, key), elsewhere.MarkerKey(zone, key)}, index.Recheck(key))
 
 	assert.Equal(t, elsewhere.MarkerParent, elsewhere.MarkerKey(zone, key).MarkerParent())
 	assert.Zero(t, key.MarkerParent())

@@ -27,13 +27,29 @@ type groupJSON struct {
 	Together bool                   `json:"together,omitempty"`
 }
 
-type planJSON struct {
-	Version    int                   `json:"version"`
-	Zone       Name                  `json:"zone"`
-	ZoneID     string                `json:"zoneId,omitempty"`
-	Credential string                `json:"credential,omitempty"`
-	Groups     storedList[groupJSON] `json:"groups"`
-	Held       storedList[Held]      `json:"held"`
+// A writtenGroup is a groupJSON that is quick to write, as the text of each json.Marshaler in a
+// document is scanned once more.
+type writtenGroup struct {
+	Changes  []writtenChange `json:"changes"`
+	Guards   []*setJSON      `json:"guards,omitempty"`
+	After    []int           `json:"after,omitempty"`
+	Together bool            `json:"together,omitempty"`
+}
+
+type writtenChange struct {
+	Action      Action   `json:"action"`
+	Old         *setJSON `json:"old,omitempty"`
+	New         *setJSON `json:"new,omitempty"`
+	Conditional bool     `json:"conditional"`
+}
+
+type planJSON[Groups storedList[groupJSON] | []writtenGroup] struct {
+	Version    int              `json:"version"`
+	Zone       Name             `json:"zone"`
+	ZoneID     string           `json:"zoneId,omitempty"`
+	Credential string           `json:"credential,omitempty"`
+	Groups     Groups           `json:"groups"`
+	Held       storedList[Held] `json:"held"`
 }
 
 func decodeStrictly[T any](data []byte, into *T) error {
@@ -44,14 +60,14 @@ func decodeStrictly[T any](data []byte, into *T) error {
 
 // MarshalJSON implements [json.Marshaler].
 func (cs Changeset) MarshalJSON() ([]byte, error) {
-	out := planJSON{
+	out := planJSON[[]writtenGroup]{
 		Version: cs.lowestVersion(), Zone: cs.zone, ZoneID: cs.zoneID, Credential: cs.credential,
-		Groups: []groupJSON{}, Held: append([]Held{}, cs.held...),
+		Groups: make([]writtenGroup, 0, len(cs.groups)), Held: append([]Held{}, cs.held...),
 	}
 	for _, g := range cs.groups {
-		group := groupJSON{After: g.After, Together: g.unbreakable}
+		group := writtenGroup{After: g.After, Together: g.unbreakable}
 		for _, set := range g.Guards {
-			group.Guards = append(group.Guards, liveSet{set})
+			group.Guards = append(group.Guards, set.stored())
 		}
 		for _, c := range g.Changes {
 			group.Changes = append(group.Changes, c.stored())
@@ -75,8 +91,8 @@ func (cs Changeset) lowestVersion() int {
 	return 1
 }
 
-func (c Change) stored() changeJSON {
-	return changeJSON{c.Action(), liveSet{c.old}, c.new, new(c.Conditional())}
+func (c Change) stored() writtenChange {
+	return writtenChange{c.Action(), c.old.stored(), c.new.storedAsDesired(), c.Conditional()}
 }
 
 // MarshalJSON writes the change as a saved plan does. Only a whole plan can be
@@ -96,7 +112,7 @@ func (cs *Changeset) UnmarshalJSON(data []byte) error {
 	case head.Version > newestPlanVersion:
 		return fmt.Errorf("the plan has version %d, and this release reads up to version %d", head.Version, newestPlanVersion)
 	}
-	var in planJSON
+	var in planJSON[storedList[groupJSON]]
 	if err := decodeStrictly(data, &in); err != nil {
 		return err
 	}

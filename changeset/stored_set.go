@@ -23,14 +23,16 @@ func (s RRSet) stored() *setJSON {
 	return &setJSON{Key: s.Key(), TTL: s.ttl, Values: s.Values(), Attrs: e.attrs, Observation: e.observed}
 }
 
-// MarshalJSON implements [json.Marshaler]. The zero RRSet is null.
-func (s RRSet) MarshalJSON() ([]byte, error) {
+func (s RRSet) storedAsDesired() *setJSON {
 	out := s.stored()
 	if out != nil && !s.isReadOnly() {
 		out.Observed = s.validate() != nil
 	}
-	return json.Marshal(out)
+	return out
 }
+
+// MarshalJSON implements [json.Marshaler]. The zero RRSet is null.
+func (s RRSet) MarshalJSON() ([]byte, error) { return json.Marshal(s.storedAsDesired()) }
 
 // UnmarshalJSON implements [json.Unmarshaler]. It refuses unknown fields. It
 // validates the set as [FromSpec] does, unless the JSON says that the set is
@@ -68,5 +70,4 @@ func (s *RRSet) unmarshal(data []byte, observed bool) error {
 // listed, so it may be one that we would never write, such as a CNAME of two values.
 type liveSet struct{ RRSet }
 
-func (s liveSet) MarshalJSON() ([]byte, error)     { return json.Marshal(s.stored()) }
 func (s *liveSet) UnmarshalJSON(data []byte) error { return s.unmarshal(data, true) }

@@ -249,7 +249,6 @@ func TestMisuseIsRefused(t *testing.T) {
 	}{
 		{listErr, "NewClient"}, {applyErr, "NewClient"}, {getErr, "needs a name and a type"},
 		{new(provider.Snapshot).Refresh(ctx), "NewSnapshot"},
-		{new(provider.Snapshot).Reread(ctx, key), "NewSnapshot"},
 		{r.Update(ctx, key, changeset.Policy{}, nil, nil), "no function"},
 		{second(r.Plan(ctx, nil, changeset.Policy{Rules: changeset.Rules{ZoneID: "x"}})), "leave Policy.Rules zero"},
 	} {

@@ -52,14 +52,13 @@ func decodeStrictly[T journalJSON | resultJSON](data []byte, into *T) error {
 
 // MarshalJSON implements [json.Marshaler].
 func (j Journal) MarshalJSON() ([]byte, error) {
-	if j.Results == nil {
-		return j.Plan.MarshalJSON()
+	plan, err := j.Plan.MarshalJSON()
+	if err != nil || j.Results == nil {
+		return plan, err
 	}
-	out := journalJSON{Version: journalVersion, Plan: j.Plan, Results: []storedResult{}}
-	for _, result := range j.Results {
-		out.Results = append(out.Results, storedResult{result})
-	}
-	return json.Marshal(out)
+	// The parts are joined as text, as package json would scan a large plan again.
+	results, err := json.Marshal(mapSlice(j.Results, Result.stored))
+	return fmt.Appendf(nil, `{"journalVersion":%d,"plan":%s,"results":%s}`, journalVersion, plan, results), err
 }
 
 // UnmarshalJSON implements [json.Unmarshaler]. It reads a saved plan too. Of an error,

@@ -41,7 +41,7 @@ func (c *Client) readBack(ctx context.Context, s *Snapshot, keys []changeset.Key
 		sets, err := c.lookup(ctx, keys, toReadBack)
 		return byKey(sets), err
 	}
-	if err := s.Reread(ctx, keys...); err != nil {
+	if err := s.reread(ctx, keys...); err != nil {
 		return nil, err
 	}
 	live := liveSets{}

@@ -73,12 +73,14 @@ func (in resultJSON) result() Result {
 }
 
 // MarshalJSON writes the key's fields, "status" and, as text, any "error".
-func (r Result) MarshalJSON() ([]byte, error) {
+func (r Result) MarshalJSON() ([]byte, error) { return json.Marshal(r.stored()) }
+
+func (r Result) stored() resultJSON {
 	out := resultJSON{Key: r.Key, Status: r.Status}
 	if r.Err != nil {
 		out.Error = r.Err.Error()
 	}
-	return json.Marshal(out)
+	return out
 }
 
 // A Report tells what [Client.Apply] did.

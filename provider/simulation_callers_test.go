@@ -38,7 +38,7 @@ func TestSimulationOfManyCallers(t *testing.T) {
 	}
 	t.Log(seen)
 	if seedsToRun() >= 100 {
-		for _, event := range []string{"done", "not done", "unknown", "cancelled", "shared writes", "folded writes"} {
+		for _, event := range []string{"done", "not done", "unknown", "cancelled", "shared writes", "merged writes"} {
 			assert.Positive(t, seen[event], "the simulation never saw: %s", event)
 		}
 	}
@@ -107,7 +107,7 @@ func (r *recorder) checkWrite(batch changeset.Batch, before, after state) {
 			assert.Equal(r.t, writer, r.ownerOf[value], "%s is another owner's value", value)
 		}
 		if len(after[key].Texts()) > len(before[key].Texts())+1 {
-			r.tally["folded writes"]++
+			r.tally["merged writes"]++
 		}
 	}
 }

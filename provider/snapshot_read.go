@@ -18,9 +18,6 @@ import (
 // in each FullReadPeriod, as no delta shows what a server has lost without a trace.
 func (s *Snapshot) Refresh(ctx context.Context) error { return s.refresh(ctx, true) }
 
-// Reload is [Snapshot.Refresh] by a read of the whole zone.
-func (s *Snapshot) Reload(ctx context.Context) error { return s.refresh(ctx, false) }
-
 // Follow refreshes the snapshot until ctx ends: at once if it is empty, and then every period, give
 // or take 25%. After a failure it waits for the backoff, if that is shorter. A signal on reload, which
 // may be nil, has the whole zone read now. OnRead is told when each read started, and how it ended.
@@ -33,15 +30,15 @@ func (s *Snapshot) Follow(ctx context.Context, period time.Duration, reload <-ch
 		}
 	})
 	for failures := 0; ; {
-		read := s.Refresh
+		byDelta := true
 		select {
 		case <-time.After(wait):
 		case <-reload:
-			read = s.Reload
+			byDelta = false
 		case <-ctx.Done():
 		}
 		start := time.Now()
-		err := read(ctx)
+		err := s.refresh(ctx, byDelta)
 		if ctx.Err() != nil {
 			return
 		}
@@ -257,13 +254,10 @@ func withDelta(base, removed, added changeset.RRSet) (merged changeset.RRSet, ok
 	return changeset.Observed(spec, changeset.Observation{}), true
 }
 
-// Reread brings keys up to date, as after a conflict. A key without a type
-// stands for every set at its name. Reread refreshes the whole snapshot where
+// reread brings keys up to date, as after a conflict. A key without a type
+// stands for every set at its name. It refreshes the whole snapshot where
 // that is cheaper, or the only way.
-func (s *Snapshot) Reread(ctx context.Context, keys ...changeset.Key) error {
-	if s.client == nil {
-		return errZeroSnapshot
-	}
+func (s *Snapshot) reread(ctx context.Context, keys ...changeset.Key) error {
 	requests, possible := s.client.nameRequests(keys)
 	if !possible || !s.client.namesAreCheaper(len(requests), true) {
 		return s.Refresh(ctx)

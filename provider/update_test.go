@@ -177,7 +177,7 @@ func TestWhatAnUpdateSawOfARefusedOneDoesNotCount(t *testing.T) {
 	})
 }
 
-func TestFoldedUpdatesKeepTheirOwnPolicies(t *testing.T) {
+func TestMergedUpdatesKeepTheirOwnPolicies(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newSlowRig(t, nil, nil)
 		wipe := func(changeset.RRSet) (changeset.RRSet, error) { return changeset.RRSet{}, nil }
@@ -192,13 +192,13 @@ func TestFoldedUpdatesKeepTheirOwnPolicies(t *testing.T) {
 }
 
 func TestAnUpdateThatCancels(t *testing.T) {
-	// The second fold reads from 2 to 3 latencies, and writes from 10 seconds on.
+	// The second merge reads from 2 to 3 latencies, and writes from 10 seconds on.
 	for name, c := range map[string]struct {
 		cancelAt, grace time.Duration
 		says            string
 		lands           bool
 	}{
-		"in the line":        {cancelAt: latency, says: "not sent"},
+		"in the queue":       {cancelAt: latency, says: "not sent"},
 		"during the read":    {cancelAt: latency * 5 / 2, says: "not sent"},
 		"behind the limiter": {cancelAt: 5 * time.Second, grace: time.Hour, says: "not sent"},
 		"in flight":          {cancelAt: 10*time.Second + latency*3/2, grace: -1, says: "may have landed", lands: true},
@@ -298,7 +298,7 @@ func TestValuesThatCannotBeEdited(t *testing.T) {
 }
 
 // The answers to single reads come one after another, and so do the writes that follow.
-func TestAWriteWaitsForACrowdThatIsStillReading(t *testing.T) {
+func TestAWriteWaitsForManyThatAreStillReading(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil, nil, nil)
 		var writes atomic.Int32

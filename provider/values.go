@@ -7,7 +7,7 @@ import (
 )
 
 // AddValues adds the values of set to those at its key, for a set that several
-// parties share: ACME tokens, the TXT at an apex, round-robin addresses. A set
+// writers share: ACME tokens, the TXT at an apex, round-robin addresses. A set
 // that exists keeps its other values, its TTL and its attributes. One that does
 // not is created as given.
 //

@@ -221,7 +221,10 @@ func TestAServerThatAllowsNoQueries(t *testing.T) {
 	got, err := s.Get(t.Context(), want.Key())
 	require.NoError(t, err)
 	assert.Equal(t, want.String(), got.String())
-	require.NoError(t, snapshot.Reread(t.Context(), want.Key()))
+	stale, err := s.Diff(nil, parse(t, "h A 192.0.2.2"), changeset.Policy{})
+	require.NoError(t, err)
+	_, err = snapshot.Apply(t.Context(), stale, nil)
+	require.ErrorIs(t, err, provider.ErrConflict)
 	assert.Equal(t, []changeset.RRSet{got}, snapshot.At(want.Key().Name))
 }
 

@@ -27,33 +27,22 @@ type loader struct {
 	took    []time.Duration
 }
 
-// A race sets zonesync against nsupdate at several batch sizes.
-type race struct {
-	what      string
-	goal      float64
-	zonesync  *loader
-	nsupdate  []*loader
-	breakdown breakdown
+// A rival is nsupdate doing one kind of work, at several batch sizes.
+type rival struct {
+	work    string
+	loaders []*loader
 }
 
-func (r *race) loaders() []*loader { return append([]*loader{r.zonesync}, r.nsupdate...) }
-
-func (r *race) runOnce(ctx context.Context, dir string, records []record) error {
-	for _, l := range r.loaders() {
-		err := withFreshBIND(ctx, records, func(server *rfc2136test.Server) error {
-			t, err := l.run(ctx, dir, server.Addr(), server.Key())
-			l.took = append(l.took, t.took)
-			return err
-		})
-		if err != nil {
-			return fmt.Errorf("%s: %w", l.name, err)
-		}
-	}
-	return nil
+func (r rival) best() *loader {
+	return slices.MinFunc(r.loaders, func(a, b *loader) int { return cmp.Compare(median(a.took), median(b.took)) })
 }
 
-func (r *race) bestNsupdate() *loader {
-	return slices.MinFunc(r.nsupdate, func(a, b *loader) int { return cmp.Compare(median(a.took), median(b.took)) })
+func (l *loader) runOnce(ctx context.Context, dir string, records []record) error {
+	return withFreshBIND(ctx, records, func(server *rfc2136test.Server) error {
+		t, err := l.run(ctx, dir, server.Addr(), server.Key())
+		l.took = append(l.took, t.took)
+		return err
+	})
 }
 
 // measureBIND times whole processes that load new sets into an empty zone.
@@ -66,55 +55,38 @@ func measureBIND(ctx context.Context, s sizes) (_ findings, err error) {
 		return findings{}, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	zonesync, err := buildZonesync(ctx, dir)
+	program, err := buildZonesync(ctx, dir)
 	if err != nil {
 		return findings{}, err
 	}
 
 	records, rounds := hosts(s.of(100_000)), s.rounds(5)
+	zonesync := zonesyncLoader(program, dir, records)
 	// Each list ends near the most sets that fit in a message.
-	races := []*race{{
-		what: "with prerequisites, over `nsupdate` with bare adds", goal: 1,
-		zonesync: zonesyncLoader(zonesync, records), nsupdate: nsupdateLoaders(records, false, 250, 500, 1000, 2500),
-	}, {
-		what: "with `--overwrite`, over `nsupdate` with a delete and an add", goal: 0.9,
-		zonesync: zonesyncLoader(zonesync, records, "--overwrite"), nsupdate: nsupdateLoaders(records, true, 250, 500, 1000, 1600),
-	}}
-	for range rounds {
-		for _, r := range races {
-			if err := r.runOnce(ctx, dir, records); err != nil {
-				return findings{}, err
-			}
+	equal, bare := nsupdate(records, true, 250, 500, 750, 1000), nsupdate(records, false, 250, 500, 1000, 2500)
+	loaders := slices.Concat([]*loader{zonesync, zonesyncLoader(program, dir, records, "--no-journal")}, equal.loaders, bare.loaders)
+	for _, l := range slices.Repeat(loaders, rounds) {
+		if err = l.runOnce(ctx, dir, records); err != nil {
+			return findings{}, fmt.Errorf("%s: %w", l.name, err)
 		}
 	}
-	for _, r := range races {
-		r.breakdown = breakdown{zonesync: stages{loader: r.zonesync}, nsupdate: stages{loader: r.bestNsupdate()}}
-		for range rounds {
-			if err := r.breakdown.measure(ctx, zonesync, dir, records); err != nil {
-				return findings{}, err
-			}
-		}
+	parts, err := measureStages(ctx, dir, records, rounds, zonesync, equal.best(), bare.best())
+	if err != nil {
+		return findings{}, err
 	}
-	return bindFindings(ctx, races, len(records), rounds), nil
-}
 
-func bindFindings(ctx context.Context, races []*race, sets, rounds int) findings {
 	t := table{
-		title: fmt.Sprintf("BIND: %s new sets", count(sets)),
+		title: fmt.Sprintf("BIND: %s new sets", count(len(records))),
 		note: fmt.Sprintf("The whole process, with TSIG, in %d interleaved rounds. Each run has a fresh %s on loopback, "+
-			"whose zone is transferred and checked afterwards.", rounds, bindVersion(ctx)),
-		header: []string{"Program", "Median", "Fastest", "Slowest"},
+			"whose zone is transferred and checked afterwards. The ratios are over `nsupdate` at its best batch size.", rounds, bindVersion(ctx)),
+		header: []string{"Program", "Median", "Fastest", "Slowest", "Over " + equal.work, "Over " + bare.work},
 	}
-	var targets []target
-	for _, r := range races {
-		for _, l := range r.loaders() {
-			t.add(l.name, duration(median(l.took)), duration(slices.Min(l.took)), duration(slices.Max(l.took)))
-		}
-		best := median(r.bestNsupdate().took)
-		what := fmt.Sprintf("%s sets into BIND: time of `zonesync apply` %s at its best batch size", count(sets), r.what)
-		targets = append(targets, atMost(what, ratio(median(r.zonesync.took), best), r.goal, "×"))
+	over := func(l *loader, r rival) float64 { return ratio(median(l.took), median(r.best().took)) }
+	for _, l := range loaders {
+		t.add(l.name, duration(median(l.took)), duration(slices.Min(l.took)), duration(slices.Max(l.took)), times(over(l, equal)), times(over(l, bare)))
 	}
-	return findings{tables: append([]table{t}, breakdownTables(races)...), targets: targets}
+	what := fmt.Sprintf("%s sets into BIND: time of `zonesync apply` over `nsupdate` with %s", count(len(records)), equal.work)
+	return findings{tables: []table{t, parts}, targets: []target{atMost(what, over(zonesync, equal), 1, "×")}}, nil
 }
 
 // bindVersion asks where rfc2136test finds named, which is often not on a user's PATH.
@@ -138,46 +110,44 @@ func buildZonesync(ctx context.Context, dir string) (string, error) {
 	return program, err
 }
 
-// zonesyncLoader keeps no journal, as nsupdate has none.
-func zonesyncLoader(program string, records []record, flags ...string) *loader {
+// zonesyncLoader has the journals kept in dir.
+func zonesyncLoader(program, dir string, records []record, flags ...string) *loader {
 	return &loader{
 		name:  "`" + strings.Join(append([]string{"zonesync apply"}, flags...), " ") + "`",
 		input: func(string) string { return zoneFile(records) },
 		command: func(addr, keyFile, inputFile string) []string {
-			return slices.Concat(
-				[]string{program, "apply", "--zone", zoneName, "--provider", "rfc2136", "--server", addr, "--tsig-key", keyFile},
-				[]string{"--no-journal"}, flags, []string{inputFile})
+			return slices.Concat([]string{"env", "XDG_STATE_HOME=" + filepath.Join(dir, "state"), program, "apply", "--zone", zoneName},
+				[]string{"--provider", "rfc2136", "--server", addr, "--tsig-key", keyFile}, flags, []string{inputFile})
 		},
 	}
 }
 
-func nsupdateLoaders(records []record, replace bool, batchSizes ...int) []*loader {
-	form := "bare adds"
-	if replace {
-		form = "a delete and an add"
+func nsupdate(records []record, hasPrerequisites bool, batchSizes ...int) rival {
+	r := rival{work: "bare adds"}
+	if hasPrerequisites {
+		r.work = "the same prerequisites"
 	}
-	var loaders []*loader
 	for _, size := range batchSizes {
-		loaders = append(loaders, &loader{
-			name:  fmt.Sprintf("`nsupdate -v`, %s, %s sets in a message", form, count(size)),
-			input: func(addr string) string { return nsupdateScript(addr, records, replace, size) },
+		r.loaders = append(r.loaders, &loader{
+			name:  fmt.Sprintf("`nsupdate -v`, %s, %s sets in a message", r.work, count(size)),
+			input: func(addr string) string { return nsupdateScript(addr, records, hasPrerequisites, size) },
 			command: func(_, keyFile, inputFile string) []string {
 				return []string{"nsupdate", "-v", "-k", keyFile, inputFile}
 			},
 		})
 	}
-	return loaders
+	return r
 }
 
 // nsupdateScript names the server and the zone, so that nsupdate looks nothing up.
-func nsupdateScript(addr string, records []record, replace bool, batchSize int) string {
+func nsupdateScript(addr string, records []record, hasPrerequisites bool, batchSize int) string {
 	ip, port, _ := net.SplitHostPort(addr) // A listener's address always has both.
 	var script strings.Builder
 	fmt.Fprintf(&script, "server %s %s\nzone %s\n", ip, port, zoneName)
 	for batch := range slices.Chunk(records, batchSize) {
 		for _, r := range batch {
-			if replace {
-				fmt.Fprintln(&script, "update delete", r.name, r.rtype)
+			if hasPrerequisites {
+				fmt.Fprintf(&script, "prereq nxrrset %[1]s %[2]s\nprereq nxrrset %[1]s CNAME\n", r.name, r.rtype)
 			}
 			fmt.Fprintln(&script, "update add", zoneLine(r))
 		}

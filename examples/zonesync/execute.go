@@ -29,14 +29,18 @@ var errNothingChanged = errors.New("nothing was changed")
 // submit shows a plan, saves it and applies it. It fails with errNothingChanged if it cannot
 // do the first two, as changing a zone with no record of it would be worse than stopping.
 func (c command) submit(ctx context.Context, client *provider.Client, plan changeset.Changeset) (provider.Report, error) {
-	// Listing a large plan takes about as long as packing it does.
-	var listing sync.WaitGroup
+	// Listing a large plan, encoding it and packing it each take about as long.
+	var preparing sync.WaitGroup
+	var estimate provider.Estimate
 	if !c.json {
-		listing.Go(func() { c.ui.printChanges(plan) })
+		preparing.Go(func() { c.ui.printChanges(plan) })
 	}
-	estimate := client.Estimate(plan)
-	listing.Wait()
-	if err := c.announce(plan, estimate); err != nil {
+	preparing.Go(func() { estimate = client.Estimate(plan) })
+	err := c.file.encodeStart(plan)
+	if preparing.Wait(); err == nil {
+		err = c.announce(plan, estimate)
+	}
+	if err != nil {
 		return provider.Report{}, errors.Join(err, errNothingChanged)
 	}
 	options := provider.ApplyOptions{Grace: grace}

@@ -5,6 +5,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 	"unicode/utf16"
 
@@ -89,6 +90,9 @@ func printJSON[T planJSON | reportJSON | checkJSON | shownJSON](c *console, docu
 // escapeJSON escapes the control characters that JSON allows raw in a string:
 // DEL, the C1 set and Unicode's own.
 func escapeJSON(data []byte) []byte {
+	if !slices.ContainsFunc(data, func(b byte) bool { return b >= '\x7f' }) {
+		return data
+	}
 	out := make([]byte, 0, len(data))
 	for _, r := range string(data) {
 		if r < '\x7f' {

@@ -27,6 +27,10 @@ type planFile struct {
 	isOptional bool
 	// earlier is what the file has from before the plan that is being applied.
 	earlier provider.Journal
+	// isInState says that the file is in the state folder, where only undo reads it.
+	isInState bool
+	// started is the JSON of the plan that is being applied, with no results yet.
+	started []byte
 }
 
 // newPlanFile finds, before any request, why a plan could not or must not be saved at --out.
@@ -73,7 +77,19 @@ func (f *planFile) savePlan(plan changeset.Changeset) error {
 	if f.path == "" {
 		return nil
 	}
-	return f.write(provider.Journal{Plan: plan}, f.earlier.Results != nil && mayHaveLanded(f.earlier))
+	data, err := plan.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	return f.write(data, f.earlier.Results != nil && mayHaveLanded(f.earlier))
+}
+
+// encodeStart does the slow part of saveStart, and can run beside other work.
+func (f *planFile) encodeStart(plan changeset.Changeset) (err error) {
+	if f.path != "" || !f.isOptional {
+		f.started, err = provider.Journal{Plan: plan, Results: []provider.Result{}}.MarshalJSON()
+	}
+	return err
 }
 
 // saveStart comes before the first write, in case the run is killed.
@@ -85,11 +101,12 @@ func (f *planFile) saveStart(plan changeset.Changeset) (err error) {
 		if f.path, err = createJournal(plan.Zone()); err != nil {
 			return fmt.Errorf("there is nowhere to keep the journal that undo needs: %w; give --out FILE, or --no-journal to do without", err)
 		}
+		f.isInState = true
 		f.ui.note("the journal, for zonesync undo, is " + f.path)
 	}
 	// A plan without results may have been applied too, unless it is the one that is about to be.
 	isThisPlan := f.earlier.Results == nil && isSamePlan(f.earlier.Plan, plan)
-	return f.write(provider.Journal{Plan: plan, Results: []provider.Result{}}, mayHaveLanded(f.earlier) && !isThisPlan)
+	return f.write(f.started, mayHaveLanded(f.earlier) && !isThisPlan)
 }
 
 // saveResults keeps those of an earlier run of the same plan if this one has changed nothing. The
@@ -102,7 +119,13 @@ func (f *planFile) saveResults(plan changeset.Changeset, report provider.Report)
 	if len(f.earlier.Results) == 0 || mayHaveLanded(journal) || !mayHaveLanded(f.earlier) || !isSamePlan(f.earlier.Plan, plan) {
 		f.earlier = journal
 	}
-	return f.write(f.earlier, false)
+	// The results come last, so the plan's text need not be made again.
+	withoutPlan, err := provider.Journal{Results: f.earlier.Results}.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	field := []byte(`,"results":`)
+	return f.write(append(f.started[:bytes.LastIndex(f.started, field)], withoutPlan[bytes.Index(withoutPlan, field):]...), false)
 }
 
 func mayHaveLanded(j provider.Journal) bool {
@@ -121,9 +144,16 @@ func isSamePlan(a, b changeset.Changeset) bool {
 }
 
 // write works in one step, so that nobody can read half a plan.
-func (f *planFile) write(journal provider.Journal, keepsEarlier bool) error {
+func (f *planFile) write(data []byte, keepsEarlier bool) error {
+	if !f.isInState {
+		var indented bytes.Buffer
+		if err := json.Indent(&indented, data, "", "  "); err != nil {
+			return err
+		}
+		data = indented.Bytes()
+	}
 	path := followLinks(f.path)
-	temporary, err := writeBeside(path, journal)
+	temporary, err := writeBeside(path, data)
 	defer os.Remove(temporary) //nolint:errcheck // it is gone after the rename
 	if err == nil && keepsEarlier {
 		f.ui.note(fmt.Sprintf("what %s had from an earlier run is kept in %s", f.path, path+oldSuffix))
@@ -158,11 +188,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func writeBeside(path string, journal provider.Journal) (temporary string, err error) {
-	data, err := json.MarshalIndent(journal, "", "  ")
-	if err != nil {
-		return "", err
-	}
+func writeBeside(path string, data []byte) (temporary string, err error) {
 	f, err := createBeside(path)
 	if err != nil {
 		return "", err

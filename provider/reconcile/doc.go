@@ -18,17 +18,14 @@
 // A source calls [Reconciler.Set], and each of its keys becomes pending. Once the
 // sources have been quiet for a moment, a pass plans the names that changed against
 // a copy of the zone in memory. A key that is already right is synced at once. The
-// others are written, and each gets its state as soon as it has its result:
+// others are offered to the client, and each gets its state as soon as it has a result:
 //
 //   - If it lands, it is synced.
 //   - If the planner holds it, it is failed. It is planned again now and then, which
 //     costs no request.
 //   - If it meets a conflict, its name is read and planned again.
-//   - If it is refused, it is failed. It is then tried by itself, in turn with the
-//     other refused keys, at a pace that does not grow with their number.
-//   - If the zone does not answer, or throttles for longer than the client keeps
-//     trying, it is failed with the zone's error. The zone is
-//     paused and tried with one name at a time. When that lands, all that waited go.
+//   - If it is refused, or the zone does not answer, it is failed and stays on offer. The
+//     client tries it again, at a pace that does not grow with the number of such keys.
 //
 // A synced key stays so until its source changes it or a read finds that it has
 // drifted, and then it is pending again.
@@ -47,5 +44,5 @@ package reconcile
 // entry. Methods that need it held end in Locked, or belong to a type that says so.
 //
 // How to get there belongs to each zone's worker (worker.go), whose goroutine is the
-// only one to touch it. The worker never waits for the network. Its reads and writes
-// run on goroutines of their own and report to its inbox.
+// only one to touch it. The worker never waits for the network. The client makes its
+// reads and writes, and reports to its inbox.

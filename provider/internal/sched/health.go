@@ -127,8 +127,8 @@ func (z *Zone) undelivered(r *Request, reply Reply) {
 //
 // When replies keep being lost, the fault may be the zone's, or that of one record which breaks
 // every request. A single group tells which, and is cheap to read back. Callers who count their
-// attempts get every other try together, so that they all hear of an outage soon.
+// attempts get every fourth try together, so that they all hear of an outage soon.
 func (z *Zone) triesWithOneGroup(first *Offer) bool {
 	h := &z.health
-	return h.losses >= 3 && (first.Stands && h.outage != nil || h.losses%2 == 1 && z.size.limit == 0)
+	return h.losses >= 3 && (first.Stands && h.outage != nil || h.losses%4 != 2 && z.size.limit == 0)
 }
