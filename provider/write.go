@@ -247,7 +247,7 @@ func (w *writer) submit(request *sched.Request, queued time.Time) {
 	}
 	c.room.noteReply(batch, reply)
 	replied()
-	w.tell(func(z *sched.Zone) { w.endLocked(request, reply, sent) })
+	w.tell(func(*sched.Zone) { w.endLocked(request, reply, sent) })
 }
 
 func (w *writer) endLocked(request *sched.Request, reply sched.Reply, sent *write) {

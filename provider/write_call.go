@@ -180,7 +180,7 @@ func (c *call) withdrawAsAsked(endHold bool) {
 	if c.options.Withdraw != nil {
 		keys = c.options.Withdraw()
 	}
-	c.client.writer.tell(func(z *sched.Zone) {
+	c.client.writer.tell(func(*sched.Zone) {
 		c.offer.Hold = c.offer.Hold && !endHold
 		c.withdrawLocked(keys)
 	})

@@ -125,7 +125,8 @@ func (f *planFile) saveResults(plan changeset.Changeset, report provider.Report)
 		return err
 	}
 	field := []byte(`,"results":`)
-	return f.write(append(f.started[:bytes.LastIndex(f.started, field)], withoutPlan[bytes.Index(withoutPlan, field):]...), false)
+	_, results, _ := bytes.Cut(withoutPlan, field)
+	return f.write(append(f.started[:bytes.LastIndex(f.started, field)+len(field)], results...), false)
 }
 
 func mayHaveLanded(j provider.Journal) bool {

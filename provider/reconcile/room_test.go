@@ -28,9 +28,9 @@ func withQuota(t *testing.T, quota, stated int) (hostedZone, provider.Backend) {
 	return hostedZone{server, id, clientOf(t, backend, &provider.Limiter{})}, backend
 }
 
-func named(prefix string, from, to, address int) (sets []changeset.RRSet) {
+func named(prefix string, from, to int) (sets []changeset.RRSet) {
 	for n := from; n < to; n++ {
-		sets = append(sets, a(fmt.Sprint(prefix, n), address))
+		sets = append(sets, a(fmt.Sprint(prefix, n), 1))
 	}
 	return sets
 }
@@ -49,11 +49,11 @@ func TestARenameGoesThroughInAFullZone(t *testing.T) {
 				}
 				return providertest.Fault{}
 			}), &provider.Limiter{}))
-			r.Set("s", named("old", 0, 40, 1)...)
+			r.Set("s", named("old", 0, 40)...)
 			r.Ready()
 			r.requireSynced("s")
 
-			r.Set("s", slices.Concat(named("bad", 0, bad, 1), named("new", bad, 20, 1), named("old", 20, 40, 1))...)
+			r.Set("s", slices.Concat(named("bad", 0, bad), named("new", bad, 20), named("old", 20, 40))...)
 			elapse(time.Minute)
 			assert.Equal(t, 40-bad, r.Stats()[0].Synced, title)
 			assert.Equal(t, bad == 0, r.Status("s").State == reconcile.Synced, title)
@@ -66,13 +66,13 @@ func TestARenameGoesThroughInAFullZone(t *testing.T) {
 func TestAnAdoptionThatCannotFitLeavesTheRoomToNewSets(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		z, _ := withQuota(t, 92, 92)
-		plan, err := z.client.Plan(t.Context(), named("h", 0, 60, 1), changeset.Policy{})
+		plan, err := z.client.Plan(t.Context(), named("h", 0, 60), changeset.Policy{})
 		require.NoError(t, err)
 		_, err = z.client.Apply(t.Context(), plan, nil)
 		require.NoError(t, err)
 
 		r := start(t, changeset.Policy{Owner: "me", Adopt: true}, nil, z.client)
-		r.Set("adopted", named("h", 0, 60, 1)...)
+		r.Set("adopted", named("h", 0, 60)...)
 		r.Set("new", a("new", 1))
 		r.Ready()
 		elapse(time.Hour)

@@ -98,17 +98,8 @@ func (z *Zone) park(g *group, why Result) {
 // parkRemembered has the groups of a new offer that have failed before go on where they left off.
 func (z *Zone) parkRemembered(o *Offer) {
 	for _, g := range o.where((*group).canGoAlone) {
-		known, isRetry := z.memory.byKey[g.keys[0]], g.hasAnyKey(o.Retries)
-		if known != nil && (isRetry || known.digest == g.digest()) {
-			g.history = new(*known)
-			z.memory.byKey[g.keys[0]] = g.history
-		}
-		if isRetry && (g.history == nil || g.history.failures == 0) {
-			z.noteFailure(g, Reply{Class: Refused, Err: errRefusedBefore})
-		}
-		// One conflict may be chance, as when another writer has changed a set and changed it back.
-		if h := g.history; h != nil && h.err != nil && (isRetry || h.class != Conflict || h.failures > 1) {
-			z.park(g, Result{Outcome: Skipped, Class: h.class, Err: h.err})
+		if z.recall(g) {
+			z.park(g, Result{Outcome: Skipped, Class: g.history.class, Err: g.history.err})
 		}
 	}
 	if len(z.memory.byKey) > maxRemembered+len(z.parked) {
@@ -117,6 +108,21 @@ func (z *Zone) parkRemembered(o *Offer) {
 			z.memory.byKey[g.keys[0]] = g.history
 		}
 	}
+}
+
+// recall gives g its history, if it has one, and reports whether it must wait.
+func (z *Zone) recall(g *group) bool {
+	known, isRetry := z.memory.byKey[g.keys[0]], g.hasAnyKey(g.offer.Retries)
+	if known != nil && (isRetry || known.digest == g.digest()) {
+		g.history = new(*known)
+		z.memory.byKey[g.keys[0]] = g.history
+	}
+	if isRetry && (g.history == nil || g.history.failures == 0) {
+		z.noteFailure(g, Reply{Class: Refused, Err: errRefusedBefore})
+	}
+	// One conflict may be chance, as when another writer has changed a set and changed it back.
+	h := g.history
+	return h != nil && h.err != nil && (isRetry || h.class != Conflict || h.failures > 1)
 }
 
 var errRefusedBefore = errors.New("it has been refused before")

@@ -137,7 +137,8 @@ func TestManyCallersUnderEveryFault(t *testing.T) {
 
 func TestTheSameSeedGivesTheSameRun(t *testing.T) {
 	for seed := range uint64(10) {
-		require.Equal(t, runStorm(t, seed).log, runStorm(t, seed).log, "seed %d", seed)
+		first, second := runStorm(t, seed), runStorm(t, seed)
+		require.Equal(t, first.log, second.log, "seed %d", seed)
 	}
 	assert.NotEqual(t, runStorm(t, 1).log, runStorm(t, 2).log)
 }
