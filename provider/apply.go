@@ -29,6 +29,7 @@ type ApplyOptions struct {
 	// Withdraw is called, from Apply's goroutine, before each write and each wait. It returns
 	// keys that are no longer wanted. Their groups are not sent any more. Those without a
 	// result are skipped with [ErrWithdrawn], or are Unknown if they may have landed.
+	// The search through a request that was shared with other callers does not wait for it.
 	// Update and the value calls ignore it.
 	Withdraw func() []changeset.Key
 }

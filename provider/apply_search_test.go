@@ -89,7 +89,7 @@ func TestAFullZoneStillTakesUpdatesAndDeletions(t *testing.T) {
 	report, _ := r.sync(append(created, a("up", "192.0.2.2")), changeset.Policy{Prune: &changeset.Prune{}})
 
 	assert.Equal(t, "2 applied, 100 failed", statuses(report))
-	assert.LessOrEqual(t, r.writes, 12)
+	assert.LessOrEqual(t, r.writes, 8)
 }
 
 func TestANearlyFullZoneIsFilled(t *testing.T) {
@@ -102,7 +102,7 @@ func TestANearlyFullZoneIsFilled(t *testing.T) {
 	}
 	report, _ := r.sync(hosts(999, "192.0.2.1"), changeset.Policy{})
 	assert.Greater(t, report.Count(provider.Applied), 900)
-	assert.LessOrEqual(t, r.writes, 12)
+	assert.LessOrEqual(t, r.writes, 8)
 }
 
 func TestAGoodRecordAmongBadOnesLandsSoonerOrLater(t *testing.T) {

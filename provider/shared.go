@@ -13,7 +13,7 @@ import (
 // whileAnyLasts returns the context of a request that several callers share. It has the values
 // of the first. A caller who is alone lends its deadline too, as if it made the request itself.
 func whileAnyLasts(contexts []context.Context) (context.Context, context.CancelFunc) {
-	if contexts = slices.Compact(slices.Clone(contexts)); len(contexts) == 1 {
+	if len(contexts) == 1 {
 		return contexts[0], func() {}
 	}
 	shared, cancel := context.WithCancel(context.WithoutCancel(contexts[0]))

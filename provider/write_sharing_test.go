@@ -207,7 +207,7 @@ func TestACallerThatKeepsLeavingDoesNotCostItsZoneItsTurn(t *testing.T) {
 		elapse(time.Second)
 		start := time.Now()
 		require.NoError(t, r.add(t.Context(), token("patient"), nil).wait().err)
-		assert.Less(t, time.Since(start), 45*time.Second)
+		assert.Less(t, time.Since(start), 35*time.Second)
 		cancel()
 		others.Wait()
 	})
@@ -248,5 +248,22 @@ func TestASmallCallerDoesNotWaitForTheSearchThroughALargePlan(t *testing.T) {
 		require.NoError(t, r.create(t.Context(), nil, a("small", "192.0.2.1")).wait().err)
 		assert.Less(t, time.Since(start), 15*latency)
 		assert.Equal(t, "600 applied, 300 failed", statuses(large.wait().report))
+	})
+}
+
+// A taggedContext cannot be compared with ==.
+type taggedContext struct {
+	context.Context
+	_ []string
+}
+
+func TestCallersMayHaveAnyKindOfContext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newSlowRig(t, nil, nil)
+		calls := r.addEach(1)
+		for _, text := range []string{"x", "y"} {
+			calls = append(calls, r.add(taggedContext{Context: t.Context()}, token(text), nil))
+		}
+		assert.Empty(t, failures(calls))
 	})
 }

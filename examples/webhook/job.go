@@ -94,6 +94,9 @@ func (j *job) reuseEncryptedTexts() {
 	z := j.zone
 	z.mu.Lock()
 	defer z.mu.Unlock()
+	if len(j.units) == 0 {
+		return // an earlier job is still at work on them
+	}
 	last := z.encrypted
 	z.encrypted = map[string][]string{}
 	for _, u := range j.units {

@@ -167,7 +167,7 @@ func (e *entry) changed() {
 	r.version++
 	e.version, e.wasSynced = r.version, false
 	e.zone.markDirtyLocked(e.key.Name)
-	e.zone.spareIfWantedLocked(e.key)
+	e.zone.takeBackDeletionLocked(e.key)
 	e.setState(Pending, nil)
 	if !e.isMerged() { // there, one source's change says nothing of the others
 		r.watchers.notifyAllOf(e)

@@ -18,8 +18,8 @@ import (
 var errAwaitsReplacement = errors.New("it goes only once the sets that take its place have landed")
 
 // guardLocked is the reconciler's [changeset.Policy.DeleteGuard]. InScope is for the
-// whole zone. It adds to onlyForRoom the deletions that may go with the keys that replace them.
-func (z *zone) guardLocked(pruning changeset.Pruning, inScope int, onlyForRoom map[changeset.Key]bool) []changeset.Held {
+// whole zone. It adds to onlyWith the deletions that may go with a key that replaces them.
+func (z *zone) guardLocked(pruning changeset.Pruning, inScope int, onlyWith map[changeset.Key]changeset.Key) []changeset.Held {
 	var unclaimed, dropped []*entry
 	var held []changeset.Held
 	for _, key := range pruning.Deleted {
@@ -42,12 +42,9 @@ func (z *zone) guardLocked(pruning changeset.Pruning, inScope int, onlyForRoom m
 		z.judgeUnclaimedLocked(unclaimed, len(dropped), inScope)
 		z.judgeDroppedLocked(dropped, pruning.Created, inScope)
 	}
+	z.pairForRoomLocked(pruning, onlyWith)
 	for _, key := range pruning.Deleted {
-		switch e := z.entries[key]; {
-		case e == nil || e.deletion.why == nil:
-		case e.deletion.verdict == awaitsReplacement && e.deletion.replacedBy.needsRoom:
-			onlyForRoom[key] = true
-		default:
+		if e := z.entries[key]; e != nil && e.deletion.why != nil && onlyWith[key] == (changeset.Key{}) {
 			held = append(held, changeset.Held{Key: key, Err: e.deletion.why})
 		}
 	}

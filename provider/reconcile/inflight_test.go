@@ -248,3 +248,52 @@ func TestAWaitingDeletionIsTakenBackAtOnce(t *testing.T) {
 		assert.Len(t, z.takeWrites(), 1)
 	})
 }
+
+func TestKeepTakesBackADeletionThatWaits(t *testing.T) {
+	var isKept atomic.Bool
+	for title, keep := range map[string]func(running){
+		"by name":       func(r running) { r.Keep(host(0), a(host(0), 1).Key().Name) },
+		"of everything": func(r running) { r.Keep(host(0)) },
+		"by the policy": func(running) { isKept.Store(true) },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			isKept.Store(false)
+			z := leftBehind(t, 20)
+			z.failWrites(&provider.Error{Kind: provider.ErrUnavailable})
+			r := start(t, changeset.Policy{Owner: me.Owner, Keep: func(changeset.Key) bool { return isKept.Load() }}, nil, z.client)
+			r.setHosts(1, 20, 1)
+			r.Ready()
+			elapse(time.Minute)
+			keep(r)
+			if isKept.Load() {
+				elapse(5 * time.Minute) // it is asked when the name is next planned
+			}
+			z.refuse(nil)
+			r.Resync()
+			elapse(time.Hour)
+			assert.Len(t, z.records(), 20, title)
+		})
+	}
+}
+
+// ignoresSets takes only the markers of a write.
+type ignoresSets struct{ provider.Backend }
+
+func (b ignoresSets) Submit(ctx context.Context, request provider.SubmitRequest) (provider.Receipt, error) {
+	batch := slices.Clone(request.Batch)
+	batch[0].Changes = slices.DeleteFunc(slices.Clone(batch[0].Changes), func(c changeset.Change) bool { return !c.Key().IsMarker() })
+	_, err := b.Backend.Submit(ctx, provider.SubmitRequest{Batch: batch})
+	return provider.Receipt{Unconfirmed: request.Batch[0].Keys()}, err
+}
+
+func TestAChangeThatTheServerIgnoresBacksOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := inMemory(t, nil)
+		r := start(t, me, nil, clientOf(t, ignoresSets{z.backend}, &provider.Limiter{}))
+		r.Set("s", a("h", 1))
+		r.Ready()
+		elapse(time.Hour)
+		assert.LessOrEqual(t, len(z.takeWrites()), 35)
+		require.ErrorContains(t, r.Status("s").Err(), "does not hold the new set")
+	})
+}

@@ -1,6 +1,10 @@
 package reconcile
 
 import (
+	"iter"
+	"maps"
+	"slices"
+
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
@@ -40,6 +44,17 @@ func (r *Reconciler) Keep(source string, names ...changeset.Name) {
 		s.kept.add(name)
 		for z := range r.zonesAround(name) {
 			z.keeps.names[name]++
+			z.beginKeepLocked(slices.Values(z.byName[name]))
+		}
+	}
+}
+
+// beginKeepLocked has what is under way for entries planned again, if a Keep may protect some of it.
+func (z *zone) beginKeepLocked(entries iter.Seq[*entry]) {
+	for e := range entries {
+		if e.state != Synced && (z.isUnclaimedLocked(e.key) || !e.inherited.unclaimed.IsZero()) {
+			z.markDirtyLocked(e.key.Name)
+			z.takeBackDeletionLocked(e.key)
 		}
 	}
 }
@@ -63,9 +78,14 @@ func (z *zone) addKeepsLocked(s *source) {
 }
 
 func (r *Reconciler) keepAllUnlessSetLocked(s *source) {
-	if !s.wasSet && len(s.kept) == 0 && !s.keepsAll {
-		s.keepsAll = true
-		r.keepingAll++
+	if s.wasSet || len(s.kept) > 0 || s.keepsAll {
+		return
+	}
+	s.keepsAll = true
+	if r.keepingAll++; r.keepingAll == 1 {
+		for _, z := range r.zones {
+			z.beginKeepLocked(maps.Values(z.entries))
+		}
 	}
 }
 

@@ -119,7 +119,7 @@ func (w *worker) plan(p *pass) (changeset.Changeset, error) {
 		policy.DeleteGuard = func(pruning changeset.Pruning) []changeset.Held {
 			z.r.mu.Lock()
 			defer z.r.unlock()
-			return z.guardLocked(pruning, w.cache.index.InScope(), p.terms.OnlyForRoom)
+			return z.guardLocked(pruning, w.cache.index.InScope(), p.terms.OnlyWith)
 		}
 	}
 	plan, err := z.client.Diff(current, p.desired, policy)
@@ -209,8 +209,8 @@ func (w *worker) offer(ctx context.Context, p *pass, plan changeset.Changeset) {
 	for key, c := range p.changes {
 		if !c.Old().IsZero() && c.New().IsZero() {
 			z.deleting[key] = p
-			if e := z.entries[key]; e != nil && e.version > p.version { // while the plan was being made
-				z.spareIfWantedLocked(key)
+			if z.dirty.has(key.Name) { // it has changed while the plan was being made
+				z.takeBackDeletionLocked(key)
 			}
 		}
 	}

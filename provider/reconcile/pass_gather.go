@@ -12,7 +12,7 @@ func (w *worker) gather(p *pass) {
 	}
 	p.drafts, p.failing = map[changeset.Key]*draft{}, map[changeset.Key]error{}
 	p.spared, p.exposed = map[changeset.Key]bool{}, map[changeset.Key]bool{}
-	p.terms.Retries, p.terms.OnlyForRoom = map[changeset.Key]bool{}, map[changeset.Key]bool{}
+	p.terms.Retries, p.terms.OnlyWith = map[changeset.Key]bool{}, map[changeset.Key]changeset.Key{}
 	for name := range p.names {
 		for _, e := range z.byName[name] {
 			e.reviewInheritance(w.cache.get(e.key))

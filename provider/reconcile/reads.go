@@ -23,6 +23,7 @@ func (w *worker) readEnded(start time.Time, err error) {
 	}
 	z.stats.LastRead = time.Now()
 	w.collectDriftLocked()
+	w.due.add(z.takeToJudgeAgainLocked(true)...)
 	if z.r.ready && len(w.due) == 0 {
 		z.noteSyncLocked()
 	}

@@ -20,6 +20,8 @@ type replacement struct {
 	outstanding map[*entry]struct{}
 	untried     int
 	anyLanded   bool
+	// leftSinceJudged counts the keys that have left outstanding since it was last judged.
+	leftSinceJudged int
 	// credit is the keys that have landed, less the deletions that they have made up for.
 	credit int
 	// spent says that the deletions have been approved.
@@ -78,6 +80,7 @@ func (e *entry) leaveReplacement(landed bool) {
 		r.credit++
 		r.anyLanded = true
 	}
+	r.leftSinceJudged++
 	r.judgeAgain()
 }
 
@@ -100,25 +103,54 @@ func (r *replacement) needRoom() {
 	}
 }
 
+// pairForRoomLocked gives each deletion that waits for new keys one of them, if they need its room.
+func (z *zone) pairForRoomLocked(pruning changeset.Pruning, onlyWith map[changeset.Key]changeset.Key) {
+	takers := map[*replacement][]changeset.Key{}
+	for _, key := range pruning.Created {
+		if e := z.entries[key]; e != nil && e.replaces != nil && e.replaces.needsRoom {
+			takers[e.replaces] = append(takers[e.replaces], key)
+		}
+	}
+	for _, key := range pruning.Deleted {
+		if e := z.entries[key]; e != nil && e.deletion.verdict == awaitsReplacement && len(takers[e.deletion.replacedBy]) > 0 {
+			r := e.deletion.replacedBy
+			onlyWith[key], takers[r] = takers[r][0], takers[r][1:]
+		}
+	}
+}
+
 // isUnderWay reports whether any of the new keys has not been tried yet.
 func (r *replacement) isUnderWay() bool { return r.untried > 0 }
 
 // takeToJudgeAgainLocked returns the names whose deletions wait for replacements that
 // have all had their results, and those of the replacements that need their room.
-func (z *zone) takeToJudgeAgainLocked() []changeset.Name {
+//
+// Judging takes a pass over all the deletions. So a large rename waits until half of its
+// outstanding keys have landed, or until all is asked for.
+func (z *zone) takeToJudgeAgainLocked(all bool) []changeset.Name {
+	const few = 64
 	var names []changeset.Name
 	for r := range z.deletions.toJudgeAgain {
-		for e := range r.dropped {
-			if e.zone == z && e.deletion.verdict == awaitsReplacement && r.isAwaitedBy(e) {
-				names = append(names, e.key.Name)
-			}
+		if !all && r.leftSinceJudged > 0 && len(r.outstanding) > max(few, r.leftSinceJudged) {
+			continue
 		}
-		for e := range r.outstanding {
-			if e.zone == z && r.needsRoom {
-				names = append(names, e.key.Name)
-			}
+		r.leftSinceJudged = 0
+		delete(z.deletions.toJudgeAgain, r)
+		names = append(names, r.namesIn(z)...)
+	}
+	return names
+}
+
+func (r *replacement) namesIn(z *zone) (names []changeset.Name) {
+	for e := range r.dropped {
+		if e.zone == z && e.deletion.verdict == awaitsReplacement && r.isAwaitedBy(e) {
+			names = append(names, e.key.Name)
 		}
 	}
-	clear(z.deletions.toJudgeAgain)
+	for e := range r.outstanding {
+		if e.zone == z && r.needsRoom {
+			names = append(names, e.key.Name)
+		}
+	}
 	return names
 }

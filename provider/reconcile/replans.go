@@ -18,9 +18,9 @@ type replans struct {
 	rounds  int
 }
 
-// add has a new name planned again soon if it has no write on offer, as nothing else will help it.
-func (r *replans) add(name changeset.Name, isOffered bool) {
-	if !r.names.has(name) && (len(r.names) == 0 || !isOffered) {
+// add has a new name planned again soon, unless something else is under way for it.
+func (r *replans) add(name changeset.Name, canWait bool) {
+	if !r.names.has(name) && (len(r.names) == 0 || !canWait) {
 		if soon := time.Now().Add(r.backoff.Delay(1, rand.Float64())); len(r.names) == 0 || soon.Before(r.due) {
 			r.due = soon
 		}

@@ -159,10 +159,10 @@ func (w *worker) failedLocked(p *pass, key changeset.Key, r sched.Result) {
 	case o.isDue:
 		w.publishBlockedLocked(key.Name, o.outage)
 	case e == nil || p.drafts[key].isOnlyARetry():
+	case e.deletion.why != nil: // it was only to go with a key that takes its place
+		e.setState(Failed, e.deletion.why)
 	case r.Outcome == sched.Rejected:
 		w.failLocked(e, r.Err)
-	case p.terms.OnlyForRoom[key] && r.IsFinal:
-		e.setState(Failed, e.deletion.why)
 	default:
 		e.setState(Failed, r.Err) // it is no fault of the key, and not worth a line for each
 	}

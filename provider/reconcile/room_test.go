@@ -35,20 +35,44 @@ func named(prefix string, from, to int) (sets []changeset.RRSet) {
 	return sets
 }
 
+// refusingBad rejects the bad names, but only in a request that has room for them.
+func refusingBad(t *testing.T, backend provider.Backend, onRequest func()) *provider.Client {
+	return clientOf(t, providertest.NewFaulty(backend, func(_ context.Context, r providertest.Request) (f providertest.Fault) {
+		onRequest()
+		if r.Submit != nil && slices.ContainsFunc(keysOf(r), isBad) && len(r.Submit.Batch.Changes()) > 2*len(r.Submit.Batch) {
+			f.Err = &provider.Error{Kind: provider.ErrRejected}
+		}
+		return f
+	}), &provider.Limiter{})
+}
+
+func TestAGuardedDeletionMakesRoomOnlyForItsReplacement(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, backend := withQuota(t, 82, 0)
+		r := start(t, me, nil, refusingBad(t, backend, func() {}))
+		r.Set("s", named("old", 0, 40)...)
+		r.Ready()
+		r.requireSynced("s")
+		r.Set("s", slices.Concat(named("bad", 0, 20), named("old", 20, 40))...)
+		elapse(time.Minute)
+		r.Set("other", named("another", 0, 40)...)
+		elapse(time.Minute)
+		r.Set("s", slices.Concat(named("bad", 0, 20), named("old", 20, 39), []changeset.RRSet{a("old39", 2)})...)
+		elapse(time.Hour)
+		assert.Len(t, r.Guarded(), 20)
+	})
+}
+
 func TestARenameGoesThroughInAFullZone(t *testing.T) {
 	for title, bad := range map[string]int{"all": 0, "but for those that are refused": 15} {
 		synctest.Test(t, func(t *testing.T) {
 			z, backend := withQuota(t, 82, 0)
 			fewest := 82
-			r := start(t, me, nil, clientOf(t, providertest.NewFaulty(backend, func(_ context.Context, r providertest.Request) providertest.Fault {
+			r := start(t, me, nil, refusingBad(t, backend, func() {
 				if sets := len(z.Sets(z.id)); sets > 2 {
 					fewest = min(fewest, sets)
 				}
-				if r.Submit != nil && slices.ContainsFunc(keysOf(r), isBad) && len(r.Submit.Batch.Changes()) > 2*len(r.Submit.Batch) {
-					return providertest.Fault{Err: &provider.Error{Kind: provider.ErrRejected}} // which only a request with room gets to hear
-				}
-				return providertest.Fault{}
-			}), &provider.Limiter{}))
+			}))
 			r.Set("s", named("old", 0, 40)...)
 			r.Ready()
 			r.requireSynced("s")

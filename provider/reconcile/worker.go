@@ -92,7 +92,7 @@ func (w *worker) collectDue(alarm *sched.Alarm) bool {
 		return false
 	}
 	w.collectDriftLocked()
-	w.due.add(z.takeToJudgeAgainLocked()...)
+	w.due.add(z.takeToJudgeAgainLocked(false)...)
 	w.collectReplansLocked(alarm)
 	if len(z.dirty) > 0 {
 		isQuiet, isOverdue := alarm.IsDue(z.lastDirty.Add(w.options.Debounce)), alarm.IsDue(z.firstDirty.Add(w.options.MaxDelay))
@@ -108,8 +108,8 @@ func (w *worker) collectDue(alarm *sched.Alarm) bool {
 	return len(w.due) > 0
 }
 
-// collectReplansLocked leaves a write on offer while the zone is as it was planned on. A merged
-// key has its refused claims take turns.
+// collectReplansLocked leaves a write on offer while the zone is as it was planned on. But the
+// policy may have come to keep what is to be deleted, and a merged key has its refused claims take turns.
 func (w *worker) collectReplansLocked(alarm *sched.Alarm) {
 	if !w.replans.isDue(alarm) {
 		return
@@ -120,7 +120,8 @@ func (w *worker) collectReplansLocked(alarm *sched.Alarm) {
 		switch o := w.offered[name]; {
 		case !hasRefusedClaims && !slices.ContainsFunc(entries, func(e *entry) bool { return e.state == Failed }):
 			delete(w.replans.names, name)
-		case hasRefusedClaims || o == nil || o.pass.cacheVersion != w.cache.version:
+		case hasRefusedClaims || o == nil || slices.ContainsFunc(entries, func(e *entry) bool { return !e.isWanted() }) ||
+			o.pass.cacheVersion != w.cache.version:
 			w.due.add(name)
 		}
 	}

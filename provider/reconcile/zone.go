@@ -77,10 +77,11 @@ func (z *zone) markDirtyLocked(name changeset.Name) {
 	z.dirty.add(name)
 }
 
-// spareIfWantedLocked takes back the deletion of a key that is wanted again. Other writes stay on
-// offer until the next pass replaces them, or a name that keeps changing would never be written.
-func (z *zone) spareIfWantedLocked(key changeset.Key) {
-	if p := z.deleting[key]; p != nil && z.isWantedLocked(key) {
+// takeBackDeletionLocked is for a key that may be wanted again, or kept. Other writes
+// stay on offer until the next pass replaces them, or a name that keeps changing would never be written.
+func (z *zone) takeBackDeletionLocked(key changeset.Key) {
+	mayBeKept := (z.keeps.names[key.Name] > 0 || z.r.keepingAll > 0) && z.isUnclaimedLocked(key)
+	if p := z.deleting[key]; p != nil && (z.isWantedLocked(key) || mayBeKept) {
 		p.withdraw([]changeset.Key{key})
 	}
 }

@@ -48,8 +48,10 @@ func NewGeneration(random float64) uint32 { return 1e9 + uint32(random*3e9) }
 // the back of the queue, so that a record which breaks every request does not stay in front.
 func (z *Zone) lost(r *Request, reply Reply) {
 	isRelapse := slices.ContainsFunc(r.groups, z.isRelapse)
-	if len(r.groups) > 1 && (isRelapse || reply.TimedOut) {
-		z.size.halveAfterLoss(len(r.groups), reply.Took)
+	if n := len(r.groups); n > 1 && reply.TimedOut {
+		z.size.halveAfterTimeout(n, reply.Took)
+	} else if n > 1 && isRelapse {
+		z.size.halveForOne(n)
 	}
 	generation := NewGeneration(z.config.Random())
 	for _, g := range r.groups {
@@ -99,7 +101,9 @@ func (z *Zone) placeLost(g *group, queued *batch, wasAlone bool, reply Reply) {
 	if wasAlone {
 		h.lostAlone++
 	}
-	isAtFault := g.place == nil || h.lostAlone >= z.config.Attempts || wasAlone && h.losses >= z.config.Attempts && z.isRelapse(g)
+	// With no sign that the zone answers others, it is parked only to let the rest of its offer be tried.
+	isAtFault := g.place == nil || g.offer.Stands && h.lostAlone >= z.config.Attempts ||
+		wasAlone && h.losses >= z.config.Attempts && z.isRelapse(g)
 	if isAtFault {
 		z.noteFailure(g, reply)
 	}

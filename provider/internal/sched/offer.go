@@ -19,8 +19,8 @@ type Terms struct {
 	Stands bool
 	// Retries has keys whose groups must wait out a backoff although they have changed.
 	Retries map[changeset.Key]bool
-	// OnlyForRoom has keys that may be deleted only in one request with a creation.
-	OnlyForRoom map[changeset.Key]bool
+	// OnlyWith has keys that may be deleted only in one request with the creation of another key.
+	OnlyWith map[changeset.Key]changeset.Key
 }
 
 func (t Terms) repeats() bool { return t.Backoff != Backoff{} }

@@ -57,16 +57,15 @@ func (z *Zone) remember(g *group) *history {
 	return g.history
 }
 
-// digest leaves out the generation of a new marker, which differs from run to run.
+// digest leaves out the markers, which each try may rewrite.
 func (g *group) digest() uint64 {
 	hash := fnv.New64a()
+	_, _ = fmt.Fprintln(hash, g.keys) // a hash never fails
 	for _, c := range g.Changes {
-		_, _ = fmt.Fprintln(hash, c.Key(), c.Old(), c.Action()) // a hash never fails
 		if !c.Key().IsMarker() {
-			_, _ = fmt.Fprintln(hash, c.New())
+			_, _ = fmt.Fprintln(hash, c.Old(), c.New())
 		}
 	}
-	_, _ = fmt.Fprintln(hash, g.Guards)
 	return hash.Sum64()
 }
 

@@ -85,22 +85,21 @@ func (g *group) because(key changeset.Key, cause error) error {
 	return cause
 }
 
-// waitOut has the same request sent again after a pause, if the refusal may pass.
+// waitOut pauses after a refusal that may pass, and reports whether the same request is to be sent
+// again. One caller's groups are searched instead, which sends each of them again anyway.
 func (z *Zone) waitOut(r *Request, reply Reply) bool {
 	if !reply.Transient || r.turn == retrysTurn || z.goesSingly(r.Offers[0]) || r.Offers[0].waitedOut >= maxWaitsOut {
-		return false
-	}
-	if len(r.Offers) == 1 && len(r.groups) > 1 {
-		r.Offers[0].waitedOut++ // its search sends each group again anyway
 		return false
 	}
 	for _, o := range r.Offers {
 		o.LastFault = reply.Err
 		o.waitedOut++
-		o.suspicion.refusals++
 	}
 	z.health.failedAt, z.health.pause = z.now, z.config.Wait(r.Offers[0].waitedOut, reply, z.config.Random())
-	return true
+	if len(r.groups) == 1 {
+		r.Offers[0].suspicion.refusals++
+	}
+	return len(r.Offers) > 1 || len(r.groups) == 1
 }
 
 // reject is for the group at fault.
@@ -118,7 +117,7 @@ func (z *Zone) reject(g *group, reply Reply) {
 		d := g.inDoubt()
 		d.metConflict, d.isUnread, result.Outcome = g.offer.repeats(), g.offer.repeats() || d.copies != nil, Stale
 		g.ending = cmp.Or(g.ending, &result)
-	case g.offer.Stands:
+	case g.offer.Stands && g.needsNothing():
 		z.park(g, result)
 	default:
 		g.ending = &result
@@ -138,7 +137,7 @@ func (z *Zone) narrowDown(r *Request, reply Reply) {
 		z.size.halve(n)
 		return
 	case reply.Class == TooLarge:
-		z.size = sizeCap{} // it was this group, and not their number
+		z.size.halveForOne(1) // it was this group, and not their number
 	}
 	if b == nil && n == 1 {
 		return

@@ -59,25 +59,28 @@ func (z *Zone) NoRoom(o *Offer, match func(*changeset.Group) bool, err error) {
 
 var errNoTaker = errors.New("it goes only with a set that takes its place")
 
-// exchangeOrSkip keeps to [Terms.OnlyForRoom].
-func (z *Zone) exchangeOrSkip(o *Offer) {
-	isOnlyForRoom := func(g *group) bool { return g.hasAnyKey(o.OnlyForRoom) }
-	deletions := o.where(isOnlyForRoom)
-	for _, exchange := range o.exchanges(func(g *group) bool { return isOnlyForRoom(g) && len(g.dependents) == 0 }) {
-		for _, deletion := range exchange[:len(exchange)-1] {
-			z.absorb(exchange[len(exchange)-1], deletion)
+// joinOrSkip keeps to [Terms.OnlyWith].
+func (z *Zone) joinOrSkip(o *Offer) {
+	for _, g := range o.where(always) {
+		i := slices.IndexFunc(g.keys, func(key changeset.Key) bool { return o.OnlyWith[key] != changeset.Key{} })
+		if i < 0 || Growth(g.Changes) >= 0 {
+			continue // it is no such deletion, or one that has its replacement already
+		}
+		taker := o.groupOf(o.OnlyWith[g.keys[i]])
+		if len(g.keys) == 1 && len(g.dependents) == 0 && g.canGoAlone() && taker != nil && taker.canGoAlone() {
+			z.absorb(taker, g)
+		} else {
+			z.finish(g, Result{Outcome: Skipped, Err: errNoTaker})
 		}
 	}
-	for _, g := range deletions {
-		z.finish(g, Result{Outcome: Skipped, Err: errNoTaker})
-	}
+	o.byKey = nil
 	z.repack(o, singly(o.where(always)))
 }
 
-// exchanges gives each creation, as far as they go, the deletions that match and make room for it.
+// exchanges gives each creation, as far as they go, the deletions that make room for it.
 // Those come first, so that any first part of a batch fits the zone too.
-func (o *Offer) exchanges(match func(*group) bool) (exchanges [][]*group) {
-	deletions, room := o.where(func(g *group) bool { return g.canGoAlone() && Growth(g.Changes) < 0 && match(g) }), 0
+func (o *Offer) exchanges() (exchanges [][]*group) {
+	deletions, room := o.where(func(g *group) bool { return g.canGoAlone() && Growth(g.Changes) < 0 }), 0
 	for _, creation := range o.where(func(g *group) bool { return g.canGoAlone() && g.grows() }) {
 		n := 0
 		for room -= Growth(creation.Changes); room < 0 && n < len(deletions); n++ {
@@ -94,7 +97,7 @@ func (o *Offer) exchanges(match func(*group) bool) (exchanges [][]*group) {
 // bringExchangesForward has them sent before the rest of o, and returns them. It does so only once.
 func (z *Zone) bringExchangesForward(o *Offer) (exchanges [][]*group) {
 	if !o.hasExchanged {
-		exchanges, o.hasExchanged = o.exchanges(always), true
+		exchanges, o.hasExchanged = o.exchanges(), true
 	}
 	if len(exchanges) == 0 {
 		return nil

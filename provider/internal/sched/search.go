@@ -91,8 +91,8 @@ func (b *badShare) evenChance() int {
 // turns out to take fewer. The zero sizeCap is none.
 type sizeCap struct {
 	limit int
-	// lostAfter is how long the write took that set the limit, if it was lost.
-	lostAfter time.Duration
+	// quick, if not zero, is the time within which one full request must land to double the limit.
+	quick time.Duration
 	// landings counts the full requests that have landed under this limit.
 	landings int
 }
@@ -105,20 +105,21 @@ func (c *sizeCap) cap(n int) int { return min(n, cmp.Or(c.limit, n)) }
 // halve follows the refusal of n groups.
 func (c *sizeCap) halve(n int) { *c = sizeCap{limit: max(n/2, 1)} }
 
-// halveAfterLoss follows a write of n groups that may have been too much for a slow server, or
-// have held a record that breaks the connection.
-func (c *sizeCap) halveAfterLoss(n int, took time.Duration) {
-	*c = sizeCap{limit: max(n/2, 1), lostAfter: max(took, time.Nanosecond)}
+// halveAfterTimeout follows a write of n groups that timed out. The same again would take a slow
+// server as long.
+func (c *sizeCap) halveAfterTimeout(n int, took time.Duration) {
+	*c = sizeCap{limit: max(n/2, 1), quick: max(took/4, time.Second)}
 }
+
+// halveForOne follows a write of n groups, of which one may be at fault and not their number.
+func (c *sizeCap) halveForOne(n int) { *c = sizeCap{limit: max(n/2, 1), quick: math.MaxInt64} }
 
 // landed doubles the limit once it seems not to have been the size after all.
 func (c *sizeCap) landed(n int, took time.Duration) {
 	if n != c.limit {
 		return
 	}
-	c.landings++
-	isQuick := took < max(c.lostAfter/4, time.Second)
-	if c.lostAfter > 0 && isQuick || c.lostAfter == 0 && c.landings == landingsToGrow {
+	if c.landings++; took < c.quick || c.quick == 0 && c.landings == landingsToGrow {
 		c.limit *= 2
 		c.landings = 0
 	}

@@ -81,9 +81,9 @@ func TestSizeCap(t *testing.T) {
 		"a refusal halves it":      {func(c *sizeCap) { c.halve(125); landings(c, 7, 0) }, 62},
 		"for a while":              {func(c *sizeCap) { c.halve(125); landings(c, 8, 0) }, 124},
 		"never to nothing":         {func(c *sizeCap) { c.halve(1) }, 1},
-		"small batches prove none": {func(c *sizeCap) { c.halveAfterLoss(100, time.Minute); c.landed(49, 0) }, 50},
-		"a slow server keeps it":   {func(c *sizeCap) { c.halveAfterLoss(100, time.Minute); landings(c, 20, 20*time.Second) }, 50},
-		"a quick one lifts it":     {func(c *sizeCap) { c.halveAfterLoss(100, time.Minute); landings(c, 2, time.Second) }, 200},
+		"small batches prove none": {func(c *sizeCap) { c.halveAfterTimeout(100, time.Minute); c.landed(49, 0) }, 50},
+		"a slow server keeps it":   {func(c *sizeCap) { c.halveAfterTimeout(100, time.Minute); landings(c, 20, 20*time.Second) }, 50},
+		"a quick one lifts it":     {func(c *sizeCap) { c.halveAfterTimeout(100, time.Minute); landings(c, 2, time.Second) }, 200},
 	} {
 		var size sizeCap
 		c.events(&size)

@@ -245,7 +245,11 @@ func TestOffersAtOneNameNeverShareARequest(t *testing.T) {
 }
 
 func TestAFullZoneExchangesDeletionsForCreations(t *testing.T) {
-	for title, terms := range map[string]Terms{"as planned": {}, "only for room": {OnlyForRoom: setOf(keysOf(hosts("a-old", 40)))}} {
+	pairs := map[changeset.Key]changeset.Key{}
+	for i, created := range hosts("0-new", 40) {
+		pairs[hosts("a-old", 40)[i].Key()] = created.Key()
+	}
+	for title, terms := range map[string]Terms{"as planned": {}, "in pairs": {OnlyWith: pairs}} {
 		w := newWorld(t, 0, 10)
 		w.put(hosts("a-old", 40)...)
 		w.quota = 40
@@ -260,9 +264,55 @@ func TestAFullZoneExchangesDeletionsForCreations(t *testing.T) {
 	}
 }
 
-func keysOf(sets []changeset.RRSet) (keys []changeset.Key) {
-	for _, set := range sets {
-		keys = append(keys, set.Key())
+func TestRequestsGrowAgainOnASlowServer(t *testing.T) {
+	w := newWorld(t, 0, 1000)
+	w.latency = 2 * time.Second
+	w.refuse("h0300", answer(Lost))
+	w.offer(Terms{}, hosts("h", 1000))
+	w.offer(Terms{}, hosts("x", 2000))
+	w.run(time.Hour)
+	assert.Equal(t, 2999, w.count(Applied))
+	assert.Less(t, len(w.writes), 60)
+}
+
+func TestAServerThatTakesNoSizeCostsARequestForEachGroup(t *testing.T) {
+	w := newWorld(t, 0, 1000)
+	w.refuse("", answer(TooLarge))
+	w.offer(Terms{}, hosts("h", 256))
+	w.run(0)
+	assert.Len(t, w.writes, 8+256)
+}
+
+func TestASearchWaitsOutARefusalThatMayPass(t *testing.T) {
+	w := newWorld(t, 0, 1000)
+	passes := w.now.Add(300 * time.Millisecond)
+	w.fate = func(changeset.Batch) (Reply, bool) {
+		if w.now.Before(passes) {
+			return Reply{Class: Refused, Err: errSays, Transient: true}, false
+		}
+		return Reply{}, true
 	}
-	return keys
+	w.offer(Terms{}, hosts("h", 100))
+	w.run(time.Minute)
+	assert.Equal(t, 100, w.count(Applied))
+}
+
+func TestAGroupIsNotParkedBeforeWhatItNeedsHasLanded(t *testing.T) {
+	w := newWorld(t, 0, 100)
+	alias := a("alias").WithObservation(changeset.Observation{DependsOn: []changeset.Key{a("target").Key()}})
+	o := w.offer(stands, []changeset.RRSet{a("target"), alias})
+	gets(Reply{Class: Refused, Err: errSays, Blame: map[changeset.Key]Reply{alias.Key(): answer(Refused)}})(w, o)
+	assert.Equal(t, "untried rejected", w.describe(o))
+}
+
+func TestAnOutageIsNotHeldAgainstALoneChange(t *testing.T) {
+	w := newWorld(t, 0, 100)
+	w.refuse("", answer(Lost))
+	patient := Terms{Backoff: Backoff{time.Hour, time.Hour}}
+	w.offer(patient, hosts("h", 1))
+	w.run(time.Minute)
+	w.fate = nil
+	w.offer(patient, hosts("h", 1))
+	w.run(time.Minute)
+	assert.Len(t, w.live, 1)
 }

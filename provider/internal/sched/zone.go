@@ -130,8 +130,8 @@ func (z *Zone) Offer(o *Offer) {
 	}
 	z.offers++
 	o.arrived, o.metRefusingZone = z.now, z.refusing.cause != nil
-	if len(o.OnlyForRoom) > 0 {
-		z.exchangeOrSkip(o)
+	if len(o.OnlyWith) > 0 {
+		z.joinOrSkip(o)
 	}
 	if o.repeats() {
 		z.parkRemembered(o)
