@@ -141,3 +141,30 @@ func TestRemovingUnknownSourcesTakesBoundedMemory(t *testing.T) {
 		r.requireSynced(host(29_999), host(0))
 	})
 }
+
+func TestARenameAfterAnOutageTakesLinearWork(t *testing.T) {
+	cost := func(n int) (bytes float64) {
+		synctest.Test(t, func(t *testing.T) {
+			var isDown atomic.Bool
+			memory := providertest.NewMemory(zone, &providertest.MemoryOptions{Limits: changeset.Cost{Changes: 100}})
+			network := providertest.NewFaulty(memory, func(context.Context, providertest.Request) (f providertest.Fault) {
+				if isDown.Load() {
+					f.Err = &provider.Error{Kind: provider.ErrUnavailable}
+				}
+				return f
+			})
+			r := start(t, me, nil, clientOf(t, network, &provider.Limiter{Writes: rate.NewLimiter(1, 1)}))
+			r.Set("s", named("old", 0, n)...)
+			r.Ready()
+			r.requireSynced("s")
+			isDown.Store(true)
+			r.Set("s", named("new", 0, n)...)
+			elapse(time.Minute)
+			isDown.Store(false)
+			bytes = allocated(func() { elapse(period) })
+			r.requireSynced("s")
+		})
+		return bytes
+	}
+	assert.Less(t, cost(4000), 6*cost(1000))
+}

@@ -11,8 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
-	"github.com/dnsbatch/dnsbatch/provider"
-	"github.com/dnsbatch/dnsbatch/provider/providertest"
 	"github.com/dnsbatch/dnsbatch/route53"
 )
 
@@ -40,22 +38,6 @@ var loads = map[string]struct {
 		}
 		elapse(time.Hour)
 		require.Equal(t, n, r.Stats()[0].Synced)
-	}},
-	"a rename after an outage": {5000, func(t *testing.T, r running, z *watched, n int) {
-		r.Set("s", named("old", 0, n)...)
-		r.requireSynced("s")
-		z.failWrites(&provider.Error{Kind: provider.ErrUnavailable})
-		r.Set("s", named("new", 0, n)...)
-		elapse(time.Minute)
-		z.refuse(func(r providertest.Request) error {
-			if len(keysOf(r)) > 100 {
-				return &provider.Error{Kind: provider.ErrTooLarge}
-			}
-			return nil
-		})
-		elapse(time.Hour)
-		require.Len(t, z.Sets(), 2*n)
-		r.requireSynced("s")
 	}},
 	"keys that are held": {1500, func(t *testing.T, r running, z *watched, n int) {
 		for i := range n {

@@ -268,8 +268,7 @@ func TestRequestsGrowAgainOnASlowServer(t *testing.T) {
 	w := newWorld(t, 0, 1000)
 	w.latency = 2 * time.Second
 	w.refuse("h0300", answer(Lost))
-	w.offer(Terms{}, hosts("h", 1000))
-	w.offer(Terms{}, hosts("x", 2000))
+	w.offer(Terms{}, hosts("h", 3000))
 	w.run(time.Hour)
 	assert.Equal(t, 2999, w.count(Applied))
 	assert.Less(t, len(w.writes), 60)

@@ -163,6 +163,7 @@ func (w *world) write() {
 			reply = served
 		}
 	}
+	reply.Took = w.latency
 	w.zone.Ended(r, reply)
 }
 
