@@ -163,7 +163,7 @@ func TestOneSlowOrBrokenNameHoldsUpNoOtherReader(t *testing.T) {
 				calls = append(calls, r.get(ctx, set))
 			}
 			// The others are read seven at a time, as the slow one keeps its place.
-			assert.Less(t, calls[19].wait().ended.Sub(start), 5*latency, name)
+			assert.Less(t, calls[19].wait().ended.Sub(start), 4*latency, name)
 			assert.Less(t, r.get(ctx, sets[0]).wait().ended.Sub(start), 2*time.Second, "%s: nor a later one", name)
 			assert.Equal(t, []int{1}, failures(calls), name)
 		})

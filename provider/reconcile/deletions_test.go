@@ -51,7 +51,7 @@ func TestADeletionThatWaitsInVainDoesNotSpin(t *testing.T) {
 			state := r.wait("s").State
 			elapse(time.Hour)
 			assert.Equal(t, state, r.Status("s").State, title)
-			assert.Less(t, asked.Load(), int64(1000), title)
+			assert.Less(t, asked.Load(), int64(180), title)
 			assert.Equal(t, state == reconcile.Synced, slices.ContainsFunc(memory.Sets(), c.after.Equal), title)
 			assert.Equal(t, state == reconcile.Failed, slices.ContainsFunc(memory.Sets(), c.before.Equal), title)
 		})

@@ -80,18 +80,25 @@ func (z *zone) judgeDroppedLocked(entries []*entry, created []changeset.Key, inS
 		return
 	}
 	replacements := z.replacementsLocked(entries, created)
-	landed, outstanding := 0, 0
+	// Those that wait with these count too, although this pass lacks them, as when they are in flight.
+	deletions, landed, outstanding := 0, 0, 0
+	for _, e := range entries {
+		if e.deletion.verdict != awaitsReplacement {
+			deletions++
+		}
+	}
 	for r := range replacements {
+		deletions += len(r.waitingIn(z))
 		landed += max(r.credit, 0)
 		outstanding += len(r.outstanding)
 	}
 	survivors := slices.ContainsFunc(z.r.zones, func(other *zone) bool { return other != z && other.wantedAndLanded+other.stats.Kept > 0 })
-	err := z.checkLocked(len(entries)-landed, inScope, survivors)
+	err := z.checkLocked(deletions-landed, inScope, survivors)
 	switch {
-	case err == nil || landed >= len(entries):
+	case err == nil || landed >= deletions:
 		z.deletions.netLoss += spend(replacements, len(entries))
 		setVerdict(entries, approved, nil)
-	case outstanding > 0 && z.checkLocked(len(entries)-landed-outstanding, inScope+outstanding, survivors) == nil:
+	case outstanding > 0 && z.checkLocked(deletions-landed-outstanding, inScope+outstanding, survivors) == nil:
 		shareReplacement(entries, replacements)
 		setVerdict(entries, awaitsReplacement, fmt.Errorf("%w: %w", changeset.ErrGuarded, errAwaitsReplacement))
 	default:

@@ -111,7 +111,8 @@ func TestRetriesOfARefusedRenameDoNotPlanItsDeletionsAgain(t *testing.T) {
 		asked.Store(0)
 		z.takeWrites()
 		elapse(time.Hour)
-		assert.Less(t, asked.Load(), int64(10*len(z.takeWrites())))
+		assert.NotEmpty(t, z.takeWrites())
+		assert.Zero(t, asked.Load())
 		assert.Len(t, r.Guarded(), 500)
 	})
 }

@@ -136,19 +136,20 @@ func (z *zone) takeToJudgeAgainLocked(all bool) []changeset.Name {
 		}
 		r.leftSinceJudged = 0
 		delete(z.deletions.toJudgeAgain, r)
-		names = append(names, r.namesIn(z)...)
+		names = append(names, r.waitingIn(z)...)
+		for e := range r.outstanding {
+			if e.zone == z && r.needsRoom {
+				names = append(names, e.key.Name)
+			}
+		}
 	}
 	return names
 }
 
-func (r *replacement) namesIn(z *zone) (names []changeset.Name) {
+// waitingIn returns the names of the deletions in z that wait for the new keys.
+func (r *replacement) waitingIn(z *zone) (names []changeset.Name) {
 	for e := range r.dropped {
 		if e.zone == z && e.deletion.verdict == awaitsReplacement && r.isAwaitedBy(e) {
-			names = append(names, e.key.Name)
-		}
-	}
-	for e := range r.outstanding {
-		if e.zone == z && r.needsRoom {
 			names = append(names, e.key.Name)
 		}
 	}

@@ -161,7 +161,7 @@ func TestAHealthyChangeGoesBeforeTheSearchForBadRecords(t *testing.T) {
 		began = time.Now()
 		r.Set(waiting, a(waiting, 77))
 		r.requireSynced(waiting)
-		assert.Less(t, time.Since(began), time.Minute)
+		assert.Less(t, time.Since(began), 6*time.Second)
 
 		elapse(time.Hour)
 		assert.Equal(t, 1801, r.Stats()[0].Synced)
@@ -286,7 +286,7 @@ func TestABacklogGoesInBatchesAgainAfterAPatchyNetwork(t *testing.T) {
 		r.Ready()
 		elapse(time.Hour)
 		assert.Equal(t, 500, r.Stats()[0].Synced)
-		assert.LessOrEqual(t, writesSinceRecovery.Load(), int64(20))
+		assert.LessOrEqual(t, writesSinceRecovery.Load(), int64(18))
 	})
 }
 
@@ -322,6 +322,6 @@ func TestABacklogOfBadRecordsKeepsToThePace(t *testing.T) {
 		}
 		r.Ready()
 		elapse(time.Hour)
-		assert.LessOrEqual(t, z.takeReads()+len(z.takeWrites()), 1500)
+		assert.LessOrEqual(t, z.takeReads()+len(z.takeWrites()), 1400)
 	})
 }
