@@ -8,6 +8,7 @@ updates:
     groups:
       go:
         patterns: ["*"]
+        exclude-patterns: [sigs.k8s.io/external-dns] # its releases may need a newer Go than CI has
   - package-ecosystem: github-actions
     directory: /
     schedule:

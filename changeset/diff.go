@@ -94,8 +94,8 @@ type planner struct {
 
 	slots   slotTable
 	markers liveMarkers
-	// nameServers lists the keys of type NS, live or desired.
-	nameServers []Key
+	// nameServers and dnames list the keys of type NS and DNAME, live or desired.
+	nameServers, dnames []Key
 	// liveAliases lists the keys whose live sets depend on others.
 	liveAliases []Key
 	// inScope counts the live sets that a prune could delete.

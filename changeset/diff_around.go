@@ -106,6 +106,9 @@ func (c *collector) takeNeighbourhood(n *neighbourhood) {
 	for _, family := range slices.Concat(n.checked, n.unchecked) {
 		c.takeFamily(family)
 	}
+	for name := n.key.Name.Parent(); name.Within(n.zone); name = name.Parent() {
+		c.takeFamily(Key{Name: name, Type: DNAME})
+	}
 	if n.pointingNS {
 		c.takePointers(Key{Name: n.key.Name})
 	}

@@ -20,18 +20,20 @@ import (
 
 type conflictRule struct {
 	hold func(*planner)
-	// needs is nil if the key's own family is enough.
+	// needs is nil if the key's own family is enough, with the DNAMEs above it. A backend that
+	// meets one of those in a read asks for a listing.
 	needs func(*neighbourhood)
 }
 
 // conflictRules run in order, and a key is reported with the first that holds it.
 var conflictRules = []conflictRule{
+	{(*planner).holdAtApex, nil},
 	{(*planner).holdBesideCNAME, (*neighbourhood).needBesideCNAME},
 	{(*planner).holdMismatchedSiblings, nil},
-	{(*planner).holdAtApex, nil},
 	{(*planner).holdDSWithoutNS, (*neighbourhood).needNSAndDS},
 	{(*planner).holdHidingDelegations, (*neighbourhood).needSetsBelow},
 	{(*planner).holdBelowDelegation, (*neighbourhood).needDelegations},
+	{(*planner).holdBelowDNAME, nil},
 	{(*planner).holdLastNameServerAddress, (*neighbourhood).needAddresses},
 	{(*planner).holdAliasLoops, (*neighbourhood).needAliasTargets},
 	{(*planner).holdAliasTargets, (*neighbourhood).needAliases},
@@ -90,7 +92,7 @@ func (n *neighbourhood) needBesideCNAME() {
 func (pl *planner) cnameAndOther(slots []*slot) (cname, other *slot) {
 	for _, s := range slots {
 		set := s.result()
-		if set == nil || set.typ.isSignerMade() {
+		if set == nil || set.Key().isSignerMade(pl.zone) {
 			continue
 		}
 		if set.typ == CNAME {

@@ -2,7 +2,7 @@ package changeset
 
 // A delegation hides from every resolver what the zone has at its name and below. The
 // addresses of name servers are not hidden, as they are served as glue. These are the two
-// conflict rules that follow from that. A DNAME hides what is below its name, and has the first too.
+// conflict rules that follow from that. A DNAME has the first too, and diff_dname.go.
 
 import (
 	"fmt"
@@ -74,7 +74,7 @@ func (k Key) hides(other Key, servers map[Name]Name) bool {
 
 func (pl *planner) mustStayVisible(s *slot) bool {
 	key := s.key()
-	if !s.survives() || key.Type.isSignerMade() {
+	if !s.survives() || key.isSignerMade(pl.zone) {
 		return false
 	}
 	for name := range key.possibleDelegations(pl.zone) {

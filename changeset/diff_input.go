@@ -35,7 +35,7 @@ func (pl *planner) indexCurrent(current []RRSet, desired int) error {
 func (pl *planner) putLive(s *slot, set *RRSet) error {
 	switch {
 	case s.live == nil:
-		pl.noteNameServer(set)
+		pl.noteRedirection(set)
 	case s.live.equal(set) || s.live.isReadOnly() || set.isReadOnly():
 		set = eitherOf(s.live, set)
 	default:
@@ -95,14 +95,17 @@ func (pl *planner) indexDesired(desired []RRSet) error {
 
 func (pl *planner) putWanted(s *slot, set *RRSet) {
 	if s.live == nil && s.want == nil {
-		pl.noteNameServer(set)
+		pl.noteRedirection(set)
 	}
 	s.want = set
 	s.same = s.live != nil && s.live.equal(set)
 }
 
-func (pl *planner) noteNameServer(set *RRSet) {
-	if set.typ == NS {
+func (pl *planner) noteRedirection(set *RRSet) {
+	switch set.typ {
+	case NS:
 		pl.nameServers = append(pl.nameServers, set.Key())
+	case DNAME:
+		pl.dnames = append(pl.dnames, set.Key())
 	}
 }

@@ -20,7 +20,7 @@ func (pl *planner) linkTogether() {
 			pl.groupSiblings(family)
 		}
 		sameGroup(stepsAmong(ofType(slots, NS, DS), (*step).changesSet))
-		keepFromEmptying(slots)
+		pl.keepFromEmptying(slots)
 	}
 }
 
@@ -154,7 +154,7 @@ func (pl *planner) keepNameServersReachable() {
 	maps.Copy(hosts, pl.nameServerHosts((*slot).liveSet))
 	for host := range hosts {
 		if addresses := pl.slots.at(host, A, AAAA); anyResult(addresses) {
-			keepFromEmptying(addresses)
+			pl.keepFromEmptying(addresses)
 		}
 	}
 }
@@ -162,8 +162,8 @@ func (pl *planner) keepNameServersReachable() {
 // keepFromEmptying is for slots whose live sets all go while others come. Between
 // two requests they could all be empty, and resolvers would cache that. Grouping
 // one deletion with one creation is enough: one of those two sets is always there.
-func keepFromEmptying(slots []*slot) {
-	hasSurvivor := slices.ContainsFunc(slots, func(s *slot) bool { return s.survives() && !s.live.typ.isSignerMade() })
+func (pl *planner) keepFromEmptying(slots []*slot) {
+	hasSurvivor := slices.ContainsFunc(slots, func(s *slot) bool { return s.survives() && !s.key().isSignerMade(pl.zone) })
 	deletions := stepsAmong(slots, (*step).deletes)
 	alreadyGrouped := slices.ContainsFunc(deletions, func(st *step) bool { return st.swapped })
 	if hasSurvivor || len(deletions) == 0 || alreadyGrouped {

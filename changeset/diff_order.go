@@ -30,6 +30,7 @@ func (pl *planner) linkInOrder() {
 		}
 	}
 	pl.orderAfterDelegations()
+	pl.orderAfterDNAMEs()
 }
 
 // orderAfterDelegations writes the data below a delegation that goes only once it has gone.

@@ -107,7 +107,7 @@ func (p *Policy) whyUnmanaged(zone Name, set *RRSet) string {
 	switch {
 	case set.typ == SOA:
 		return "the server maintains the SOA"
-	case set.typ.isSignerMade():
+	case set.Key().isSignerMade(zone):
 		return "the zone's signer maintains this type"
 	case set.Key().isApexNS(zone) && !p.ApexNS:
 		return "the apex NS is changed only on request"

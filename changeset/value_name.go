@@ -2,6 +2,7 @@ package changeset
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -18,14 +19,20 @@ type Name struct {
 // ParseName reads a name in zone-file syntax. The final dot is optional, and
 // international labels become Punycode.
 func ParseName(s string) (Name, error) {
-	if s == "@" {
-		return Name{}, fmt.Errorf("name %q: give the zone's full name", s)
-	}
-	text, err := dnsname.Parse(s, ".")
+	text, err := parseAbsolute(s)
 	if err != nil {
 		return Name{}, fmt.Errorf("name %q: %w", s, err)
 	}
 	return Name{text}, nil
+}
+
+var errOrigin = errors.New(`"@" stands for the zone only in a zone file: give the zone's full name, or write \@ for that character`)
+
+func parseAbsolute(s string) (string, error) {
+	if s == "@" || strings.HasPrefix(s, "@.") {
+		return "", errOrigin
+	}
+	return dnsname.Parse(s, ".")
 }
 
 // MustParseName is [ParseName] for constants. It panics on error.

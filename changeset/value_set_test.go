@@ -65,7 +65,10 @@ func TestBadSetsAreRefused(t *testing.T) {
 	const h = "h.example.com"
 	for want, spec := range map[string]changeset.Spec{
 		`name "a..b"`:                            {Name: "a..b", Type: changeset.A, Values: []string{"192.0.2.1"}},
-		`name "@": give the zone's full name`:    {Name: "@", Type: changeset.A, Values: []string{"192.0.2.1"}},
+		`name "@": "@" stands for the zone`:      {Name: "@", Type: changeset.A, Values: []string{"192.0.2.1"}},
+		`name "@.example.com": "@" stands`:       {Name: "@.example.com", Type: changeset.A, Values: []string{"192.0.2.1"}},
+		`value "10 @": `:                         {Name: "example.com", Type: changeset.MX, Values: []string{"10 @"}},
+		`give the zone's full name`:              {Name: "@", Type: changeset.A, Values: []string{"192.0.2.1"}},
 		`h.example.com. A: value "192.0.2.256"`:  {Name: h, Type: changeset.A, Values: []string{"192.0.2.1", "192.0.2.256"}},
 		`h.example.com. A: value "\\# 3 010203"`: {Name: h, Type: changeset.A, RData: [][]byte{{1, 2, 3}}},
 		"h.example.com. A: no values":            {Name: h, Type: changeset.A},

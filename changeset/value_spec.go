@@ -203,7 +203,7 @@ func (spec *Spec) packValues(onBad func(value string, err error) error) (string,
 // appendValue counts through Values and then RData.
 func (spec *Spec) appendValue(dst []byte, i int) ([]byte, error) {
 	if i < len(spec.Values) {
-		return rdata.Parse(dst, uint16(spec.Type), spec.Values[i], ".")
+		return rdata.ParseWith(dst, uint16(spec.Type), spec.Values[i], ".", func(word string, _ uint16) (string, error) { return parseAbsolute(word) })
 	}
 	wire := spec.RData[i-len(spec.Values)]
 	if len(wire) > math.MaxUint16 {

@@ -63,15 +63,17 @@ func (t Type) isData() bool {
 	return t != 0 && t != opt && (t < 128 || t > 255)
 }
 
-// isSignerMade reports whether servers create and refresh the type themselves.
-func (t Type) isSignerMade() bool {
+// isSignerMade reports whether the zone's server creates and refreshes the key's set itself.
+func (k Key) isSignerMade(zone Name) bool {
 	const (
 		rrsig, nsec, dnskey, nsec3, nsec3param = 46, 47, 48, 50, 51
 		cds, cdnskey, zonemd, bindSigningState = 59, 60, 63, 65534
 	)
-	switch t {
-	case rrsig, nsec, dnskey, nsec3, nsec3param, cds, cdnskey, zonemd, bindSigningState:
+	switch k.Type {
+	case rrsig, nsec, dnskey, nsec3, nsec3param, zonemd, bindSigningState:
 		return true
+	case cds, cdnskey:
+		return k.Name == zone // elsewhere they speak for another zone (RFC 9615)
 	}
 	return false
 }

@@ -61,6 +61,11 @@ func TestSnippetsCompileAndProgramsRun(t *testing.T) {
 	}
 }
 
+func TestTheHelmValuesAreThoseOfTheFile(t *testing.T) {
+	values := files(t, ".yaml")[filepath.Join("..", "examples", "webhook", "values.yaml")]
+	assert.Contains(t, files(t, ".md")[filepath.Join("..", "docs", "reference", "webhook.md")], "```yaml\n"+values+"```")
+}
+
 // requireWrites runs a program of the manual against a simulated AWS account.
 func requireWrites(t *testing.T, page, source string) {
 	account := route53test.New(nil)

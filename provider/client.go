@@ -24,7 +24,8 @@ type Options struct {
 	// The wait between tries doubles from MinBackoff, 250 ms by default, up to
 	// MaxBackoff, 20 s by default. Jitter takes up to half of it away.
 	MinBackoff, MaxBackoff time.Duration
-	// MaxSets bounds a listing from an endless server. The default is 10 million.
+	// MaxSets bounds a listing from an endless server. The default is 4 million. Their values
+	// may take 256 MiB, and more in proportion if it is raised.
 	MaxSets int
 	// BreakGroups is [changeset.SplitOptions.BreakGroups].
 	BreakGroups bool
@@ -34,12 +35,14 @@ type Options struct {
 	OnRequest func(RequestEvent)
 }
 
+const defaultMaxSets = 4_000_000
+
 func (o Options) withDefaults() Options {
 	o.MaxAttempts = cmp.Or(o.MaxAttempts, 5)
 	o.MaxBusyAttempts = cmp.Or(o.MaxBusyAttempts, 20)
 	o.MinBackoff = cmp.Or(o.MinBackoff, 250*time.Millisecond)
 	o.MaxBackoff = cmp.Or(o.MaxBackoff, max(20*time.Second, o.MinBackoff))
-	o.MaxSets = cmp.Or(o.MaxSets, 10_000_000)
+	o.MaxSets = cmp.Or(o.MaxSets, defaultMaxSets)
 	return o
 }
 
@@ -92,6 +95,7 @@ type Client struct {
 	updates   updateQueues
 	gathering gathering
 	room      room
+	trouble   trouble
 }
 
 var errZeroClient = errors.New("make a Client with NewClient")
@@ -141,6 +145,7 @@ func (c *Client) delay(n int, err error) time.Duration {
 func (c *Client) observe(event *RequestEvent, queued time.Time, request func() error) error {
 	start := time.Now()
 	event.Err = request()
+	c.trouble.note(event.Err)
 	if isKind(event.Err, ErrThrottled) {
 		c.limiter.slowDown()
 	}

@@ -68,6 +68,7 @@ func (c *Client) listFrom(ctx context.Context, request ListRequest, onStart func
 		return Page{}, errZeroClient
 	}
 	var all Page
+	size := 0
 	cursors := map[string]bool{}
 	for {
 		var page Page
@@ -81,8 +82,8 @@ func (c *Client) listFrom(ctx context.Context, request ListRequest, onStart func
 		all.Sets = append(all.Sets, page.Sets...)
 		all.Removed = append(all.Removed, page.Removed...)
 		all.Unconfirmable = append(all.Unconfirmable, page.Unconfirmable...)
-		if err == nil {
-			err = c.checkPage(request, page, len(all.Sets)+len(all.Removed), cursors)
+		if size += sizeOf(page.Sets); err == nil {
+			err = c.checkPage(request, page, len(all.Sets)+len(all.Removed), size, cursors)
 		}
 		if err != nil {
 			return Page{}, fmt.Errorf("reading %s: %w", cmp.Or(request.Name.String(), "zone "+c.Zone().String()), err)
@@ -101,13 +102,25 @@ func (c *Client) listFrom(ctx context.Context, request ListRequest, onStart func
 	}
 }
 
-// checkPage is given the number of sets so far, and the cursors of the earlier pages.
-func (c *Client) checkPage(request ListRequest, page Page, sets int, cursors map[string]bool) error {
+func sizeOf(sets []changeset.RRSet) (size int) {
+	for _, set := range sets {
+		for wire := range set.RData() {
+			size += len(wire)
+		}
+	}
+	return size
+}
+
+// checkPage is given the number of sets so far, the size of their values, and the cursors of the earlier pages.
+func (c *Client) checkPage(request ListRequest, page Page, sets, size int, cursors map[string]bool) error {
+	maxMiB := max(c.options.MaxSets, defaultMaxSets) / (defaultMaxSets / 256)
 	switch {
 	case cursors[page.Next]:
 		return errors.New("the server repeats its pages")
 	case max(sets, len(cursors)) > c.options.MaxSets:
 		return fmt.Errorf("more than the limit of %d sets", c.options.MaxSets)
+	case size>>20 >= maxMiB:
+		return fmt.Errorf("more than the limit of %d MiB of values", maxMiB)
 	case page.Delta && request.Since == "":
 		return errors.New("the backend sent changes instead of sets")
 	}

@@ -81,7 +81,7 @@ var keyToken = regexp.MustCompile(`(?m)#.*|^\s*//.*|//\s.*|(?s:/\*.*?\*/)|"([^"]
 var dnssecKeyFile = regexp.MustCompile(`(?m)^Private-key-format:|\sIN\s+(DNS)?KEY\s+\d+\s`)
 
 // ParseKey reads one key as BIND's tsig-keygen prints it, as a key block of
-// Knot's configuration, or as "algorithm:name:secret".
+// Knot's configuration, as nsupdate's "key algorithm:name secret", or as "algorithm:name:secret".
 func ParseKey(text string) (Key, error) {
 	plain, err := io.ReadAll(zonefile.UTF8(strings.NewReader(text)))
 	if err != nil {
@@ -100,6 +100,10 @@ func ParseKey(text string) (Key, error) {
 	if len(words) == 1 && strings.Count(words[0], ":") == 2 {
 		parts := strings.Split(words[0], ":")
 		return NewKey(parts[1], parts[0], parts[2])
+	}
+	if len(words) == 3 && strings.EqualFold(words[0], "key") && strings.Contains(words[1], ":") {
+		algorithm, name, _ := strings.Cut(words[1], ":")
+		return NewKey(name, algorithm, words[2])
 	}
 	fields := map[string]string{}
 	for i := 0; i+1 < len(words); i++ {

@@ -55,7 +55,7 @@ type Options struct {
 	// single group has more. The default is 500.
 	MaxDeletions int
 	// MaxTransferRecords and MaxTransferSize, in bytes, bound a transfer from an
-	// endless server. The defaults are 10 million and 1 GiB.
+	// endless server. The defaults are 4 million and 256 MiB.
 	MaxTransferRecords, MaxTransferSize int
 }
 
@@ -69,8 +69,8 @@ func (o Options) withDefaults() Options {
 	o.UpdateTimeout = cmp.Or(o.UpdateTimeout, 3*time.Minute)
 	o.MaxMessageSize = cmp.Or(o.MaxMessageSize, maxMessageSize)
 	o.MaxDeletions = cmp.Or(o.MaxDeletions, 500)
-	o.MaxTransferRecords = cmp.Or(o.MaxTransferRecords, 10_000_000)
-	o.MaxTransferSize = cmp.Or(o.MaxTransferSize, 1<<30)
+	o.MaxTransferRecords = cmp.Or(o.MaxTransferRecords, 4_000_000)
+	o.MaxTransferSize = cmp.Or(o.MaxTransferSize, 256<<20)
 	return o
 }
 

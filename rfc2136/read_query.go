@@ -121,6 +121,9 @@ func (b *Backend) query(ctx context.Context, name changeset.Name, t changeset.Ty
 	case err != nil:
 		return provider.Page{}, err
 	}
+	if i := slices.IndexFunc(r.answer, func(rec record) bool { return rec.Type == dns.TypeDNAME && name.Parent().Within(rec.owner()) }); i >= 0 {
+		return provider.Page{}, failf(provider.ErrNeedsZone, "it is below the DNAME at %s, which hides it", r.answer[i].owner())
+	}
 	previous := l.Answer
 	l.Answer, l.Delegation = recordsAt(r.answer, name, t, changeset.CNAME), nil
 	if !r.authoritative && len(l.Answer) == 0 {

@@ -41,6 +41,8 @@ func call[In, Out any](ctx context.Context, b *Backend, op operation[In, Out], i
 		return nil, errIncomplete
 	case err == nil:
 		return out, nil
+	case errors.Is(err, errEndless) && batch == nil:
+		return nil, &provider.Error{Kind: provider.ErrUnusable, Err: errEndless}
 	case j.mayHaveLeft(err):
 		return nil, j.classify(err, batch)
 	case j.reachedHTTP || timed.Err() != nil:

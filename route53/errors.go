@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -46,7 +45,7 @@ func (j *journey) classify(err error, batch changeset.Batch) error {
 		said.text += fmt.Sprintf(" (this clock and AWS's differ by %s)", skew)
 		return &provider.Error{Kind: provider.ErrUnusable, Err: said, Transient: true}
 	}
-	e := &provider.Error{Kind: kindOf(status, code, said.text), Err: said, RetryAfter: retryAfter(header)}
+	e := &provider.Error{Kind: kindOf(status, code, said.text), Err: said, RetryAfter: retryAfter(header), Transient: hasExpired(code)}
 	if code == "InvalidChangeBatch" || code == "InvalidInput" {
 		blame(e, problems, batch)
 	}
@@ -89,24 +88,28 @@ func mayBeTheClock(code string) bool {
 	return false
 }
 
+// hasExpired reports credentials that the SDK may renew before the next request.
+func hasExpired(code string) bool {
+	return code == "ExpiredToken" || code == "ExpiredTokenException" || code == "InvalidToken"
+}
+
+// kindOf does not ask the SDK's lists of codes, which differ between its versions.
 func kindOf(status int, code, text string) error {
-	// We turn the SDK's retries off, so what it would retry must be sent again.
-	if _, ok := retry.DefaultThrottleErrorCodes[code]; ok {
-		return provider.ErrThrottled
-	}
-	if _, ok := retry.DefaultRetryableErrorCodes[code]; ok {
-		return provider.ErrUnavailable // AWS gave up on reading the request
-	}
 	switch code {
+	case "Throttling", "ThrottlingException", "ThrottledException", "RequestThrottled", "RequestThrottledException",
+		"TooManyRequestsException", "RequestLimitExceeded", "LimitExceededException", "SlowDown", "PriorRequestNotComplete",
+		"BandwidthLimitExceeded", "EC2ThrottledException", "ProvisionedThroughputExceededException", "TransactionInProgressException":
+		return provider.ErrThrottled
+	case "RequestTimeout", "RequestTimeoutException":
+		return provider.ErrUnavailable // AWS gave up on reading the request
 	case "NoSuchHostedZone", "InvalidClientTokenId", "UnrecognizedClientException", "SignatureDoesNotMatch",
-		"InvalidSignatureException", "IncompleteSignature", "MissingAuthenticationToken", "ExpiredToken",
-		"ExpiredTokenException", "RequestExpired":
+		"InvalidSignatureException", "IncompleteSignature", "MissingAuthenticationToken", "RequestExpired":
 		return provider.ErrUnusable
 	}
 	switch {
 	case status == http.StatusTooManyRequests:
 		return provider.ErrThrottled
-	case status == http.StatusUnauthorized,
+	case status == http.StatusUnauthorized, hasExpired(code),
 		status == http.StatusForbidden && strings.Contains(text, "can only be managed through"):
 		return provider.ErrUnusable
 	case status == http.StatusForbidden, code == "AccessDenied":

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -20,7 +21,10 @@ import (
 
 const (
 	setsField       = "ResourceRecordSets"
-	defaultJSONSize = 1 << 30
+	defaultJSONSize = 128 << 20
+	defaultRecords  = 1_000_000
+	// maxItemSize is far above the largest set, and keeps a list of empty values from filling the memory.
+	maxItemSize     = 4 << 20
 	maxJSONProblems = 20
 )
 
@@ -29,8 +33,8 @@ var pagingFields = []string{"IsTruncated", "MaxItems", "NextToken", "NextRecordN
 
 // ReadJSON reads the sets of zone from what "aws route53
 // list-resource-record-sets" prints, or from the bare list of sets that "--query
-// ResourceRecordSets" leaves, in UTF-8 or UTF-16. Of o, only MaxFileSize and AllowEmpty
-// apply. It warns with [ErrOnePage] if the listing was truncated, and a prune against its
+// ResourceRecordSets" leaves, in UTF-8 or UTF-16. Of o, only MaxFileSize, MaxRecords and
+// AllowEmpty apply. It warns with [ErrOnePage] if the listing was truncated, and a prune against its
 // sets is then refused. It refuses a change batch with [ErrChangeBatch].
 //
 // An alias to a name in the zone loses its HostedZoneId, and so points into whichever hosted
@@ -54,6 +58,8 @@ func ReadJSON(zone changeset.Name, file zonefile.File, o *zonefile.Options) (set
 	r.attachGaps()
 	return r.sets, r.warnings, nil
 }
+
+var cloudDNSKind = regexp.MustCompile(`"kind"\s*:\s*"dns#`)
 
 // awsName matches the names of AWS's own services, for which a private zone can be named too.
 var awsName = regexp.MustCompile(`(^|\.)(aws|(awsapprunner|awsglobalaccelerator|elasticbeanstalk)\.com|cloudfront\.(net|cn)|amazonaws\.\w+(\.cn)?)\.$`)
@@ -80,14 +86,16 @@ func localiseAliases(zone changeset.Name, lists ...[]changeset.RRSet) {
 }
 
 type jsonReader struct {
-	zone     changeset.Name
-	file     string
-	data     []byte
-	decoder  *json.Decoder
-	sets     []changeset.RRSet
-	isBare   bool // the file is only the list, without the fields that say whether it goes on
-	warnings []zonefile.Problem
-	faults   zonefile.Error
+	zone    changeset.Name
+	file    string
+	data    []byte
+	decoder *json.Decoder
+	sets    []changeset.RRSet
+	// records counts the values and aliases so far, up to maxRecords.
+	records, maxRecords int
+	isBare              bool // the file is only the list, without the fields that say whether it goes on
+	warnings            []zonefile.Problem
+	faults              zonefile.Error
 }
 
 // read calls readDocument once the decoder is ready.
@@ -95,8 +103,9 @@ func (r *jsonReader) read(file zonefile.File, o *zonefile.Options, readDocument 
 	if file.Reader == nil {
 		return fmt.Errorf("%s: no reader", file.Name)
 	}
-	r.file = file.Name
-	maxSize := min(cmp.Or(cmp.Or(o, &zonefile.Options{}).MaxFileSize, defaultJSONSize), math.MaxInt64-1)
+	o = cmp.Or(o, &zonefile.Options{})
+	r.file, r.maxRecords = file.Name, cmp.Or(o.MaxRecords, defaultRecords)
+	maxSize := min(cmp.Or(o.MaxFileSize, defaultJSONSize), math.MaxInt64-1)
 	err := r.load(file.Reader, maxSize)
 	if err == nil {
 		err = readDocument()
@@ -122,11 +131,15 @@ func (r *jsonReader) load(file io.Reader, maxSize int64) (err error) {
 		return err
 	}
 	if int64(len(r.data)) > maxSize {
+		r.data = nil
 		return fmt.Errorf("%w: the file is larger than %d bytes", zonefile.ErrLimit, maxSize)
 	}
 	r.decoder = json.NewDecoder(bytes.NewReader(r.data))
 	if start := bytes.TrimSpace(r.data); len(start) > 0 && start[0] != '{' && start[0] != '[' && !json.Valid(start) {
 		return errors.New("this is not JSON; if it is the AWS CLI's YAML, table or text, run that with --output json")
+	}
+	if cloudDNSKind.Match(r.data[:min(len(r.data), 4096)]) {
+		return errors.New(`this is from Google Cloud DNS, not Route 53: run "gcloud dns record-sets export --zone-file-format"`)
 	}
 	return nil
 }
@@ -205,8 +218,14 @@ func (r *jsonReader) readList(form string, readItem func(raw []byte) error) erro
 		if err := r.decoder.Decode(&raw); err != nil {
 			return err
 		}
+		if len(raw) > maxItemSize {
+			return fmt.Errorf("%w: a set takes more than %d bytes", zonefile.ErrLimit, maxItemSize)
+		}
 		if err := readItem(raw); err != nil {
 			r.fault(r.decoder.InputOffset()-int64(len(raw)), err)
+		}
+		if r.records > r.maxRecords {
+			return fmt.Errorf("%w: record count is over %d", zonefile.ErrLimit, r.maxRecords)
 		}
 	}
 	return r.expect(']', form)
@@ -228,6 +247,11 @@ func (r *jsonReader) readPagingField(field string) error {
 		return ErrChangeBatch
 	case field == "ChangeBatch" || field == "HostedZoneId":
 		return errWholeRequest
+	case slices.Contains(coreFields, field):
+		r.faults = zonefile.Error{}
+		return errors.New("this is a set that is in no list: put the sets in one array, as jq --slurp does")
+	case field == "ResponseMetadata": // which boto3 adds
+		return r.decoder.Decode(new(json.RawMessage))
 	case !slices.Contains(pagingFields, field):
 		r.fault(r.decoder.InputOffset(), fmt.Errorf("unknown field %q", field))
 	}
@@ -255,11 +279,32 @@ func (r *jsonReader) readSet(raw []byte) error {
 }
 
 func (r *jsonReader) convert(in types.ResourceRecordSet) (changeset.RRSet, error) {
+	r.records += max(len(in.ResourceRecords), 1)
+	if err := checkNoOrigin(in); err != nil {
+		return changeset.RRSet{}, err
+	}
 	set, err := FromSDK(in)
 	if err == nil && !set.Key().Name.Within(r.zone) {
 		err = fmt.Errorf("%s is outside the zone %s", set.Key().Name, r.zone)
 	}
 	return set, err
+}
+
+// checkNoOrigin refuses a plain "@" as a label. Route 53 lists that character as \100, so someone
+// has typed this one, and most likely for the apex.
+func checkNoOrigin(in types.ResourceRecordSet) error {
+	names := []string{aws.ToString(in.Name), aws.ToString(cmp.Or(in.AliasTarget, &types.AliasTarget{}).DNSName)}
+	for _, record := range in.ResourceRecords {
+		if value := aws.ToString(record.Value); !strings.Contains(value, `"`) {
+			names = append(names, value[strings.LastIndexByte(value, ' ')+1:])
+		}
+	}
+	for _, name := range names {
+		if name == "@" || strings.HasPrefix(name, "@.") {
+			return fmt.Errorf(`%q: "@" stands for the apex only in a zone file: give the zone's name, or write \100 for that character`, name)
+		}
+	}
+	return nil
 }
 
 func decodeStrictly[T types.ResourceRecordSet | types.Change](raw []byte, into *T, what string) error {

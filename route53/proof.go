@@ -19,13 +19,21 @@ import (
 var (
 	errForeignReply = errors.New("the reply is not Route 53's, and may be a proxy's")
 	errIncomplete   = errors.New("the reply lacks what was asked for")
+	errEndless      = fmt.Errorf("the reply is larger than %d MiB, which none of Route 53's is", maxReplySize>>20)
 )
+
+// maxReplySize is several times a page of 300 sets that each fill a request.
+const maxReplySize = 64 << 20
 
 // isRoute53s reports whether a reply is the XML document of the action, or of an error.
 // It leaves the body to be read again.
 func isRoute53s(reply *smithyhttp.Response, action string) (bool, error) {
-	body, err := io.ReadAll(reply.Body)
+	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReplySize+1))
 	_ = reply.Body.Close() // it was only read
+	if len(body) > maxReplySize {
+		reply.Body = http.NoBody
+		return false, errEndless
+	}
 	reply.Body = io.NopCloser(bytes.NewReader(body))
 	if err != nil {
 		return false, fmt.Errorf("reading the reply: %w", err)

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -115,8 +116,18 @@ func TestAllThatTheSDKWouldRetryIsSentAgain(t *testing.T) {
 	for code := range retry.DefaultThrottleErrorCodes {
 		assert.Equal(t, provider.ErrThrottled, kindOf(submit(route53test.Fault{Code: code})), code)
 	}
+	// Only newer versions of the SDK list these, and their kind is the same with all.
+	expired := []string{"ExpiredToken", "ExpiredTokenException", "InvalidToken"}
+	for _, code := range expired {
+		refusal, _ := errors.AsType[*provider.Error](submit(route53test.Fault{Code: code, Status: http.StatusForbidden}))
+		require.NotNil(t, refusal, code)
+		assert.Equal(t, provider.ErrUnusable, refusal.Kind, code)
+		assert.True(t, refusal.Transient, code)
+	}
 	for code := range retry.DefaultRetryableErrorCodes {
-		assert.Equal(t, provider.ErrUnavailable, kindOf(submit(route53test.Fault{Code: code})), code)
+		if !slices.Contains(expired, code) {
+			assert.Equal(t, provider.ErrUnavailable, kindOf(submit(route53test.Fault{Code: code})), code)
+		}
 	}
 	for status := range retry.DefaultRetryableHTTPStatusCodes {
 		assert.NoError(t, kindOf(submit(route53test.Fault{Status: status, Code: "InternalFailure"})), status)
@@ -202,4 +213,27 @@ func TestADeletedZoneIsUnusable(t *testing.T) {
 
 	require.ErrorContains(t, h.server.DeleteZone(h.id), "no hosted zone")
 	assert.NotEqual(t, h.id, h.server.CreateZone("example.com", nil), "an ID is not used again")
+}
+
+func TestAReplyThatNeverEndsIsAnError(t *testing.T) {
+	account, requests := route53test.New(nil), 0
+	account.CreateZone("example.com", nil)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if requests++; requests == 1 {
+			account.ServeHTTP(w, r)
+			return
+		}
+		for filler, err := make([]byte, 1<<20), error(nil); err == nil; {
+			_, err = w.Write(filler)
+		}
+	}))
+	api := account.Client(func(o *sdk.Options) { o.BaseEndpoint, o.HTTPClient = &server.URL, server.Client() })
+	backend, err := route53.Open(t.Context(), api, "example.com", nil)
+	require.NoError(t, err)
+	client, err := provider.NewClient(backend, &provider.Limiter{}, nil)
+	require.NoError(t, err)
+	_, err = client.List(t.Context())
+	server.Close()
+	require.ErrorContains(t, err, "larger than 64 MiB")
+	assert.Equal(t, 2, requests)
 }

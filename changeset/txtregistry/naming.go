@@ -10,12 +10,14 @@ package txtregistry
 //	--txt-prefix=p-%{record_type}.  p-a.www.example.com  p-.www.example.com
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/changeset/internal/rdata"
 )
 
 const typeTemplate = "%{record_type}"
@@ -25,26 +27,42 @@ type form string
 
 const untyped form = ""
 
-var allForms = []form{untyped, "a", "aaaa", "cname", "mx", "naptr", "ns", "ptr", "srv", "txt"}
-
-// typedForms returns none for a type that external-dns does not manage.
+// typedForms has one for every type, as external-dns spells them all alike.
 func typedForms(set changeset.RRSet) []form {
 	own := form(strings.ToLower(set.Key().Type.String()))
-	switch isAlias := len(set.Values()) == 0; {
-	case isAlias && own == "a":
+	if own == "a" && isAlias(set) {
 		return []form{own, "cname"} // up to v0.21 an alias was noted as a CNAME
-	case slices.Contains(allForms, own):
-		return []form{own}
+	}
+	return []form{own}
+}
+
+// olderForms returns those that a set relies on only if it has no record of its own type. They
+// are no longer written, so no type will be added here.
+func olderForms(set changeset.RRSet) []form {
+	switch set.Key().Type {
+	case changeset.A, changeset.CNAME, changeset.MX, changeset.NAPTR, changeset.NS, changeset.PTR, changeset.SRV, changeset.TXT:
+		return []form{untyped}
+	case changeset.AAAA:
+		if isAlias(set) {
+			return []form{"cname", untyped} // up to v0.15 a dual-stack alias had only the records of its A
+		}
 	}
 	return nil
 }
 
-// untypedForms leaves out AAAA, which external-dns came to manage after the old form.
-func untypedForms(set changeset.RRSet) []form {
-	if set.Key().Type == changeset.AAAA || len(typedForms(set)) == 0 {
-		return nil
+func isAlias(set changeset.RRSet) bool { return len(set.Values()) == 0 }
+
+var mnemonics = rdata.Mnemonics()
+
+// formsIn returns those that a record's name may have.
+func formsIn(record changeset.Name) []form {
+	forms, text := []form{untyped}, strings.ToUpper(record.String())
+	for _, mnemonic := range mnemonics {
+		if strings.Contains(text, mnemonic) {
+			forms = append(forms, form(strings.ToLower(mnemonic)))
+		}
 	}
-	return []form{untyped}
+	return forms
 }
 
 // A naming has the options in lower case, as external-dns uses them.
@@ -55,8 +73,6 @@ func newNaming(o Options) (naming, error) {
 	switch {
 	case n.Prefix != "" && n.Suffix != "":
 		return naming{}, errors.New("external-dns takes a TXT prefix or a suffix, not both")
-	case strings.Contains(n.WildcardReplacement, "."):
-		return naming{}, fmt.Errorf("the wildcard replacement %q is more than one label", o.WildcardReplacement)
 	case strings.Contains(strings.ReplaceAll(n.Prefix+n.Suffix, typeTemplate, ""), "%{"):
 		return naming{}, fmt.Errorf("%q has a template other than %s", o.Prefix+o.Suffix, typeTemplate)
 	}
@@ -95,7 +111,7 @@ func (n naming) recordName(name changeset.Name, f form) changeset.Name {
 // subjects returns every name whose sets could have a record at that name.
 func (n naming) subjects(record changeset.Name) []changeset.Name {
 	var names []changeset.Name
-	for _, f := range allForms {
+	for _, f := range formsIn(record) {
 		for _, text := range n.unspell(record, f) {
 			name, err := changeset.ParseName(text)
 			if err == nil && n.recordName(name, f) == record && !slices.Contains(names, name) {
@@ -114,5 +130,6 @@ func (n naming) unspell(record changeset.Name, f form) []string {
 	joined, added, _ := strings.Cut(after+".", ".")
 	label, rest, _ := strings.Cut(strings.TrimPrefix(record.String(), before), ".")
 	label, rest = strings.TrimSuffix(label, joined), strings.TrimPrefix(rest, added)
-	return []string{label + "." + rest, "*." + rest}
+	belowWildcard := strings.TrimPrefix(record.String(), before+cmp.Or(n.WildcardReplacement, "*")+after+".")
+	return []string{label + "." + rest, "*." + belowWildcard}
 }

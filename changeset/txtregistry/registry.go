@@ -117,7 +117,7 @@ func (z zoneView) recordsAt(set changeset.RRSet, forms []form) []changeset.RRSet
 }
 
 func (z zoneView) recordsOf(set changeset.RRSet) []changeset.RRSet {
-	return z.recordsAt(set, slices.Concat(typedForms(set), untypedForms(set)))
+	return z.recordsAt(set, slices.Concat(typedForms(set), olderForms(set)))
 }
 
 // reliesOn reports whether external-dns needs record to know that set is its own. It
@@ -125,7 +125,7 @@ func (z zoneView) recordsOf(set changeset.RRSet) []changeset.RRSet {
 func (z zoneView) reliesOn(set, record changeset.RRSet) bool {
 	records := z.recordsAt(set, typedForms(set))
 	if len(records) == 0 {
-		records = z.recordsAt(set, untypedForms(set))
+		records = z.recordsAt(set, olderForms(set))
 	}
 	return slices.ContainsFunc(records, record.Equal)
 }

@@ -46,10 +46,9 @@ func Example() {
 
 func TestBadOptionsAreNamed(t *testing.T) {
 	for says, o := range map[string]txtregistry.Options{
-		"not both":            {Prefix: "p-", Suffix: "-s"},
-		"more than one label": {WildcardReplacement: "a.b"},
-		"a template other":    {Prefix: "%{type}-"},
-		"makes no name":       {Prefix: "p.."},
+		"not both":         {Prefix: "p-", Suffix: "-s"},
+		"a template other": {Prefix: "%{type}-"},
+		"makes no name":    {Prefix: "p.."},
 	} {
 		_, err := txtregistry.New("blue", &o)
 		require.ErrorContains(t, err, says)
@@ -58,6 +57,31 @@ func TestBadOptionsAreNamed(t *testing.T) {
 	require.ErrorContains(t, err, "--txt-owner-id")
 	_, err = new(txtregistry.Registry).Claims(address("www.example.com"), nil)
 	require.ErrorContains(t, err, "New")
+}
+
+func TestEverySetFollowsItsRecord(t *testing.T) {
+	alias := changeset.Spec{Name: "x.example.com", Type: changeset.AAAA, Attrs: map[string]string{"target": "lb"}}
+	for recordName, c := range map[string]struct {
+		set     changeset.RRSet
+		options txtregistry.Options
+	}{
+		"dname-x":   {set: changeset.Must(changeset.New("x.example.com", changeset.DNAME, 60, "example.net"))},
+		"tlsa-x":    {set: changeset.Must(changeset.New("x.example.com", changeset.TLSA, 60, "3 1 1 abcd"))},
+		"p-caa.x":   {changeset.Must(changeset.New("x.example.com", changeset.CAA, 60, `0 issue "ca"`)), txtregistry.Options{Prefix: "p-%{record_type}."}},
+		"cname-x":   {set: changeset.Must(changeset.FromSpec(alias))},
+		"a-any.y.x": {address("*.x.example.com"), txtregistry.Options{WildcardReplacement: "any.y"}},
+	} {
+		registry, err := txtregistry.New("blue", &c.options)
+		require.NoError(t, err)
+		plan := func(owner string, adopt bool) changeset.Summary {
+			current := []changeset.RRSet{c.set, record(recordName+".example.com", owner)}
+			cs, err := changeset.Diff(changeset.MustParseName("example.com"), current, current[:1], changeset.Policy{Owner: "me", Adopt: adopt, AdoptRegistry: registry})
+			require.NoError(t, err)
+			return cs.Summary()
+		}
+		assert.Equal(t, changeset.Summary{Ownership: 1, Delete: 1}, plan("blue", false), recordName)
+		assert.Equal(t, changeset.Summary{Held: 1}, plan("green", true), recordName)
+	}
 }
 
 func FuzzClaims(f *testing.F) {

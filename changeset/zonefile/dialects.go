@@ -24,7 +24,11 @@ var (
 	errCLI53Routing   = errors.New("cli53 keeps routing in this comment, and a zone file cannot state it: " + useJSON)
 
 	// otherFormat matches the first line of YAML, and of the AWS CLI's table and text.
-	otherFormat  = regexp.MustCompile(`^(---|- +\w+:|\w+:(\s|$)|RESOURCERECORDSETS\t|\S+\.\t(\d+\t)?[A-Z]+$|(True|False)(\t\d+)?\s*$)`)
+	otherFormat = regexp.MustCompile(`^(---|- +\w+:|\w+:(\s|$)|RESOURCERECORDSETS\t|\S+\.\t(\d+\t)?[A-Z]+$|(True|False)(\t\d+)?\s*$)`)
+	// csvHeader matches the first line of a table, as IPAM tools and spreadsheets save one.
+	csvHeader = regexp.MustCompile(`^("?[\w *()-]+"?,){2}|^("?[A-Za-z][\w *()-]*"?;){2}"?[A-Za-z][\w *()-]*"?(;|$)`)
+	// commentedOut matches how DNSimple and DNSControl write a record that a zone file cannot state.
+	commentedOut = regexp.MustCompile(`^;\s*(?:\S+\s+)?(?:\d+\s+)?IN\s+([A-Z][A-Z0-9_]+)\s+\S`)
 	cli53Routing = regexp.MustCompile(`;\s*AWS\s+(routing|identifier|healthCheckId)=`)
 	// leftOut matches what "zonesync export" writes for a set that a zone file cannot hold.
 	leftOut = regexp.MustCompile(`^; left out (\S+\.) (\w+)(?: ("(?:[^"\\]|\\.)*"))?: `)
@@ -36,7 +40,10 @@ func checkFormat(line []byte) error {
 	case bytes.HasPrefix(line, []byte("Private-key-format:")):
 		return errors.New("this is a private key from dnssec-keygen, not a zone file")
 	case otherFormat.Match(line):
-		return errors.New("this is not a zone file; if it is the AWS CLI's YAML, table or text, run that with --output json")
+		return errors.New("this is not a zone file; if it is the AWS CLI's YAML, table or text, run that with --output json; " +
+			`if it is from Google Cloud DNS, run "gcloud dns record-sets export --zone-file-format"`)
+	case csvHeader.Match(line):
+		return errors.New("this is CSV, and no zone file: export the zone in BIND's format, or transfer it with dig AXFR")
 	}
 	return nil
 }
@@ -63,6 +70,11 @@ func (p *parser) comment(line int, text []byte) error {
 	if key, ok := leftOutKey(text); ok && within(key.Name.String(), p.out.zone) {
 		p.out.skips = append(p.out.skips, note{at, &SkipError{key, "the export left it out"}})
 		return p.reserve(1)
+	}
+	if match := commentedOut.FindSubmatch(text); match != nil && !p.options.Literal {
+		if err := privateTypeError(string(match[1])); err != nil {
+			return ambiguous("this comment is how an export shows a live record, which would be lost; %w; then delete the comment", err)
+		}
 	}
 	p.export.comment(text)
 	if err := p.cloudflare.comment(text); err != nil && !p.options.Literal {
@@ -91,6 +103,8 @@ func privateTypeError(word string) error {
 		return errors.New("the class AWS is cli53's own, for what a zone file cannot state: " + useJSON)
 	case "R53_ALIAS":
 		return errors.New("R53_ALIAS is DNSControl's own type: " + useJSON)
+	case "AZURE", "AZURE_ALIAS":
+		return errors.New("an alias to a resource is Azure's own, and no DNS type: " + useAddresses)
 	case "ALIAS":
 		return errors.New("ALIAS is not a DNS type, but private to PowerDNS and some hosting providers: " + useAddresses)
 	case "ANAME":

@@ -66,12 +66,15 @@ func (p *parser) undouble(word, name string) string {
 	return meant
 }
 
+func (p *parser) isZoneWithoutDot(word string) bool {
+	name, err := dnsname.Parse(word+".", ".")
+	return err == nil && name == p.out.zone
+}
+
 func (p *parser) ownerName(word string, t uint16) (string, error) {
 	// Cloudflare writes the SOA's owner in full, without the final dot.
-	if t == dns.TypeSOA {
-		if name, err := dnsname.Parse(word, "."); err == nil && name == p.out.zone {
-			return p.out.zone, nil
-		}
+	if t == dns.TypeSOA && p.isZoneWithoutDot(word) {
+		return p.out.zone, nil
 	}
 	name, err := p.readName(word)
 	if err == nil && name == word {

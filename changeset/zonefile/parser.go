@@ -172,6 +172,9 @@ func (p *parser) directive(name, args string) error {
 }
 
 func (p *parser) setOrigin(word string) error {
+	if p.isZoneWithoutDot(word) && !p.options.Literal { // as Azure's portal writes it
+		word += "."
+	}
 	origin, err := p.readName(word)
 	if err != nil {
 		return fmt.Errorf("bad $ORIGIN %.64q: %w", word, err)

@@ -71,7 +71,7 @@ type Options struct {
 	AllowEmpty bool
 
 	// MaxFileSize limits the bytes of one file, together with the files that it
-	// includes and the text that $GENERATE expands to. The default is 1 GiB.
+	// includes and the text that $GENERATE expands to. The default is 128 MiB.
 	MaxFileSize int64
 
 	// MaxLineLength limits the bytes of one line, or of lines joined by
@@ -79,7 +79,7 @@ type Options struct {
 	MaxLineLength int
 
 	// MaxRecords limits the records of all files together, repeated and
-	// generated ones included. The default is 10,000,000.
+	// generated ones included. The default is 1,000,000.
 	MaxRecords int
 }
 
@@ -98,9 +98,9 @@ func (o *Options) withDefaults() (Options, error) {
 		Literal:       o.Literal,
 		Exists:        o.Exists,
 		AllowEmpty:    o.AllowEmpty,
-		MaxFileSize:   cmp.Or(o.MaxFileSize, 1<<30),
+		MaxFileSize:   cmp.Or(o.MaxFileSize, 128<<20),
 		MaxLineLength: cmp.Or(o.MaxLineLength, 1<<20),
-		MaxRecords:    cmp.Or(o.MaxRecords, 10_000_000),
+		MaxRecords:    cmp.Or(o.MaxRecords, 1_000_000),
 	}, nil
 }
 

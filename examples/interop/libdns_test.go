@@ -17,11 +17,14 @@ import (
 	"github.com/caddyserver/certmagic"
 	"github.com/libdns/libdns"
 	"github.com/libdns/libdns/libdnstest"
+	"github.com/mholt/acmez/v3/acme"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
+	"github.com/dnsbatch/dnsbatch/provider"
 	"github.com/dnsbatch/dnsbatch/provider/libdnsprovider"
+	"github.com/dnsbatch/dnsbatch/rfc2136"
 )
 
 func TestLibdnsSuite(t *testing.T) {
@@ -100,4 +103,22 @@ func TestCertmagic(t *testing.T) {
 	}
 	orders.Wait()
 	assert.Equal(t, before, s.sets(), "no token is left, and the older text is as it was")
+}
+
+func TestCertmagicLeavesNoTokenAfterAWaitThatTimesOut(t *testing.T) {
+	s := onBIND(t, "")
+	before := s.sets()
+	key, err := rfc2136.ParseKey(s.bind.Key())
+	require.NoError(t, err)
+	s.connect(rfc2136.New(s.bind.Addr(), zone, &rfc2136.Options{Key: key, Secondaries: []string{freeAddress(t)}}))
+	solver := &certmagic.DNS01Solver{DNSManager: certmagic.DNSManager{
+		DNSProvider: libdnsprovider.New(s.open, &libdnsprovider.Options{Propagation: 100 * time.Millisecond}),
+		Resolvers:   []string{s.bind.Addr()}, Logger: zap.NewNop(),
+	}}
+	for round := range 3 {
+		challenge := acme.Challenge{Identifier: acme.Identifier{Value: "www." + zone}, KeyAuthorization: fmt.Sprint(round)}
+		require.ErrorIs(t, solver.Present(t.Context(), challenge), provider.ErrNotPropagated)
+		require.Error(t, solver.CleanUp(t.Context(), challenge), "certmagic remembers nothing of a Present that failed")
+	}
+	assert.Equal(t, before, s.sets())
 }

@@ -76,11 +76,11 @@ func records(svc *corev1.Service, endpoints []discoveryv1.EndpointSlice, names [
 		}
 	}
 	var values targets
-	switch ingress := svc.Status.LoadBalancer.Ingress; {
+	switch assigned := ingressTargets(svc.Status.LoadBalancer.Ingress); { // an entry need have no address
 	case isHeadless(svc) && len(endpoints) > 0: // Kubernetes keeps an empty slice when there are no Pods
 		values = readyTargets(endpoints)
-	case !isHeadless(svc) && len(ingress) > 0:
-		values = ingressTargets(ingress)
+	case !isHeadless(svc) && len(assigned) > 0:
+		values = assigned
 	default:
 		return nil, errNotKnownYet
 	}

@@ -104,6 +104,7 @@ func TestRecords(t *testing.T) {
 			want: []string{"60 A [192.0.2.1]"},
 		},
 		{name: "no ingress", svc: loadBalancer("web", host), err: errNotKnownYet.Error()},
+		{name: "an ingress with no address", svc: loadBalancer("web", host, ingress{}), err: errNotKnownYet.Error()},
 		{name: "TTL", svc: withTTL("300"), want: []string{"300 A [192.0.2.1]"}},
 		{name: "TTL with a unit", svc: withTTL("5m"), err: "not a number of seconds"},
 		{name: "TTL too large", svc: withTTL("2147483648"), err: "not a number of seconds"},

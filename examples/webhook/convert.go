@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
@@ -43,8 +42,10 @@ func (z *zone) setOf(e endpoint) (changeset.RRSet, error) {
 	switch {
 	case z.isAlias(e):
 		spec.TTL, err = 0, z.aliasAttrs(key, e.Targets, spec.Attrs)
+	case key.Type == changeset.CNAME && key.Name == z.name && z.hostedZoneID() != "":
+		err = errors.New("a CNAME cannot be at the zone's apex: annotate it with webhook-alias to make it an alias")
 	case key.Type == changeset.TXT:
-		spec.Values, err = textValues(e.Targets)
+		spec.Values, err = z.textValues(e.Targets)
 	default:
 		spec.Values = e.Targets
 	}
@@ -68,37 +69,8 @@ func (z *zone) anyTTL(key changeset.Key) uint32 {
 	return uint32(z.options.defaultTTL / time.Second)
 }
 
-// textOf reads a TXT target. One that is all in quotes is zone-file syntax, as the
-// registry's are and as Route 53's users write theirs. Any other is the text itself.
-func textOf(target string) string {
-	if len(target) < 2 || !strings.HasPrefix(target, `"`) || !strings.HasSuffix(target, `"`) {
-		return target
-	}
-	// A string of a zone file has at most 255 bytes, and external-dns does not cut longer ones.
-	if inside := target[1 : len(target)-1]; !strings.ContainsAny(inside, `"\`) {
-		return inside
-	}
-	set, err := changeset.New("any", changeset.TXT, 0, target)
-	if err != nil {
-		return target
-	}
-	return set.Texts()[0]
-}
-
-func textValues(targets []string) ([]string, error) {
-	texts := make([]string, len(targets))
-	for i, target := range targets {
-		texts[i] = textOf(target)
-	}
-	set, err := changeset.Text("any", 0, texts...)
-	if err != nil {
-		return nil, fmt.Errorf("its text cannot be stored: %w", errors.Unwrap(err))
-	}
-	return set.Values(), nil
-}
-
 // targetsOf spells the values as external-dns does.
-func targetsOf(set changeset.RRSet) []string {
+func (z *zone) targetsOf(set changeset.RRSet) []string {
 	if target := set.Attrs()[attrAliasName]; target != "" {
 		return []string{withoutFinalDot(target)}
 	}
@@ -109,12 +81,7 @@ func targetsOf(set changeset.RRSet) []string {
 			targets[i] = withoutFinalDot(targets[i])
 		}
 	case changeset.TXT:
-		for i, text := range set.Texts() {
-			// The quoted form stays where the plain one would not come back the same.
-			if textOf(text) == text && utf8.ValidString(text) {
-				targets[i] = text
-			}
-		}
+		targets = z.textTargets(set)
 		// The registry looks only at a set's first target.
 		if i := slices.IndexFunc(targets, isRegistryText); i > 0 {
 			targets[0], targets[i] = targets[i], targets[0]
@@ -127,7 +94,7 @@ func (z *zone) endpointOf(set changeset.RRSet) endpoint {
 	key := set.Key()
 	return endpoint{
 		Name: withoutFinalDot(key.Name.String()), Type: key.Type.String(), SetID: key.SetID,
-		TTL: int64(set.TTL()), Targets: targetsOf(set), Properties: z.propertiesOf(set.Attrs()),
+		TTL: int64(set.TTL()), Targets: z.targetsOf(set), Properties: z.propertiesOf(set.Attrs()),
 	}
 }
 

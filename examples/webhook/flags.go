@@ -31,6 +31,7 @@ Flags:
   --drift-period TIME      read each zone this often (default 10m)
   --answer-within TIME     less than external-dns' timeout (default 10s)
   --rate N                 make at most N requests a second
+  --no-limits              read zones of any size
   -h, --help               print this text
 `
 

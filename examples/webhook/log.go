@@ -21,7 +21,7 @@ type quietLog struct {
 func (l *quietLog) isNew(text string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if time.Since(l.since) > time.Hour {
+	if time.Since(l.since) > time.Hour || len(l.said) > maxEndpoints {
 		l.said, l.since = map[string]bool{}, time.Now()
 	}
 	wasSaid := l.said[text]

@@ -42,6 +42,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		_, err = io.WriteString(stdout, help)
 		return err
 	}
+	o.where.FitInMemory()
 	where, err := target.New(o.where, o.zones[0])
 	if err != nil {
 		return err

@@ -71,7 +71,7 @@ func (e edit) resolveRecord(a action) (set changeset.RRSet, err error) {
 
 func (z *zone) hasTargets(live changeset.RRSet, seen endpoint) bool {
 	targets := z.asReadBack(seen).Targets
-	return slices.Equal(slices.Sorted(slices.Values(targets)), slices.Sorted(slices.Values(targetsOf(live))))
+	return slices.Equal(slices.Sorted(slices.Values(targets)), slices.Sorted(slices.Values(z.targetsOf(live))))
 }
 
 // resolveRegistry goes by the live TXT and not by the old one in the request, which

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -27,8 +24,6 @@ type webhook struct {
 	ctx     context.Context
 	running sync.WaitGroup
 }
-
-const maxBodySize = 64 << 20
 
 type connector func(context.Context, changeset.Name) (*provider.Client, error)
 
@@ -74,37 +69,12 @@ func (w *webhook) answer(handle func(http.ResponseWriter, *http.Request) error) 
 	}
 }
 
-func writeJSON[T domainFilter | []endpoint](reply http.ResponseWriter, document T) {
-	reply.Header().Set("Content-Type", mediaType)
-	_ = json.NewEncoder(reply).Encode(document) // it fails only if the caller has gone
-}
-
-// readJSON takes a field that it does not know, as a later external-dns may add some, and logs it.
-func readJSON[T changes | []endpoint](reply http.ResponseWriter, r *http.Request, log *quietLog) (document T, err error) {
-	body, err := io.ReadAll(http.MaxBytesReader(reply, r.Body, maxBodySize))
-	if _, isTooLarge := errors.AsType[*http.MaxBytesError](err); isTooLarge {
-		return document, fmt.Errorf("nothing is written, as the body is larger than %d MiB", maxBodySize>>20)
-	}
-	if err == nil {
-		err = json.Unmarshal(body, &document)
-	}
-	if err != nil {
-		return document, fmt.Errorf("nothing is written, as the body is not the JSON of the protocol: %w", err)
-	}
-	strict := json.NewDecoder(bytes.NewReader(body))
-	strict.DisallowUnknownFields()
-	if unknown := strict.Decode(new(T)); unknown != nil {
-		log.warnOnce("ignoring a field of a request", "request", r.Pattern, "error", unknown.Error())
-	}
-	return document, nil
-}
-
 func (w *webhook) negotiate(reply http.ResponseWriter, _ *http.Request) error {
 	var filter domainFilter
 	for _, name := range w.options.zones {
 		filter.Include = append(filter.Include, withoutFinalDot(name.String()))
 	}
-	writeJSON(reply, filter)
+	writeJSON(reply, filter, w.log)
 	return nil
 }
 
@@ -131,7 +101,7 @@ func (w *webhook) getRecords(reply http.ResponseWriter, r *http.Request) error {
 	if !anyIsRead {
 		return fmt.Errorf("%w: no zone has been read", errNotYet)
 	}
-	writeJSON(reply, endpoints)
+	writeJSON(reply, endpoints, w.log)
 	return nil
 }
 
@@ -144,7 +114,7 @@ func (w *webhook) adjustEndpoints(reply http.ResponseWriter, r *http.Request) er
 	for _, e := range wanted {
 		adjusted = append(adjusted, w.adjust(e, types)...)
 	}
-	writeJSON(reply, adjusted)
+	writeJSON(reply, adjusted, w.log)
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
@@ -141,6 +142,8 @@ func (w *webhook) newUnit(a action, records, registry []edit) *unit {
 				"such as %%{record_type}-owner., keeps it inside", txt.Name)
 		case txt.zone == u.zone && records[0].key.Type == changeset.NS && txt.key.Name.Within(u.name()):
 			homeless = fmt.Errorf("its registry TXT %s is below the delegation: a --txt-prefix without a dot keeps it out", txt.Name)
+		case records[0].key.Type == changeset.DNAME && txt.key.Name.Parent().Within(u.name()):
+			homeless = fmt.Errorf("its registry TXT %s is below the DNAME: a --txt-prefix without a dot keeps it out", txt.Name)
 		default:
 			u.registry = append(u.registry, txt)
 		}
@@ -153,11 +156,15 @@ func (w *webhook) newUnit(a action, records, registry []edit) *unit {
 	return u
 }
 
-// keepSharedRegistry is for an alias A that becomes a CNAME, or the other way. Both have
-// the same TXT, which external-dns deletes with the one and, as it exists, does not create
-// with the other. The new record would be left without an owner.
+// keepSharedRegistry is for an alias A that becomes a CNAME, or the other way. Up to v0.21 both
+// have the same TXT, which external-dns deletes with the one and, as it exists, does not create
+// with the other. The new record would be left without an owner. Later versions give the alias
+// an A's TXT, which must go with it.
 func keepSharedRegistry(created, removed []*unit) {
 	isNotedAsCNAME := func(e edit) bool { return e.Type == "CNAME" || e.Type == "A" && e.property(propertyAlias) == "true" }
+	statesCNAME := func(txt edit) bool {
+		return strings.Count(strings.ToLower(txt.Name), "cname") > strings.Count(strings.ToLower(txt.ownedRecord()), "cname")
+	}
 	lacksTXT := map[row]bool{}
 	for _, u := range created {
 		if len(u.registry) < len(u.records) && slices.ContainsFunc(u.records, isNotedAsCNAME) {
@@ -165,7 +172,7 @@ func keepSharedRegistry(created, removed []*unit) {
 		}
 	}
 	for _, u := range removed {
-		if len(u.records) == 1 && isNotedAsCNAME(u.records[0]) && lacksTXT[row{u.name(), u.records[0].SetID}] {
+		if len(u.records) == 1 && slices.ContainsFunc(u.registry, statesCNAME) && lacksTXT[row{u.name(), u.records[0].SetID}] {
 			u.registry = nil
 		}
 	}

@@ -46,6 +46,7 @@ Other flags:
   --wait                wait until the zone's servers, or each --secondary
                         HOST:PORT, have the changes; --wait-timeout is 10m
   --rate N              make at most N requests a second
+  --no-limits           read files and zones of any size
   --json, --version, --help
 
 Exit status: 0 for success; 1 for any error, or any key held or failed.

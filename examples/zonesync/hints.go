@@ -65,6 +65,8 @@ func hintForInput(err error) string {
 		return "if such lines are meant just as they stand, --literal reads them as BIND does"
 	case errors.Is(err, zonefile.ErrNoRecords):
 		return "leave the file out or, if it is meant to be empty, add --force"
+	case errors.Is(err, zonefile.ErrLimit):
+		return "where there is memory for more, --no-limits lifts the limits on size and records"
 	case errors.Is(err, route53.ErrOnePage):
 		return "if the file is meant to be the whole zone, add --force"
 	}
@@ -92,6 +94,8 @@ func (c command) hintForHold(err error) string {
 		return "--prune allows deleting the sets in the way, and all others that FILE lacks"
 	case errors.Is(err, changeset.ErrNeedsAdoptReplaced):
 		return "--adopt-replaced, with --prune, replaces the unmarked sets that are in the way"
+	case errors.Is(err, changeset.ErrExternalDNS) && c.registry != nil:
+		return "the registry's record is not where this --txt-prefix or --txt-suffix puts it; give those that external-dns ran with"
 	case errors.Is(err, changeset.ErrExternalDNS) && c.owner != "":
 		return "apply with --adopt-external-dns OWNER, and that tool's --txt-prefix or --txt-suffix, takes the sets out of its registry"
 	case errors.Is(err, changeset.ErrUnmarked):

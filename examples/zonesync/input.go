@@ -96,7 +96,7 @@ func (o *options) readInput(stdin io.Reader) (input, error) {
 
 // reading lets an empty file pass unless a prune would act on it.
 func (o *options) reading() *zonefile.Options {
-	return &zonefile.Options{Literal: o.literal, AllowEmpty: !o.prune || o.force}
+	return &zonefile.Options{Literal: o.literal, AllowEmpty: !o.prune || o.force, MaxFileSize: int64(o.where.Limit()), MaxRecords: o.where.Limit()}
 }
 
 func namesIn(sources []zonefile.Source) func(changeset.Name) bool {
@@ -119,7 +119,7 @@ func (in *input) readJSON(o *options, file zonefile.File) ([]changeset.RRSet, er
 		return sets, err
 	}
 	file.Reader = &data
-	batch, err := route53.ReadChangeBatch(o.zone, file, nil)
+	batch, err := route53.ReadChangeBatch(o.zone, file, o.reading())
 	in.batch = &batch
 	return nil, err
 }

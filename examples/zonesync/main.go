@@ -74,6 +74,7 @@ func dispatch(ctx context.Context, args []string, ui *console) error {
 	if err != nil {
 		return usageError{err}
 	}
+	o.where.FitInMemory()
 	c := command{options: o, ui: ui, reads: &readMeter{ui: ui, zone: o.zone}}
 	switch {
 	case o.help:

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
 	"github.com/dnsbatch/dnsbatch/provider"
 )
 
@@ -39,7 +40,7 @@ func (o *options) newPlanFile(ui *console) (*planFile, error) {
 	if o.out == "" {
 		return f, nil
 	}
-	err := f.readEarlier(append([]string{o.where.KeyFile, o.where.CAFile}, o.operands...))
+	err := f.readEarlier(o)
 	if err == nil {
 		var trial *os.File
 		if trial, err = createBeside(followLinks(o.out)); err == nil {
@@ -52,7 +53,7 @@ func (o *options) newPlanFile(ui *console) (*planFile, error) {
 	return f, nil
 }
 
-func (f *planFile) readEarlier(inputs []string) error {
+func (f *planFile) readEarlier(o *options) error {
 	info, absent := os.Stat(f.path)
 	if absent != nil {
 		return nil //nolint:nilerr // creating a file there tells the cause
@@ -60,16 +61,19 @@ func (f *planFile) readEarlier(inputs []string) error {
 	if !info.Mode().IsRegular() {
 		return errors.New("it is not a regular file")
 	}
-	for _, input := range inputs {
+	for _, input := range append([]string{o.where.KeyFile, o.where.CAFile}, o.operands...) {
 		if other, err := os.Stat(input); err == nil && os.SameFile(info, other) {
 			return errors.New("it is also an input, which the plan would replace")
 		}
 	}
 	var err error
-	if f.earlier, err = readJournal(f.path, nil); err != nil && info.Size() > 0 {
-		return errors.New("it has something other than a plan, which would be lost; choose another file, or delete it")
+	switch f.earlier, err = o.readJournal(f.path, nil); {
+	case err == nil || info.Size() == 0:
+		return nil
+	case errors.Is(err, zonefile.ErrLimit):
+		return err
 	}
-	return nil
+	return errors.New("it has something other than a plan, which would be lost; choose another file, or delete it")
 }
 
 // savePlan is for a plan that is only shown.

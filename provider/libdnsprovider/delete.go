@@ -45,7 +45,7 @@ func (p *Provider) DeleteRecords(ctx context.Context, zone string, records []lib
 	}
 	var edits []edit
 	for _, key := range slices.SortedFunc(maps.Keys(patterns), changeset.Key.Compare) {
-		edits = append(edits, edit{key, func(live changeset.RRSet) (next, reported changeset.RRSet, err error) {
+		edits = append(edits, edit{key: key, change: func(live changeset.RRSet) (next, reported changeset.RRSet, err error) {
 			return without(live, patterns[key])
 		}})
 	}

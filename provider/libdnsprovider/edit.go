@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/libdns/libdns"
 
@@ -18,6 +19,8 @@ import (
 type edit struct {
 	key    changeset.Key
 	change func(live changeset.RRSet) (next, reported changeset.RRSet, err error)
+	// onlyAdds says that its values are to be taken back if they are not served in time.
+	onlyAdds bool
 }
 
 // stage orders the edits of a call that adds records. A server may refuse an MX or an NS
@@ -48,15 +51,40 @@ func (p *Provider) makeEdits(ctx context.Context, client *provider.Client, edits
 }
 
 func (p *Provider) makeEdit(ctx context.Context, client *provider.Client, e edit) ([]libdns.Record, error) {
-	var reported changeset.RRSet
-	err := client.Update(ctx, e.key, policy(), func(live changeset.RRSet) (next changeset.RRSet, err error) {
-		next, reported, err = e.change(live)
-		return next, err
+	ctx, stop := patiently(ctx, client)
+	defer stop()
+	var before, after, reported changeset.RRSet
+	err := client.Update(ctx, e.key, policy(), func(live changeset.RRSet) (_ changeset.RRSet, err error) {
+		before = live
+		after, reported, err = e.change(live)
+		return after, err
 	}, p.applyOptions())
-	if err != nil && !errors.Is(err, provider.ErrNotPropagated) {
+	switch {
+	case err != nil && !errors.Is(err, provider.ErrNotPropagated):
 		return nil, err
+	case err != nil && e.onlyAdds:
+		stays := takeBack(ctx, client, before, after)
+		if stays == nil {
+			return nil, err
+		}
+		err = fmt.Errorf("%w; and the records stay, as taking them back failed: %w", err, stays)
 	}
 	return recordsOf(client.Zone(), reported), err
+}
+
+// takeBack removes the values that only after has. It outlasts ctx, which may be what ended the wait.
+func takeBack(ctx context.Context, client *provider.Client, before, after changeset.RRSet) (err error) {
+	added := after
+	if !before.IsZero() {
+		added, err = after.RemoveValues(before)
+	}
+	if err != nil || added.IsZero() {
+		return err
+	}
+	const limit = time.Minute
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
+	defer cancel()
+	return client.RemoveValues(ctx, added, policy(), nil)
 }
 
 // AppendRecords adds records, and returns each of them as the zone now has it. A set that
@@ -72,7 +100,9 @@ func (p *Provider) AppendRecords(ctx context.Context, zone string, records []lib
 	}
 	edits := make([]edit, len(sets))
 	for i, set := range sets {
-		edits[i] = edit{set.Key(), func(live changeset.RRSet) (next, reported changeset.RRSet, err error) { return appended(live, set) }}
+		edits[i] = edit{key: set.Key(), onlyAdds: true, change: func(live changeset.RRSet) (next, reported changeset.RRSet, err error) {
+			return appended(live, set)
+		}}
 	}
 	return p.makeEdits(ctx, client, edits, 0, 1, 2)
 }

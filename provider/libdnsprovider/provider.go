@@ -23,6 +23,8 @@
 // promises that nothing has changed, and libdns.AtomicErr, which every error satisfies,
 // means nothing here.
 //
+// A call gives up once the provider has throttled or failed every request for 10 seconds.
+//
 // # What is not shown
 //
 // GetRecords leaves out ownership markers, the records of a DNSSEC signer, and what libdns
@@ -52,8 +54,9 @@ type Options struct {
 	// true 0, give a record less than a second.
 	DefaultTTL time.Duration
 	// Propagation is how long a call that edits waits for every server of the zone, as
-	// [provider.ApplyOptions.Propagation] has it. If that is not enough, it returns the
-	// records together with [provider.ErrNotPropagated]. The default is not to wait.
+	// [provider.ApplyOptions.Propagation] has it. If that is not enough, it fails with
+	// [provider.ErrNotPropagated]. AppendRecords then takes its records back, as certmagic would
+	// never clean them up. The other calls return theirs. The default is not to wait.
 	Propagation time.Duration
 }
 
@@ -111,7 +114,9 @@ func (p *Provider) clientFor(ctx context.Context, zoneName string) (*provider.Cl
 	if z.client != nil || z.failures.Load() > failuresBefore {
 		return z.client, z.err
 	}
-	switch client, err := p.open(ctx, name); {
+	opening, cancel := context.WithTimeout(ctx, maxOpening)
+	defer cancel()
+	switch client, err := p.open(opening, name); {
 	case err != nil:
 		z.err = fmt.Errorf("opening the zone %s: %w", name, err)
 	case client == nil || client.Zone() != name:
@@ -149,6 +154,8 @@ func (p *Provider) GetRecords(ctx context.Context, zone string) ([]libdns.Record
 }
 
 func listShown(ctx context.Context, client *provider.Client) ([]changeset.RRSet, error) {
+	ctx, stop := patiently(ctx, client)
+	defer stop()
 	sets, err := client.List(ctx)
 	sets = slices.DeleteFunc(sets, func(set changeset.RRSet) bool {
 		key := set.Key()

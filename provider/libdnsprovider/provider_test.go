@@ -99,6 +99,7 @@ func TestContracts(t *testing.T) {
 		"TTLs":                 {add, list{"x 0 TXT ", "y 0.5 TXT y", "z 9.9 TXT 1", "z 20 TXT 2"}, list{"x 60 TXT ", "y 0 TXT y", "z 9 TXT 1", "z 9 TXT 2"}, append(before[:3:3], "x 60 TXT ", "y 0 TXT y", "z 9 TXT 1", "z 9 TXT 2"), ""},
 		"append in part":       {add, list{"www 60 CNAME example.net", "@ 60 TXT x"}, list{"@ 60 TXT x"}, append(list{"@ 60 TXT x"}, before...), "CNAME cannot share"},
 		"a bad record":         {add, list{"ok 60 TXT x", "bad 60 A nonsense"}, nil, before, `record 2 ("bad" A)`},
+		"@ as a target":        {add, list{"x 60 CNAME @"}, nil, before, "give the zone's full name"},
 		"outside the zone":     {add, list{"example.org. 60 TXT x"}, nil, before, "outside the zone"},
 		"set one":              {set, list{"www 60 A 192.0.2.3"}, list{"www 60 A 192.0.2.3"}, list{"www 60 A 192.0.2.3", text}, ""},
 		"set several":          {set, list{a1, "www 60 TXT bye"}, list{a1, "www 60 TXT bye"}, list{a1, "www 60 TXT bye"}, ""},
@@ -235,12 +236,45 @@ func TestWaitingForPropagation(t *testing.T) {
 	for wait, want := range map[time.Duration]error{time.Minute: nil, 10 * time.Second: provider.ErrNotPropagated} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newSite(t, &libdnsprovider.Options{Propagation: wait})
-			for _, call := range []method{add, remove, set, set} { // the last has nothing to write
+			for _, call := range []method{set, set, remove} { // the second has nothing to write
 				returned, err := call(s.Provider, t.Context(), zone, records("a 60 TXT x", "b 60 TXT y"))
 				require.ErrorIs(t, err, want)
 				assert.Len(t, returned, 2)
 			}
 			assert.Positive(t, s.server.Counts().Requests[route53test.GetChange])
+		})
+	}
+}
+
+func TestAnAppendThatIsNotServedInTimeIsTakenBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, &libdnsprovider.Options{Propagation: 40 * time.Second})
+		returned, err := s.AppendRecords(t.Context(), zone, records("a 60 TXT old"))
+		require.NoError(t, err)
+		assert.Len(t, returned, 1)
+
+		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+		defer cancel()
+		returned, err = s.AppendRecords(ctx, zone, records("a 60 TXT old", "a 60 TXT new", "b 60 TXT new"))
+		require.ErrorIs(t, err, provider.ErrNotPropagated)
+		assert.Empty(t, returned)
+		assert.Equal(t, []string{"a 60 TXT old"}, lines(s.get()))
+	})
+}
+
+func TestAThrottledCallGivesUpInSeconds(t *testing.T) {
+	get := func(p *libdnsprovider.Provider, ctx context.Context, zone string, _ []libdns.Record) ([]libdns.Record, error) {
+		return p.GetRecords(ctx, zone)
+	}
+	for _, call := range []method{add, set, remove, get} {
+		synctest.Test(t, func(t *testing.T) {
+			s, start := newSite(t, nil), time.Now()
+			s.server.Intercept(func(context.Context, route53test.Request) *route53test.Fault {
+				return &route53test.Fault{Code: "Throttling"}
+			})
+			_, err := call(s.Provider, t.Context(), zone, records("a 60 TXT x", "b 60 TXT y"))
+			require.ErrorIs(t, err, provider.ErrThrottled)
+			assert.Less(t, time.Since(start), 15*time.Second)
 		})
 	}
 }

@@ -29,7 +29,7 @@ func (p *Provider) SetRecords(ctx context.Context, zone string, records []libdns
 	if len(sets) == 1 {
 		// Concurrent calls for one key then go as one write, and do not conflict.
 		set := sets[0]
-		return p.makeEdit(ctx, client, edit{set.Key(), func(changeset.RRSet) (next, reported changeset.RRSet, err error) { return set, set, nil }})
+		return p.makeEdit(ctx, client, edit{key: set.Key(), change: func(changeset.RRSet) (next, reported changeset.RRSet, err error) { return set, set, nil }})
 	}
 	const maxAttempts = 8
 	for attempt := 1; ; attempt++ {
@@ -50,6 +50,8 @@ func (p *Provider) SetRecords(ctx context.Context, zone string, records []libdns
 
 // upsert writes sets in one request, if they fit.
 func (p *Provider) upsert(ctx context.Context, client *provider.Client, sets []changeset.RRSet) (provider.Report, error) {
+	ctx, stop := patiently(ctx, client)
+	defer stop()
 	var together, apart changeset.Builder
 	for _, set := range sets {
 		together.Upsert(set).Together(sets[0].Key(), set.Key())

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/dnsbatch/dnsbatch/changeset/internal/rdata"
 )
 
 // Heritage is in the text of every record that is not encrypted.
@@ -82,8 +84,9 @@ func dashedParts(label string) []string {
 func mayBeAllPrefix(record string) bool {
 	label, _, _ := strings.Cut(record, ".")
 	words := strings.Split(label, "-")
-	endings := []string{"", "a", "aaaa", "cname", "mx", "naptr", "ns", "ptr", "srv", "txt", "owner"}
-	return len(words) == 1 || slices.Contains(endings, words[len(words)-1])
+	last := words[len(words)-1]
+	_, isType := rdata.ParseType(last)
+	return len(words) == 1 || isType || last == "" || last == "owner"
 }
 
 // DashlessSubjects is for a record that has none of its [Subjects]. It returns the names beside

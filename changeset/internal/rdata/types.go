@@ -7,6 +7,8 @@ package rdata
 // printed in format.go, and wire.go knows its size.
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -43,6 +45,13 @@ func ParseType(s string) (uint16, bool) {
 		return 0, false
 	}
 	return uint16(t), true
+}
+
+// Mnemonics returns, in order, all that [ParseType] knows.
+func Mnemonics() []string {
+	all := slices.AppendSeq(slices.Collect(maps.Keys(dns.StringToType)), maps.Keys(newerMnemonics))
+	slices.Sort(all)
+	return all
 }
 
 // TypeString returns a type's mnemonic, or TYPEnnn if it has none.

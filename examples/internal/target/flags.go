@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/pflag"
@@ -39,6 +40,7 @@ type Flags struct {
 	KeyFile, CAFile    string
 	NoTSIG, TLS        bool
 	Rate               float64
+	NoLimits           bool
 
 	// Secondaries has no flag here, as it is for a program that waits for propagation.
 	Secondaries []string
@@ -55,7 +57,23 @@ func (f *Flags) Register(fs *pflag.FlagSet) {
 	fs.StringArrayVar(&f.Servers, "server", nil, "")
 	fs.BoolVar(&f.NoTSIG, "no-tsig", false, "")
 	fs.BoolVar(&f.TLS, "tls", false, "")
+	fs.BoolVar(&f.NoLimits, "no-limits", false, "")
 	fs.Float64Var(&f.Rate, "rate", 0, "")
+}
+
+// Limit is for each of the library's limits on what is read. Zero leaves the default.
+func (f *Flags) Limit() int {
+	if f.NoLimits {
+		return math.MaxInt - 1
+	}
+	return 0
+}
+
+// FitInMemory has the garbage collector work harder near the memory that the limits are set for.
+func (f *Flags) FitInMemory() {
+	if !f.NoLimits && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(2 << 30)
+	}
 }
 
 // ProviderOf returns the provider that a flag is for, or "" if it is for either.

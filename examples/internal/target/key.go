@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
 	"github.com/dnsbatch/dnsbatch/rfc2136"
 )
 
@@ -56,7 +57,7 @@ func readFileAtMost(path string, limit int) ([]byte, error) {
 func ReadAtMost(r io.Reader, name string, limit int) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
 	if err == nil && len(data) > limit {
-		err = fmt.Errorf("%s is larger than the limit of %d bytes", name, limit)
+		err = fmt.Errorf("%w: %s is larger than the limit of %d bytes", zonefile.ErrLimit, name, limit)
 	}
 	return data, err
 }
@@ -105,7 +106,7 @@ func MayBeSecret(path string) bool {
 var (
 	keyBlock = regexp.MustCompile(`(?im)^\s*key(\s+\S+\s*\{|:)`)
 	// inlineKey is in a file of environment variables, for one.
-	inlineKey   = regexp.MustCompile(`(?i)\bhmac-[a-z0-9]+:[\w.-]+:[A-Za-z0-9+/]{8,}`)
+	inlineKey   = regexp.MustCompile(`(?i)\bhmac-[a-z0-9]+:[\w.-]+[: ][A-Za-z0-9+/]{8,}`)
 	secretField = regexp.MustCompile(`(?i)\bsecret[\s:"]+[A-Za-z0-9+/]{8,}`)
 )
 

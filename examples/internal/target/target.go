@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -46,7 +47,7 @@ func New(f Flags, zone changeset.Name) (*Target, error) {
 
 func (t *Target) loadDNSOptions() (err error) {
 	f := t.flags
-	t.dns = rfc2136.Options{Fallbacks: f.Servers[1:], View: f.View, Secondaries: f.Secondaries}
+	t.dns = rfc2136.Options{Fallbacks: f.Servers[1:], View: f.View, Secondaries: f.Secondaries, MaxTransferRecords: f.Limit(), MaxTransferSize: f.Limit()}
 	if !f.NoTSIG {
 		if t.dns.Key, err = loadKey(f.KeyFile); err != nil {
 			return err
@@ -88,7 +89,9 @@ func (t *Target) Connect(ctx context.Context, zone changeset.Name, o *provider.O
 	if err != nil {
 		return nil, err
 	}
-	return provider.NewClient(backend, t.limiter, o)
+	options := *cmp.Or(o, &provider.Options{})
+	options.MaxSets = t.flags.Limit()
+	return provider.NewClient(backend, t.limiter, &options)
 }
 
 func (t *Target) newRFC2136(zone changeset.Name) (*rfc2136.Backend, error) {
