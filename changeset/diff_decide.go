@@ -39,7 +39,7 @@ func (pl *planner) mayNeedStep(s *slot) bool {
 		return pl.policy.Prune != nil && pl.policy.owns(s)
 	}
 	unclaimed := pl.policy.Owner != "" && !pl.policy.owns(s)
-	return !s.same || s.edit != nil || unclaimed || pl.policy.Renew != nil && pl.policy.Renew(s.key())
+	return !s.same || s.edit != nil || unclaimed || pl.policy.Share || s.marks.anyShared() || pl.policy.Renew != nil && pl.policy.Renew(s.key())
 }
 
 func (pl *planner) stepFor(s *slot) (st step, needed bool) {
@@ -69,6 +69,7 @@ func (pl *planner) decidePrune(st *step) (needed bool) {
 	}
 	st.pruned = true
 	st.markerChanges = s.marks.deletions()
+	pl.leaveToOthers(st, s.marks)
 	return true
 }
 
@@ -78,10 +79,13 @@ func (pl *planner) decideRemoval(st *step) (needed bool) {
 	s := st.slot
 	hasOurMarker := s.marks != nil && pl.policy.owns(s)
 	isValid := s.edit.err == nil && st.key.Name.Within(pl.zone) && !st.key.IsMarker()
-	if s.live == nil && !hasOurMarker && isValid {
+	isAbsent := s.live == nil || pl.policy.Share && s.marks.shares() != nil && s.marks.next == nil
+	if isAbsent && !hasOurMarker && isValid {
 		return false
 	}
-	st.hold(s.edit.check(s.live))
+	if pl.policy.owns(s) || !s.marks.anyShared() {
+		st.hold(s.edit.check(pl.ownPart(s)))
+	}
 	st.hold(pl.checkAllowed(s))
 	if st.key.isApexNS(pl.zone) {
 		st.hold(holdf(ErrProtected, "the apex NS cannot be deleted"))
@@ -91,6 +95,7 @@ func (pl *planner) decideRemoval(st *step) (needed bool) {
 		st.unconditional = false // adopting must not overwrite anyone's change
 	}
 	st.markerChanges = s.marks.deletions()
+	pl.leaveToOthers(st, s.marks)
 	return true
 }
 
@@ -106,6 +111,9 @@ func (pl *planner) decideUpsert(st *step) (needed bool) {
 	// An export of the zone lists its markers, and applying it back is no error.
 	if st.key.IsMarker() && pl.markers.contains(s.want) {
 		return false
+	}
+	if pl.concernsShares(s) {
+		return pl.decideShare(st)
 	}
 	if s.same {
 		return pl.decideClaim(st)

@@ -11,6 +11,9 @@ func (pl *planner) whyPresent(s *slot) error {
 	if st := s.step; st != nil && st.deletes() && st.held != nil {
 		return fmt.Errorf("%s stays, as its deletion is held: %w", key, st.held)
 	}
+	if others := s.marks.shares().without(pl.policy.Owner); others != nil {
+		return fmt.Errorf("%s stays, as it is shared by %s", key, others)
+	}
 	if s.live != nil {
 		if why := pl.policy.whyUnmanaged(pl.zone, s.live); why != "" {
 			return fmt.Errorf("%s stays: %s", key, why)

@@ -13,6 +13,8 @@ import (
 // remove every set in scope, or when they exceed both allowances. Such a plan's
 // input is suspect, so the guard then holds its updates too. Its creations go ahead.
 //
+// The withdrawal of a share counts as a deletion, and a new share as a creation.
+//
 // Two kinds of deletion are exempt, which means that they do not count: a set that
 // a swap to or from CNAME, or a change of routing, forces out; and an address set
 // that the other address family or an alias replaces. They are held like updates.
@@ -77,7 +79,7 @@ func (pl *planner) applyDeleteGuard() (heldAny bool) {
 		return false
 	}
 	for st := range pl.allSteps() {
-		if st.old != nil {
+		if st.old != nil && !st.joins || st.withdraws {
 			st.hold(err)
 			st.guarded = st.isSubjectToGuard()
 		}
@@ -88,7 +90,7 @@ func (pl *planner) applyDeleteGuard() (heldAny bool) {
 // countOverwritten leaves out the updates that keep the values, such as one of the TTL.
 func (pl *planner) countOverwritten() (n int) {
 	for st := range pl.allSteps() {
-		if st.old != nil && st.new != nil && (st.old.rdata != st.new.rdata || st.old.isAlias()) {
+		if st.old != nil && st.new != nil && !st.joins && !st.withdraws && (st.old.rdata != st.new.rdata || st.old.isAlias()) {
 			n++
 		}
 	}
@@ -114,7 +116,7 @@ func (pl *planner) applyCallersGuard() (heldAny bool) {
 
 // A deletion that is already held for another reason counts too. It shows just as
 // well that the input may be wrong.
-func (s *step) isSubjectToGuard() bool { return s.pruned && s.deletes() && !s.exempt }
+func (s *step) isSubjectToGuard() bool { return s.pruned && s.givesUp() && !s.exempt }
 
 func (pl *planner) pruning() Pruning {
 	hasExempt := map[Name]bool{}
@@ -130,7 +132,7 @@ func (pl *planner) pruning() Pruning {
 			pruning.Deleted = append(pruning.Deleted, st.key)
 		}
 		// Only a caller's own guard has a use for the creations, which may be many.
-		if pl.policy.DeleteGuard != nil && st.writes() && st.creates() && !hasExempt[st.key.Name] {
+		if pl.policy.DeleteGuard != nil && st.held == nil && (st.creates() || st.joins) && !hasExempt[st.key.Name] {
 			pruning.Created = append(pruning.Created, st.key)
 		}
 	}

@@ -96,7 +96,7 @@ func sameGroupAsSwap(deletions, replacements []*step) {
 func groupCNAMESwap(slots []*slot) {
 	cnames := ofType(slots, CNAME)
 	others := slices.DeleteFunc(slices.Clone(slots), func(s *slot) bool { return s.key().Type == CNAME })
-	sameGroupAsSwap(stepsAmong(others, (*step).deletes), stepsAmong(cnames, (*step).creates))
+	sameGroupAsSwap(stepsAmong(others, (*step).givesUp), stepsAmong(cnames, (*step).creates))
 	sameGroupAsSwap(stepsAmong(cnames, (*step).deletes), stepsAmong(others, (*step).creates))
 }
 

@@ -19,6 +19,11 @@ type Policy struct {
 	// restricts updates and deletions to such keys. It is 1 to 128 printable
 	// ASCII characters, without spaces.
 	Owner string
+	// Share makes each desired set that can have several values Owner's share of its key. The
+	// key serves the values of all its shares, at the lowest TTL, and each owner changes only its
+	// own. All must ask for this: an exclusive owner and one that shares hold each other.
+	// Without Share, a prune or a removal still withdraws a share that Owner has.
+	Share bool
 	// Adopt lets Owner claim desired keys that exist with no marker, and remove
 	// such keys with a [Builder]. A set that external-dns seems to manage is held with
 	// [ErrExternalDNS], as that would go on changing it.
@@ -132,6 +137,8 @@ func (p Policy) Validate(zone Name) error {
 		return errors.New("no zone name")
 	case p.Owner == "" && (p.Adopt || p.AdoptReplaced || len(p.AdoptFrom) > 0 || p.AdoptRegistry != nil):
 		return errors.New("adopting needs an owner")
+	case p.Owner == "" && p.Share:
+		return errors.New("sharing needs an owner")
 	case !p.MarkerParent.IsZero() && !p.MarkerParent.Within(zone):
 		return fmt.Errorf("marker parent %s is outside the zone %s", p.MarkerParent, zone)
 	case p.Prune != nil && !(p.Prune.AllowedShare <= 1):

@@ -30,7 +30,7 @@ func (pl *planner) spare() bool {
 		}
 	}
 	pl.steps = slices.DeleteFunc(pl.steps, func(st step) bool {
-		if !st.pruned || !st.deletes() {
+		if !st.pruned || !st.givesUp() {
 			return false
 		}
 		why := pl.whySpared(st.slot)
@@ -107,7 +107,7 @@ func (pl *planner) checkWhole() error {
 
 func (pl *planner) prunedKeys() (keys []Key) {
 	for st := range pl.allSteps() {
-		if st.pruned && st.deletes() {
+		if st.pruned && st.givesUp() {
 			keys = append(keys, st.key)
 		}
 	}

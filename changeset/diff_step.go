@@ -94,7 +94,9 @@ type step struct {
 	pruned        bool // it is a deletion that only Prune asked for
 	exempt        bool // it is a deletion that is exempt from the delete guard
 	guarded       bool // it is a deletion that the delete guard holds
-	swapped       bool // it is a deletion in one group with a set that takes its place
+	// joins and withdraws say that it adds the owner's share to a set that others keep, or takes it away.
+	joins, withdraws bool
+	swapped          bool // it is a deletion in one group with a set that takes its place
 }
 
 func (s *step) sets() (before, after *RRSet) { return s.old, s.new }
@@ -104,6 +106,9 @@ func (s *step) sets() (before, after *RRSet) { return s.old, s.new }
 func (s *step) creates() bool    { return s.old == nil && s.new != nil }
 func (s *step) deletes() bool    { return s.old != nil && s.new == nil }
 func (s *step) changesSet() bool { return s.old != nil || s.new != nil }
+
+// givesUp reports whether the step ends the owner's part in a set.
+func (s *step) givesUp() bool { return s.deletes() || s.withdraws }
 
 // reshapes reports whether the step is an update of the TTL or the attributes,
 // which may concern the set's siblings. An update of the values cannot.

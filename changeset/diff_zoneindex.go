@@ -168,6 +168,15 @@ func (x *ZoneIndex) position(key Key) int {
 	return i
 }
 
+// At returns the set at key and its first marker. Either may be zero.
+func (x *ZoneIndex) At(key Key) (set, marker RRSet) {
+	entries, i := x.names[key.Name], x.position(key)
+	if i == len(entries) || entries[i].key != key {
+		return set, marker
+	}
+	return valueOf(entries[i].live), entries[i].marks.first()
+}
+
 // InScope is [Pruning.InScope] for the whole zone.
 func (x *ZoneIndex) InScope() int { return x.inScope }
 

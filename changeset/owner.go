@@ -13,14 +13,16 @@ import (
 type mark struct {
 	set  *RRSet
 	next *mark // in key order
-	ours bool  // it is sound and names the policy's owner
+	// ours says that it is sound, and names the policy's owner alone or among those who share the key.
+	ours, isShared bool
 }
 
 // read sets m.ours, and returns the key that m marks, or the zero Key if its text
 // cannot be read.
 func (m *mark) read(zone Name, owner string) Key {
 	content, sound := m.set.Marker()
-	m.ours = sound && content.Owner == owner && m.set.name.Within(zone)
+	m.isShared = content.shares != nil
+	m.ours = sound && owner != "" && (content.Owner == owner || content.shares.of(owner) != share{}) && m.set.name.Within(zone)
 	return content.Key
 }
 
@@ -34,6 +36,14 @@ func (m *mark) without(key Key) *mark {
 	}
 	m.next = m.next.without(key)
 	return m
+}
+
+// first returns the zero RRSet for the empty list.
+func (m *mark) first() RRSet {
+	if m == nil {
+		return RRSet{}
+	}
+	return *m.set
 }
 
 func (m *mark) anyOurs() bool { return m != nil && (m.ours || m.next.anyOurs()) }
@@ -57,7 +67,7 @@ func (m *mark) insert(list **mark) error {
 // firstForeign returns the first marker of the list that is not ours, or nil.
 func (m *mark) firstForeign() *RRSet {
 	for ; m != nil; m = m.next {
-		if !m.ours {
+		if !m.ours || m.next != nil && m.anyShared() { // a shared set takes one marker
 			return m.set
 		}
 	}
@@ -167,7 +177,9 @@ func (pl *planner) checkOwned(s *slot) error {
 		return ErrUnmarked
 	}
 	set := s.marks.firstForeign()
-	if m, ok := set.Marker(); ok {
+	if m, ok := set.Marker(); m.shares != nil {
+		return errSharedBy(m.shares)
+	} else if ok {
 		return &OwnerError{m.Owner}
 	}
 	_, err := parseMarker(set)
@@ -206,7 +218,9 @@ func (pl *planner) requireMarker(st *step) {
 func (pl *planner) pruneLeftOverMarkers() {
 	for key, marks := range pl.markers.leftOver {
 		if marks.firstForeign() == nil && pl.policy.inScope(key) && !pl.policy.keeps(key) {
-			pl.steps = append(pl.steps, step{key: key, markerChanges: marks.deletions(), pruned: true})
+			st := step{key: key, markerChanges: marks.deletions(), pruned: true}
+			pl.leaveToOthers(&st, marks)
+			pl.steps = append(pl.steps, st)
 		}
 	}
 }

@@ -32,6 +32,9 @@ func (pl *planner) release(key Key, live *RRSet, marks *mark) {
 		return
 	}
 	st := step{key: key}
+	if others := marks.shares().without(pl.policy.Owner); others != nil {
+		st.hold(holdf(ErrProtected, "it is shared with %s, who would delete values that have no owner: withdraw the share instead", others))
+	}
 	for m := marks; m != nil; m = m.next {
 		if m.ours {
 			st.markerChanges = append(st.markerChanges, Change{old: *m.set})

@@ -54,10 +54,12 @@ func TestOwnership(t *testing.T) {
 
 func TestUnreadableMarkersProtectTheirKeys(t *testing.T) {
 	for content, says := range map[string]string{
-		"v=dnsbatch2 owner=me name=h.example.com. type=A":         "of a newer version",
-		"v=dnsbatch1 owner=me name=other.example.com. type=A":     "damaged",
-		"v=dnsbatch1 owner=me name=h.example.com. type=A extra=1": "damaged",
-		"v=dnsbatch1 owner= name=h.example.com. type=A":           "damaged",
+		"v=dnsbatch2 owner=me name=h.example.com. type=A":                   "damaged",
+		"v=dnsbatch2 owner=me name=h.example.com. type=A ttl=60 values=abc": "damaged",
+		"v=dnsbatch3 owner=me name=h.example.com. type=A":                   "of a newer version",
+		"v=dnsbatch1 owner=me name=other.example.com. type=A":               "damaged",
+		"v=dnsbatch1 owner=me name=h.example.com. type=A extra=1":           "damaged",
+		"v=dnsbatch1 owner= name=h.example.com. type=A":                     "damaged",
 		"junk": "damaged",
 	} {
 		have := append(sets("h"+a1), markerFor("h"+a1, content))

@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,6 +18,7 @@ import (
 const (
 	markerLabel    = "_dnsbatch"
 	markerVersion  = "v=dnsbatch1"
+	sharedVersion  = "v=dnsbatch2"
 	markerTTL      = 300
 	maxOwnerLength = 128
 )
@@ -87,13 +89,14 @@ func (p Policy) likelyMarkers(zone Name, key Key) []Key {
 
 // A Marker is the content of an ownership marker.
 type Marker struct {
-	// Owner is the ID of the owner.
+	// Owner is the ID of the owner. It is empty for a shared set: see [RRSet.Shares].
 	Owner string
 	// Key is the key that is owned.
 	Key Key
 	// generation changes whenever the marker is written, which defeats a stale
 	// deletion of it.
 	generation uint32
+	shares     shares
 }
 
 var (
@@ -117,32 +120,57 @@ func (s RRSet) Marker() (Marker, bool) {
 
 // set returns the TXT set that stores m at name.
 func (m Marker) set(name Name) RRSet {
-	text := markerVersion + " owner=" + m.Owner + " name=" + m.Key.Name.text + " type=" + m.Key.Type.String()
+	if m.shares == nil {
+		return RRSet{name: name, typ: TXT, ttl: markerTTL, rdata: m.value(markerVersion, m.Owner, "")}
+	}
+	var values strings.Builder
+	for _, s := range m.shares {
+		values.WriteString(m.value(sharedVersion, s.owner, " ttl="+strconv.FormatUint(uint64(s.ttl), 10)+" values="+s.digests))
+	}
+	return RRSet{name: name, typ: TXT, ttl: markerTTL, rdata: sortValues(values.String())}
+}
+
+// value returns one in the form of RRSet.rdata.
+func (m Marker) value(version, owner, shareFields string) string {
+	text := version + " owner=" + owner + " name=" + m.Key.Name.text + " type=" + m.Key.Type.String()
 	if m.generation > 0 {
 		text += " gen=" + strconv.FormatUint(uint64(m.generation), 10)
 	}
+	text += shareFields
 	if m.Key.SetID != "" {
 		text += " id=" + m.Key.SetID
 	}
 	wire := rdata.AppendText(make([]byte, lengthSize, 256), text)
 	binary.BigEndian.PutUint16(wire, uint16(len(wire)-lengthSize))
-	return RRSet{name: name, typ: TXT, ttl: markerTTL, rdata: string(wire)}
+	return string(wire)
 }
 
 // parseMarker does not check that the marker's name matches its key.
 func parseMarker(set *RRSet) (Marker, error) {
-	var text string
-	values := 0
-	for wire := range set.RData() {
-		text = rdata.JoinText(wire)
-		values++
-	}
-	if e := set.extras(); values != 1 || e.setID != "" || e.attrs != nil || e.observed.ReadOnly != "" {
+	if e := set.extras(); set.rdata == "" || e.setID != "" || e.attrs != nil || e.observed.ReadOnly != "" {
 		return Marker{}, errMarkerDamaged
 	}
+	var all Marker
+	for wire := range set.RData() {
+		switch one, err := parseMarkerValue(rdata.JoinText(wire)); {
+		case err != nil:
+			return Marker{}, err
+		case all.Key == Key{}:
+			all = one
+		case all.shares == nil || one.shares == nil || one.Key != all.Key || all.shares.of(one.shares[0].owner) != share{}:
+			return Marker{}, errMarkerDamaged
+		default:
+			all.shares = append(all.shares, one.shares[0])
+		}
+	}
+	slices.SortFunc(all.shares, compareOwners)
+	return all, nil
+}
+
+func parseMarkerValue(text string) (Marker, error) {
 	version, text, _ := strings.Cut(text, " ")
-	if version != markerVersion {
-		if n, err := strconv.Atoi(strings.TrimPrefix(version, "v=dnsbatch")); err == nil && n > 1 {
+	if version != markerVersion && version != sharedVersion {
+		if n, err := strconv.Atoi(strings.TrimPrefix(version, "v=dnsbatch")); err == nil && n > 2 {
 			return Marker{}, errMarkerNewer
 		}
 		return Marker{}, errMarkerDamaged
@@ -158,11 +186,39 @@ func parseMarker(set *RRSet) (Marker, error) {
 	name, nameErr := ParseName(field("name="))
 	typ, typeErr := ParseType(field("type="))
 	generation, generationErr := strconv.ParseUint(cmp.Or(field("gen="), "0"), 10, 32)
+	m := Marker{Owner: owner, generation: uint32(generation)}
+	if version == sharedVersion {
+		ttl, ttlErr := strconv.ParseUint(field("ttl="), 10, 31)
+		m.Owner, m.shares = "", shares{{owner, uint32(ttl), field("values=")}}
+		if ttlErr != nil || !validDigests(m.shares[0].digests) {
+			return Marker{}, errMarkerDamaged
+		}
+	}
 	setID, routed := strings.CutPrefix(text, "id=")
 	if !validOwner(owner) || nameErr != nil || typeErr != nil || generationErr != nil || !routed && text != "" {
 		return Marker{}, errMarkerDamaged
 	}
-	return Marker{owner, Key{name, typ, setID}, uint32(generation)}, nil
+	m.Key = Key{name, typ, setID}
+	return m, nil
+}
+
+// digestSize makes it as good as certain that the values of one set all differ in theirs.
+const digestSize = 6
+
+func digestOf(wire string) string {
+	sum := sha256.Sum256([]byte(wire))
+	return hex.EncodeToString(sum[:digestSize])
+}
+
+func validDigests(list string) bool {
+	last := ""
+	for digest := range strings.SplitSeq(list, ",") {
+		if len(digest) != hex.EncodedLen(digestSize) || strings.Trim(digest, "0123456789abcdef") != "" || digest <= last {
+			return false
+		}
+		last = digest
+	}
+	return true
 }
 
 func validOwner(owner string) bool {

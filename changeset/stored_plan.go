@@ -11,7 +11,7 @@ import (
 	"slices"
 )
 
-const newestPlanVersion = 2
+const newestPlanVersion = 3
 
 type changeJSON struct {
 	Action      Action  `json:"action"`
@@ -79,6 +79,9 @@ func (cs Changeset) MarshalJSON() ([]byte, error) {
 
 // lowestVersion returns the oldest format that can carry cs, which the most releases read.
 func (cs Changeset) lowestVersion() int {
+	if slices.ContainsFunc(cs.groups, Group.hasShares) {
+		return 3
+	}
 	hasMixedTTLs := func(set RRSet) bool { return set.hasMixedTTLs() }
 	groupNeeds2 := func(g Group) bool {
 		return g.unbreakable || slices.ContainsFunc(g.Guards, hasMixedTTLs) ||

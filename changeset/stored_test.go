@@ -136,7 +136,7 @@ func TestBadPlansAreRefused(t *testing.T) {
 	upsert := func(set string) string { return `{"changes":[{"action":"upsert","new":` + set + `}]}` }
 	for want, in := range map[string]string{
 		"it has no version":        `{}`,
-		"reads up to version 2":    `{"version":3,"more":1}`,
+		"reads up to version 3":    `{"version":4,"more":1}`,
 		`unknown field "more"`:     `{"version":1,"more":1}`,
 		`unknown field "weight"`:   plan(upsert(`{"weight":1}`)),
 		"192.0.2.x":                plan(upsert(strings.Replace(h, ".1", ".x", 1))),

@@ -13,6 +13,7 @@ import (
 // only if it is still as the plan left it. Otherwise it is held with [ErrConflict]. A key
 // that is already back is no change, so an undo can be repeated. What an unconditional
 // change replaced is not known, if another writer came between the plan and its write.
+// Of a shared set, only the share that the plan changed goes back.
 type Undo struct {
 	// Plan is what was applied.
 	Plan Changeset
@@ -74,7 +75,12 @@ func (u Undo) plan(current []RRSet, rules Rules, holdConflicts func(*planner)) (
 		if !e.partner.Name.IsZero() {
 			pl.together = append(pl.together, []Key{e.partner, e.key})
 		}
-		if s := pl.slots.get(e.key); e.isUnknown || !e.isUndone(s) {
+		switch s := pl.slots.get(e.key); {
+		case e.isShared && !e.isUnknown && e.checkUntouched(s) != nil && !e.isUndone(s):
+			if st, needed := pl.replay(e.reversed(), s); needed {
+				pl.steps = append(pl.steps, st)
+			}
+		case e.isUnknown || !e.isUndone(s):
 			pl.steps = append(pl.steps, pl.stepBack(e, s))
 		}
 	}

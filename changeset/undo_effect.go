@@ -1,6 +1,9 @@
 package changeset
 
-import "cmp"
+import (
+	"cmp"
+	"fmt"
+)
 
 // An effect is what a plan did at one key.
 type effect struct {
@@ -10,8 +13,8 @@ type effect struct {
 	before, after RRSet
 	// markersAfter has the markers that were changed or were preconditions, by their own
 	// keys. markersBefore has only the changed ones. An absent one is the zero RRSet.
-	markersBefore, markersAfter map[Key]RRSet
-	isUnknown, isUnconditional  bool
+	markersBefore, markersAfter          map[Key]RRSet
+	isUnknown, isUnconditional, isShared bool
 	// partner, if not zero, is a key that had to land together with this one.
 	partner Key
 }
@@ -57,7 +60,7 @@ func (cs Changeset) effects() (effects []*effect) {
 
 // effectOf is given the part of a group that concerns one key.
 func effectOf(part Group) *effect {
-	e := &effect{key: part.Changes[0].subject(), markersBefore: map[Key]RRSet{}, markersAfter: map[Key]RRSet{}}
+	e := &effect{key: part.Changes[0].subject(), markersBefore: map[Key]RRSet{}, markersAfter: map[Key]RRSet{}, isShared: part.hasShares()}
 	for _, set := range part.Guards {
 		if set.Key() == e.key {
 			e.before, e.after = set, set
@@ -135,8 +138,12 @@ func (m *mark) nameSameOwners(markers map[Key]RRSet) bool {
 	return true
 }
 
-// ownerIn returns "" for anything but a sound marker.
+// ownerIn returns "" for anything but a sound marker. For that of a shared set it returns text that
+// stands for all its shares.
 func ownerIn(set RRSet) string {
 	marker, _ := set.Marker()
+	if marker.shares != nil {
+		return fmt.Sprint([]share(marker.shares))
+	}
 	return marker.Owner
 }

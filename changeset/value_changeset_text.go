@@ -35,16 +35,16 @@ func (s Summary) String() string {
 	return text
 }
 
-// keyChanges yields one change for each key: its own or, failing that, its marker's.
-func (cs Changeset) keyChanges() iter.Seq[*Change] {
-	return func(yield func(*Change) bool) {
+// parts yields a group for each key, whose first change is its own or, failing that, its marker's.
+func (cs Changeset) parts() iter.Seq[Group] {
+	return func(yield func(Group) bool) {
 		for _, g := range cs.groups {
 			parts := []Group{g}
 			if len(g.Changes) > 1 {
 				parts = partsOf(g)
 			}
 			for _, part := range parts {
-				if !yield(&part.Changes[0]) {
+				if !yield(part) {
 					return
 				}
 			}
@@ -55,8 +55,8 @@ func (cs Changeset) keyChanges() iter.Seq[*Change] {
 // Summary counts the keys in cs.
 func (cs Changeset) Summary() Summary {
 	s := Summary{Held: len(cs.held)}
-	for c := range cs.keyChanges() {
-		switch {
+	for part := range cs.parts() {
+		switch c := &part.Changes[0]; {
 		case c.Key().IsMarker():
 			s.Ownership++
 		case c.new.IsZero():
@@ -72,14 +72,24 @@ func (cs Changeset) Summary() Summary {
 
 // String lists the plan by name for people to read, and is empty if the plan
 // is. A line that starts with +, ~, - or ! is a key that is created, updated,
-// deleted or held. Indented lines below it give the values that come and go.
+// deleted or held. Indented lines below it give the values that come and go,
+// or all those of a shared set, with their owners.
 // The text has no control characters but newlines, and its layout may change.
 func (cs Changeset) String() string {
-	changes := slices.AppendSeq(make([]*Change, 0, len(cs.groups)), cs.keyChanges())
+	changes, shared := make([]*Change, 0, len(cs.groups)), map[*Change]*effect{}
+	for part := range cs.parts() {
+		if changes = append(changes, &part.Changes[0]); part.hasShares() {
+			shared[&part.Changes[0]] = effectOf(part)
+		}
+	}
 	slices.SortFunc(changes, func(a, b *Change) int { return a.subject().Compare(b.subject()) })
 	lines := make([]string, 0, len(changes)+len(cs.held)+1)
 	for _, c := range changes {
-		lines = append(lines, c.String())
+		if e := shared[c]; e != nil {
+			lines = append(lines, e.shareChange().String())
+		} else {
+			lines = append(lines, c.String())
+		}
 	}
 	for _, h := range cs.held {
 		lines = append(lines, fmt.Sprintf("! %s held: %s", h.Key, printable(h.Err.Error())))
@@ -110,6 +120,8 @@ func (c Change) String() string {
 
 func (c Change) describeMarker() string {
 	switch {
+	case c.old.isSharedMarker() || c.new.isSharedMarker():
+		return "shared: its marker is changed"
 	case c.new.IsZero():
 		return "released: its marker is deleted"
 	case c.formerOwner() != "":

@@ -93,6 +93,8 @@ func TestNoStoredFixtureIsEdited(t *testing.T) {
 		"changeset/testdata/v1/plan.json":    "58637601b9a8f0ba",
 		"changeset/testdata/v2/held.json":    "e30ddc64a6aeb50d",
 		"changeset/testdata/v2/plan.json":    "6672bd36f35a8a07",
+		"changeset/testdata/v2/markers.zone": "3bbc68f9363c092b",
+		"changeset/testdata/v3/plan.json":    "ff96e8f34569eaa3",
 		"provider/testdata/v1/journal.json":  "354506c66af30c8e",
 	} {
 		data, err := os.ReadFile(filepath.Join("..", path))

@@ -57,6 +57,9 @@ type Progress struct {
 // A plan that was read from JSON may be old, so Apply first reads the zone and judges it again.
 // A key that no longer suits the zone fails with [ErrConflict].
 //
+// If another owner changes a shared set first, Apply reads the zone again and joins its share to
+// what is there, up to [Options.MaxBusyAttempts] times in a row.
+//
 // Concurrent calls share requests, and each keeps its own report. A call that is
 // cancelled leaves a request that it shares, which goes on for the others.
 func (c *Client) Apply(ctx context.Context, plan changeset.Changeset, o *ApplyOptions) (Report, error) {
@@ -80,9 +83,13 @@ func (c *Client) apply(ctx context.Context, plan changeset.Changeset, o *ApplyOp
 	}
 	inFlight, cancel := withGrace(ctx, options.Grace)
 	defer cancel()
+	terms.Races = plan.Shares() != nil
 	sent := c.newCall(ctx, inFlight, plan, terms)
 	sent.options, sent.snapshot = options, s
 	report := sent.run(plan, func() {})
+	if terms.Races {
+		report = sent.settleRaces(plan, report)
+	}
 	if len(sent.writes) == 0 && sent.stopped == nil {
 		return report, errors.Join(report.err(), c.writes.awaitZone(ctx, options.Propagation))
 	}

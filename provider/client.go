@@ -19,7 +19,7 @@ type Options struct {
 	// a server error or a timeout. The default is 5.
 	MaxAttempts int
 	// MaxBusyAttempts bounds the tries in a row that are throttled, and those of
-	// [Client.Update] that meet a conflict. The default is 20.
+	// [Client.Update], or of a shared set, that meet a conflict. The default is 20.
 	MaxBusyAttempts int
 	// The wait between tries doubles from MinBackoff, 250 ms by default, up to
 	// MaxBackoff, 20 s by default. Jitter takes up to half of it away.

@@ -210,6 +210,24 @@ func (live liveSets) at(keys []changeset.Key) []changeset.RRSet {
 	return sets
 }
 
+// markerOf returns the zero RRSet if key has none. It is for the few sets around one key.
+func (live liveSets) markerOf(key changeset.Key) changeset.RRSet {
+	for _, set := range live {
+		if marker, _ := set.Marker(); marker.Key == key {
+			return set
+		}
+	}
+	return changeset.RRSet{}
+}
+
+// shareOf returns the part of the set at key that an owner may change, or all of it for no owner.
+func (live liveSets) shareOf(owner string, key changeset.Key) changeset.RRSet {
+	if owner == "" {
+		return live[key]
+	}
+	return live[key].ShareOf(owner, live.markerOf(key))
+}
+
 // put stores set at key, or removes key if set is zero.
 func (live liveSets) put(key changeset.Key, set changeset.RRSet) {
 	if set.IsZero() {

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -20,10 +21,16 @@ func (c *Client) missedBetweenPages(ctx context.Context, current []changeset.RRS
 			parents[set.Key().MarkerParent()] = true
 		}
 	}
-	if len(parents) == 0 {
+	isUnmarked := func(h changeset.Held) bool { return p.Share && errors.Is(h.Err, changeset.ErrUnmarked) }
+	if len(parents) == 0 && !slices.ContainsFunc(plan.Held(), isUnmarked) {
 		return c.firstMarkers(ctx, plan, p)
 	}
 	absent := c.assumedAbsent(plan, p, parents)
+	for _, h := range plan.Held() {
+		if isUnmarked(h) { // it may be a set that another owner has just made to be shared
+			absent = append(absent, p.MarkerKey(c.Zone(), h.Key))
+		}
+	}
 	if len(absent) == 0 {
 		return nil, nil
 	}

@@ -14,7 +14,8 @@ import (
 // Update reads the set at key, passes it to change, and writes the result on
 // condition that the set is still as it was read. If another writer came
 // between, it starts again, so change may run several times. The zero RRSet
-// stands for no set, both ways. Update ignores p's Prune and Overwrite.
+// stands for no set, both ways. Update ignores p's Prune and Overwrite. Of a shared set,
+// change sees and returns the owner's share.
 //
 // Concurrent Updates of one key take turns on one read, each seeing the result of
 // the one before, and go as one write. Change runs on its caller's goroutine. While
@@ -146,7 +147,7 @@ func (c *Client) awaitUpdate(u *update, change func(changeset.RRSet) (changeset.
 
 // changesOf runs a caller's change, and judges it under the caller's own policy.
 func (c *Client) changesOf(u *update, live liveSets, change func(changeset.RRSet) (changeset.RRSet, error)) ([]changeset.Change, error) {
-	set, err := change(live[u.key])
+	set, err := change(live.shareOf(u.policy.Owner, u.key))
 	if err != nil {
 		return nil, err
 	}

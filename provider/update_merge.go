@@ -17,11 +17,11 @@ import (
 type merger struct {
 	client *Client
 	key    mergeKey
-	// conflicts counts those in a row, and repeats those of them over the very same set, which are
+	// conflicts counts those in a row, and repeats those of them over the very same set and marker, which are
 	// no other writer's doing.
 	conflicts, repeats int
 	lastConflict       error
-	conflictOver       changeset.RRSet
+	conflictOver       []changeset.RRSet
 }
 
 // deliver searches for the Updates at fault if their write is refused.
@@ -128,7 +128,7 @@ func (m *merger) write(updates []*update, read []changeset.RRSet) sched.Outcome 
 		if len(merged.writers) == 0 {
 			return sched.Skipped
 		}
-		plan, err := c.diffKey(m.key.key, read, merged.state[m.key.key], c.withRules(m.key.policy()))
+		plan, err := c.diffKey(m.key.key, read, merged.state.shareOf(m.key.owner, m.key.key), c.withRules(m.key.policy()))
 		if err != nil {
 			c.updates.finish(merged.writers, updateResult{err: err})
 			return sched.Skipped
@@ -138,7 +138,7 @@ func (m *merger) write(updates []*update, read []changeset.RRSet) sched.Outcome 
 		sent, report := m.send(plan, merged.writers, before, replaced)
 		outcome := sched.Withdrawn
 		if !errors.Is(report.err(), errOutdated) {
-			outcome = m.conclude(merged, len(updates), byKey(read)[m.key.key], sent, report)
+			outcome = m.conclude(merged, len(updates), byKey(read), sent, report)
 		}
 		if c.updates.note(merged.writers, nil, nil); outcome != sched.Withdrawn {
 			return outcome
@@ -170,7 +170,7 @@ func (m *merger) send(plan changeset.Changeset, writers []*update, offered, repl
 	})
 }
 
-func (m *merger) conclude(merged merge, updates int, over changeset.RRSet, sent *call, report Report) sched.Outcome {
+func (m *merger) conclude(merged merge, updates int, over liveSets, sent *call, report Report) sched.Outcome {
 	c, err := m.client, report.err()
 	switch {
 	case err == nil:
@@ -199,9 +199,9 @@ func (m *merger) conclude(merged merge, updates int, over changeset.RRSet, sent 
 }
 
 // countConflict returns an error, and starts afresh, if there have been too many.
-func (m *merger) countConflict(conflict error, over changeset.RRSet) (tooMany error) {
-	const maxRepeats = 5
-	if !over.Equal(m.conflictOver) {
+func (m *merger) countConflict(conflict error, read liveSets) (tooMany error) {
+	over := []changeset.RRSet{read[m.key.key], read.markerOf(m.key.key)}
+	if !slices.EqualFunc(over, m.conflictOver, changeset.RRSet.Equal) {
 		m.conflictOver, m.repeats = over, 0
 	}
 	m.lastConflict = conflict

@@ -15,16 +15,16 @@ import (
 // A mergeKey is what Updates must have in common to go as one write: the key, and
 // all of the policy that decides the write's marker and conditions.
 type mergeKey struct {
-	key           changeset.Key
-	owner         string
-	markerParent  changeset.Name
-	adopt, apexNS bool
+	key                  changeset.Key
+	owner                string
+	markerParent         changeset.Name
+	adopt, apexNS, share bool
 	// adoptFrom has spaces between the owners, which cannot have any.
 	adoptFrom string
 }
 
 func (k mergeKey) policy() changeset.Policy {
-	return changeset.Policy{Owner: k.owner, MarkerParent: k.markerParent, Adopt: k.adopt, ApexNS: k.apexNS, AdoptFrom: strings.Fields(k.adoptFrom)}
+	return changeset.Policy{Owner: k.owner, MarkerParent: k.markerParent, Adopt: k.adopt, ApexNS: k.apexNS, Share: k.share, AdoptFrom: strings.Fields(k.adoptFrom)}
 }
 
 // updateQueues has the waiting Updates of each key that is being updated. Each such key has a
@@ -38,7 +38,7 @@ type updateQueues struct {
 }
 
 func (q *updateQueues) add(u *update) {
-	k := mergeKey{u.key, u.policy.Owner, u.policy.MarkerParent, u.policy.Adopt, u.policy.ApexNS, strings.Join(u.policy.AdoptFrom, " ")}
+	k := mergeKey{u.key, u.policy.Owner, u.policy.MarkerParent, u.policy.Adopt, u.policy.ApexNS, u.policy.Share, strings.Join(u.policy.AdoptFrom, " ")}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if _, isServed := q.waiting[k]; !isServed {

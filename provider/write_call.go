@@ -34,7 +34,9 @@ type call struct {
 	reading sync.WaitGroup
 
 	results []Result
-	stopped error
+	// unsettled counts those of them that are to be sent again after a race.
+	unsettled int
+	stopped   error
 	// sent has the writes that it was in, by their numbers. Those that applied it move to writes.
 	sent   map[int]*write
 	writes []*write
@@ -97,6 +99,9 @@ func (c *call) takeLocked(results []sched.Result) {
 			delete(c.sent, r.Request)
 		}
 		status, err := statusOf(r)
+		if c.offer.Races && mayHaveLostARace(status, err) {
+			c.unsettled += len(r.Keys)
+		}
 		for _, key := range r.Keys {
 			c.results = append(c.results, Result{key, status, err})
 		}
@@ -194,7 +199,7 @@ func (c *call) withdrawLocked(keys []changeset.Key) {
 
 func (c *call) progressLocked(total int) Progress {
 	w, limiter := c.client.writer, c.client.limiter
-	p := Progress{Done: len(c.results), Total: total, Requests: c.offer.Requests}
+	p := Progress{Done: len(c.results) - c.unsettled, Total: total, Requests: c.offer.Requests}
 	if c.options.Progress == nil || c.offer.IsDone() {
 		return p
 	}

@@ -238,7 +238,7 @@ func TestLimits(t *testing.T) {
 		{small, strings.NewReader("$GENERATE 1-1 a TXT ${0,120}"), "line length"},
 		{nil, endless("a"), "z:1: limit exceeded: line length is over 1048576 bytes"},
 		{nil, strings.NewReader("$GENERATE 0-2147483647 a$ TXT x"), "record count is over 1000000"},
-		{nil, strings.NewReader("$GENERATE 1-9000000 a$ TXT ${0,127}"), "file size is over 1073741824 bytes"},
+		{nil, strings.NewReader("$GENERATE 1-900000 a$ TXT ${0,127}${0,127}"), "file size is over 134217728 bytes"},
 	} {
 		_, _, err := zonefile.Read(zone, []zonefile.File{{Name: "z", Reader: tt.r}}, tt.options)
 		require.ErrorIs(t, err, zonefile.ErrLimit, tt.want)

@@ -30,6 +30,7 @@ func allSections() []section {
 		{"owners", measureOwners},
 		{"outage", measureOutage},
 		{"callers", measureCallers},
+		{"shares", measureShares},
 		{"planner", measurePlanner},
 		{"scaling", measureScaling},
 		{"reconciler", measureReconciler},

@@ -10,20 +10,25 @@ import (
 
 // measureOutage runs the test in the folder "outage", since only a test can have virtual time.
 func measureOutage(ctx context.Context, s sizes) (findings, error) {
-	library, err := libraryDir(ctx)
-	if err != nil {
-		return findings{}, err
-	}
 	sources := s.of(1000)
-	log, err := output(ctx, filepath.Join(library, "examples", "benchmarks", "outage"), "go", "test", "-count=1", "-v", ".", fmt.Sprint("-sources=", sources))
-	if err != nil {
-		return findings{}, err
-	}
 	t := table{
 		title: "The reconciler: an hour of outage",
 		note: fmt.Sprintf("%s sources with an owner, each of which changes once, at an even pace, during the hour. On route53test with "+
 			"Route 53's quotas and the default options, under virtual time. Jitter makes the figures vary.", count(sources)),
 		header: []string{"Fault", "Requests during it", "Writes to recover", "Reads to recover", "Until all are synced"},
+	}
+	return t.fromTest(ctx, filepath.Join("examples", "benchmarks", "outage"), fmt.Sprint("-sources=", sources))
+}
+
+// fromTest takes the rows from the log of a test in that folder of the library.
+func (t table) fromTest(ctx context.Context, folder, flag string) (findings, error) {
+	library, err := libraryDir(ctx)
+	if err != nil {
+		return findings{}, err
+	}
+	log, err := output(ctx, filepath.Join(library, folder), "go", "test", "-count=1", "-v", ".", flag)
+	if err != nil {
+		return findings{}, err
 	}
 	for line := range strings.Lines(log) {
 		if _, row, isRow := strings.Cut(strings.TrimSpace(line), "row: "); isRow {

@@ -139,7 +139,10 @@ func TestWebhookWithAliasesAndRouting(t *testing.T) {
 
 	for _, lb := range list(record("lb", "CNAME", "elb.example.net").WithProviderSpecific("webhook/alias", "false"), alias("lb")) {
 		pass.converge(t, list(lb, weighted(record("w", "A", "192.0.2.2"), "blue", "50")))
-		assert.Contains(t, s.sets(), "cname-lb.example.com. TXT", "an alias and a CNAME share their TXT")
+		// Up to v0.21 an alias has a CNAME's TXT, and later an A's.
+		asCNAME, asA := s.sets()["cname-lb.example.com. TXT"] != "", s.sets()["a-lb.example.com. TXT"] != ""
+		assert.NotEqual(t, asCNAME, asA, "it has just one")
+		assert.True(t, asCNAME || s.sets()["lb.example.com. CNAME"] == "")
 	}
 	pass.converge(t)
 	assert.Empty(t, s.sets())

@@ -41,6 +41,7 @@ func appendTo(list *[]string) func(string) error {
 func parseFlags(flags *flag.FlagSet, args []string) (config, error) {
 	var cfg config
 	flags.StringVar(&cfg.policy.Owner, "owner", "", "the `ID` that marks this cluster's records; no other writer may use it (default: the UID of the namespace kube-system)")
+	flags.BoolVar(&cfg.policy.Share, "share", false, "serve each name together with other clusters that share it")
 	flags.StringVar(&cfg.backend, "backend", "", "route53 or rfc2136 (required)")
 	flags.Func("zone", "a zone's `name`, or name=ID to pick a Route 53 hosted zone; repeat for more", appendTo(&cfg.zones))
 	flags.Func("domain", "route53: follow the hosted zones at or below this `name`; repeat for more", appendTo(&cfg.domains))

@@ -36,6 +36,7 @@ func TestController(t *testing.T) {
 		{"a zone appears at a live name", testAZoneAppearsAtALiveName},
 		{"twin zones", testTwinZones},
 		{"the default owner", testTheDefaultOwner},
+		{"two clusters share a name", testTwoClustersShareAName},
 		{"the oldest has the name", testTheOldestHasTheName},
 		{"a live name stays", testALiveNameStays},
 		{"a shared name stays", testASharedNameStays},
@@ -96,6 +97,23 @@ func testTheDefaultOwner(t *testing.T, s *scene) {
 	s.awaitWarning(theirs, "RecordFailed", "my-cluster")
 	s.awaitRecords("theirs A 192.0.2.1", "web A 192.0.2.2")
 	assert.Contains(t, strings.Join(s.zone(t), "\n"), "owner="+s.clusterID()+" name=web.example.com.")
+}
+
+func testTwoClustersShareAName(t *testing.T, blue *scene) {
+	green := (&scene{startCluster(t), t, "", blue.bind, blue.keyFile}).inNewNamespace("test-")
+	blue.createAt("web", "192.0.2.1")
+	web := green.createAt("web", "192.0.2.2")
+	stays := blue.start("-share")
+	green.start("-share")
+	blue.awaitRecords("web A 192.0.2.1", "web A 192.0.2.2")
+
+	// With the other cluster stopped, nothing could put its address back.
+	stays.stop()
+	green.setIngress(web, ingress{IP: "192.0.2.1"}, ingress{IP: "192.0.2.3"})
+	blue.awaitRecords("web A 192.0.2.1", "web A 192.0.2.3")
+	green.delete(web)
+	blue.awaitRecords("web A 192.0.2.1")
+	assert.NotContains(t, strings.Join(blue.zone(t), "\n"), green.clusterID())
 }
 
 func testLoadBalancer(t *testing.T, s *scene) {

@@ -112,17 +112,17 @@ func (s *scene) awaitRecords(records ...string) {
 	require.NoError(s.t, err)
 	eventually(s.t, func(t *assert.CollectT) {
 		var got []string
-		sets, markers := map[string]bool{}, 0
+		sets, markers := map[string]bool{}, map[string]bool{}
 		for _, line := range s.zone(t) {
 			switch fields := strings.Fields(line); {
 			case strings.Contains(fields[0], "._dnsbatch."):
-				markers++
+				markers[fields[0]] = true
 			case fields[3] != "SOA" && fields[3] != "NS":
 				got, sets[fields[0]+fields[3]] = append(got, line), true
 			}
 		}
 		assert.ElementsMatch(t, want, got)
-		assert.Len(t, sets, markers)
+		assert.Len(t, sets, len(markers))
 	})
 }
 

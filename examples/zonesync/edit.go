@@ -78,6 +78,13 @@ func (e *editor) read(ctx context.Context) (hasChanged bool, err error) {
 		if live[edit.key], err = e.client.Get(ctx, edit.key); err != nil {
 			return false, err
 		}
+		if e.share {
+			marker, err := e.client.Get(ctx, e.policy().MarkerKey(e.zone, edit.key))
+			if err != nil {
+				return false, err
+			}
+			live[edit.key] = live[edit.key].ShareOf(e.owner, marker)
+		}
 		hasChanged = hasChanged || !live[edit.key].Equal(e.live[edit.key])
 	}
 	e.live = live

@@ -79,3 +79,15 @@ func TestRemoveDoesNotPassOverRoutedSets(t *testing.T) {
 	s.pipe(`[{"Name": "r.example.com", "Type": "A", "SetIdentifier": "blue", "Weight": 1, "TTL": 1, "ResourceRecords": [{"Value": "192.0.2.1"}]}]`, "apply -").is(t, 0)
 	s.run("remove", "r A 192.0.2.1").is(t, 1, `r.example.com. A "blue" is a routed set`)
 }
+
+func TestOwnersShareASet(t *testing.T) {
+	onBoth(t, func(t *testing.T, s site) {
+		s.pipe("www 60 A 192.0.2.1\n", "apply --owner blue --share -").is(t, 0)
+		s.run("add --owner green", "www 60 A 192.0.2.2").is(t, 1, `shared by "blue"`, "--share")
+		s.run("add --owner green --share", "www 60 A 192.0.2.2", "www 60 A 192.0.2.1").is(t, 0, "~ 192.0.2.1 (blue -> blue, green)", "+ 192.0.2.2 (green)")
+		s.pipe("www 60 A 192.0.2.3\n", "plan --json --owner blue --share -").is(t, 0, `"shares": [`, `"owner": "green"`, `"version": 3`)
+		s.run("remove --owner blue --share", "www A 192.0.2.2").is(t, 0, "no changes")
+		s.run("purge --owner green --yes").is(t, 0, "- 192.0.2.2 (green)")
+		assert.NotContains(t, s.run("export").is(t, 0, "192.0.2.1").out, "green")
+	})
+}

@@ -46,7 +46,7 @@ type options struct {
 	isIgnored                       func(changeset.Key) bool
 	owner                           string
 	prune, force, overwrite, apexNS bool
-	adopt, adoptReplaced            bool
+	adopt, adoptReplaced, share     bool
 	adoptFrom                       []string
 	externalDNSOwner                string
 	txtNaming                       txtregistry.Options
@@ -75,7 +75,7 @@ func (o *options) flagSet() *pflag.FlagSet {
 	for name, value := range map[string]*bool{
 		"prune": &o.prune, "force": &o.force, "overwrite": &o.overwrite, "apex-ns": &o.apexNS,
 		"adopt": &o.adopt, "adopt-replaced": &o.adoptReplaced, "strict": &o.strict, "undo": &o.showsUndo,
-		"literal": &o.literal, "no-journal": &o.noJournal,
+		"literal": &o.literal, "share": &o.share, "no-journal": &o.noJournal,
 		"json": &o.json, "detailed-exitcode": &o.detailedExitCode, "wait": &o.wait, "yes": &o.yes, "version": &o.version,
 	} {
 		fs.BoolVar(value, name, false, "")
@@ -186,7 +186,7 @@ const defaultWaitTimeout = 10 * time.Minute
 
 func (o *options) policy() changeset.Policy {
 	p := changeset.Policy{
-		Owner: o.owner, ApexNS: o.apexNS, Overwrite: o.overwrite,
+		Owner: o.owner, Share: o.share, ApexNS: o.apexNS, Overwrite: o.overwrite,
 		Adopt: o.adopt, AdoptReplaced: o.adoptReplaced, AdoptFrom: o.adoptFrom, AdoptRegistry: o.registry,
 	}
 	if o.prune {

@@ -32,7 +32,7 @@ func ruleFor(flag, verb string) rule {
 		return rule{verbs: append(planning, verbUndo), planning: true, needs: "prune"}
 	case "adopt-replaced":
 		return rule{verbs: planning, planning: true, needs: "prune"}
-	case "adopt", "adopt-from":
+	case "adopt", "adopt-from", "share":
 		return rule{verbs: slices.Concat(planning, editing), planning: true, needs: "owner"}
 	case "adopt-external-dns":
 		return rule{verbs: planning, planning: true, needs: "owner"}

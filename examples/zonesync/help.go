@@ -33,6 +33,7 @@ Flags for check, plan and apply (* for add and remove too):
   --literal           * read lines that look like mistakes as BIND does
   --strict            * stop at a warning, before anything is written
   --owner ID          * mark new sets as ID's, and change only ID's sets
+  --share             * serve each set together with other owners who share it
   --adopt             * claim the unmarked sets that FILE has
   --adopt-from ID     * take over another owner's sets that FILE has
   --adopt-external-dns OWNER   the same from external-dns, with that tool's

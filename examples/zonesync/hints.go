@@ -101,7 +101,7 @@ func (c command) hintForHold(err error) string {
 	case errors.Is(err, changeset.ErrUnmarked):
 		return "--adopt takes over the sets that have no marker"
 	case isAnothers && c.owner != "":
-		return "--adopt-from ID takes over the sets of another owner"
+		return "--adopt-from ID takes over the sets of another owner; to serve a set together, every owner gives --share"
 	case isAnothers && c.editsValues():
 		return "--owner ID edits the sets of that owner"
 	case errors.Is(err, changeset.ErrTooLarge) && !errors.Is(err, changeset.ErrUnsupported) && canOverwrite:

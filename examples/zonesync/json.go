@@ -15,12 +15,13 @@ import (
 )
 
 type planJSON struct {
-	Zone         changeset.Name      `json:"zone"`
-	Summary      changeset.Summary   `json:"summary"`
-	Requests     int                 `json:"requests"`
-	LeastSeconds float64             `json:"leastSeconds"`
-	Plan         changeset.Changeset `json:"plan"`
-	Warnings     []problemJSON       `json:"warnings,omitempty"`
+	Zone         changeset.Name          `json:"zone"`
+	Summary      changeset.Summary       `json:"summary"`
+	Requests     int                     `json:"requests"`
+	LeastSeconds float64                 `json:"leastSeconds"`
+	Plan         changeset.Changeset     `json:"plan"`
+	Shares       []changeset.ShareChange `json:"shares,omitempty"`
+	Warnings     []problemJSON           `json:"warnings,omitempty"`
 }
 
 // A problemJSON is a warning or a fault. Only one about a line of a file has File and Line.
@@ -42,14 +43,15 @@ type checkJSON struct {
 }
 
 type shownJSON struct {
-	Zone    changeset.Name      `json:"zone"`
-	Summary changeset.Summary   `json:"summary"`
-	Plan    changeset.Changeset `json:"plan"`
-	Results []provider.Result   `json:"results,omitempty"`
+	Zone    changeset.Name          `json:"zone"`
+	Summary changeset.Summary       `json:"summary"`
+	Plan    changeset.Changeset     `json:"plan"`
+	Shares  []changeset.ShareChange `json:"shares,omitempty"`
+	Results []provider.Result       `json:"results,omitempty"`
 }
 
 func newPlanJSON(plan changeset.Changeset, e provider.Estimate, warnings []problemJSON) planJSON {
-	return planJSON{plan.Zone(), plan.Summary(), e.Requests, e.LeastTime.Round(time.Millisecond).Seconds(), plan, warnings}
+	return planJSON{plan.Zone(), plan.Summary(), e.Requests, e.LeastTime.Round(time.Millisecond).Seconds(), plan, plan.Shares(), warnings}
 }
 
 type reportJSON struct {

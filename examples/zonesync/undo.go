@@ -60,7 +60,7 @@ func (c command) show(ctx context.Context) error {
 	}
 	plan := journal.Plan
 	if c.json {
-		return printJSON(c.ui, shownJSON{plan.Zone(), plan.Summary(), plan, journal.Results})
+		return printJSON(c.ui, shownJSON{plan.Zone(), plan.Summary(), plan, plan.Shares(), journal.Results})
 	}
 	c.ui.printChanges(plan)
 	if len(journal.Results) == 0 {

@@ -13,6 +13,7 @@ import (
 type zoneCache struct {
 	snapshot *provider.Snapshot
 	index    *changeset.ZoneIndex
+	policy   *changeset.Policy
 	// version counts the changes.
 	version uint64
 
@@ -25,7 +26,7 @@ type zoneCache struct {
 func newZoneCache(z *zone, in *inbox) *zoneCache {
 	p, o := z.policy, &z.r.options
 	p.Rules = z.client.Rules()
-	c := &zoneCache{index: changeset.NewZoneIndex(z.name(), p), drifted: map[changeset.Key]changeset.Name{}}
+	c := &zoneCache{index: changeset.NewZoneIndex(z.name(), p), policy: &z.policy, drifted: map[changeset.Key]changeset.Name{}}
 	c.snapshot = z.client.NewSnapshot(func(before, after changeset.RRSet) {
 		in.post(func() { c.update(before, after) })
 	})
@@ -44,7 +45,7 @@ func (c *zoneCache) update(before, after changeset.RRSet) {
 // noteOwn says that changes have landed, so that what they did is no drift.
 func (c *zoneCache) noteOwn(changes []changeset.Change) {
 	for _, change := range changes {
-		if c.get(change.Key()).Equal(change.New()) {
+		if c.snapshot.Get(change.Key()).Equal(change.New()) {
 			delete(c.drifted, change.Key())
 		}
 	}
@@ -58,14 +59,21 @@ func (c *zoneCache) takeDrift() (drifted map[changeset.Key]changeset.Name, deleg
 	return drifted, delegationsChanged
 }
 
-func (c *zoneCache) get(key changeset.Key) changeset.RRSet { return c.snapshot.Get(key) }
+// get returns only our own share of a shared set, as the rest is no concern of our sources.
+func (c *zoneCache) get(key changeset.Key) changeset.RRSet {
+	if !c.policy.Share {
+		return c.snapshot.Get(key)
+	}
+	set, marker := c.index.At(key)
+	return set.ShareOf(c.policy.Owner, marker)
+}
 
 func (c *zoneCache) has(key changeset.Key) bool { return !c.get(key).IsZero() }
 
 // delegates reports whether zone has an NS set at child, or between the two.
 func (c *zoneCache) delegates(zone, child changeset.Name) bool {
 	for name := child; name != zone; name = name.Parent() {
-		if c.has(changeset.Key{Name: name, Type: changeset.NS}) {
+		if !c.snapshot.Get(changeset.Key{Name: name, Type: changeset.NS}).IsZero() {
 			return true
 		}
 	}

@@ -27,6 +27,8 @@ type entry struct {
 	replaces *replacement
 	// offsetLossAt is when its creation was set against the zone's net loss, if it was.
 	offsetLossAt time.Time
+	// shares are those of all owners, under Policy.Share.
+	shares []changeset.Share
 	// hasLanded says that the zone has been seen to have the key.
 	hasLanded bool
 	// isExposed says that a write that was given up for lost may yet change the key. A new marker

@@ -30,9 +30,12 @@ type pass struct {
 
 	terms sched.Terms
 	// changes has the keys to write, and withdraw takes some of them back.
-	changes  map[changeset.Key]changeset.Change
+	changes  map[changeset.Key]change
 	withdraw func([]changeset.Key)
 }
+
+// A change is what a plan does to our part of a set. It is zero if only the marker of an exclusive set changes.
+type change struct{ before, after changeset.RRSet }
 
 // An offeredName is a name whose writes do not all have their final results.
 type offeredName struct {
@@ -47,16 +50,14 @@ type offeredName struct {
 
 // pass is all that the reconciler does about a name, for whatever reason it is due.
 func (w *worker) pass(ctx context.Context) {
-	p := &pass{names: w.freeDueNames(), changes: map[changeset.Key]changeset.Change{}}
+	p := &pass{names: w.freeDueNames(), changes: map[changeset.Key]change{}}
 	p.cacheVersion = w.cache.version
 	w.gather(p)
 	if ctx.Err() != nil || len(p.names) == 0 {
 		return // a zone that has been removed has forgotten what is wanted of it
 	}
 	plan, err := w.plan(p)
-	for _, g := range plan.Groups() {
-		p.noteChanges(g)
-	}
+	p.noteChanges(plan, w.zone.policy.Owner)
 	w.publishPlan(p, plan.Held(), err)
 	if w.options.DryRun {
 		w.pretend(p, plan)
@@ -179,15 +180,25 @@ func (p *pass) keepSharedTTLs(held []changeset.Held, current []changeset.RRSet) 
 	return replaced
 }
 
-// noteChanges gives the zero Change to a key of which only the marker changes.
-func (p *pass) noteChanges(g changeset.Group) {
-	for _, key := range slices.DeleteFunc(g.Keys(), p.isBookkeeping) {
-		p.changes[key] = changeset.Change{}
-	}
-	for _, c := range g.Changes {
-		if !c.Key().IsMarker() && !p.isBookkeeping(c.Key()) {
-			p.changes[c.Key()] = c
+func (p *pass) noteChanges(plan changeset.Changeset, owner string) {
+	for _, g := range plan.Groups() {
+		for _, key := range slices.DeleteFunc(g.Keys(), p.isBookkeeping) {
+			p.changes[key] = change{}
 		}
+		for _, c := range g.Changes {
+			if !c.Key().IsMarker() && !p.isBookkeeping(c.Key()) {
+				p.changes[c.Key()] = change{c.Old(), c.New()}
+			}
+		}
+	}
+	own := func(shares []changeset.Share) changeset.RRSet {
+		if i := slices.IndexFunc(shares, func(s changeset.Share) bool { return s.Owner == owner }); i >= 0 {
+			return shares[i].Set
+		}
+		return changeset.RRSet{}
+	}
+	for _, c := range plan.Shares() {
+		p.changes[c.Key] = change{own(c.Before), own(c.After)}
 	}
 }
 
@@ -207,7 +218,7 @@ func (w *worker) offer(ctx context.Context, p *pass, plan changeset.Changeset) {
 	z.r.mu.Lock()
 	defer z.r.unlock()
 	for key, c := range p.changes {
-		if !c.Old().IsZero() && c.New().IsZero() {
+		if !c.before.IsZero() && c.after.IsZero() {
 			z.deleting[key] = p
 			if z.dirty.has(key.Name) { // it has changed while the plan was being made
 				z.takeBackDeletionLocked(key)

@@ -23,6 +23,7 @@ func (w *worker) publishPlan(p *pass, held []changeset.Held, planErr error) {
 	for name := range p.names {
 		for _, e := range slices.Clone(w.zone.byName[name]) {
 			err := cmp.Or(planErr, p.failing[e.key])
+			w.publishSharesLocked(e, err)
 			p.drafts[e.key].publishLocked(p, w.cache.get(e.key), err)
 			if e.version <= p.version {
 				w.publishPlannedLocked(p, e, err)
@@ -49,6 +50,24 @@ func (w *worker) publishPlannedLocked(p *pass, e *entry, err error) {
 		e.setSynced(w.cache.has(e.key))
 	case e.state == Synced && !p.drafts[e.key].isOnlyARetry():
 		e.setState(Pending, nil)
+	}
+}
+
+// publishSharesLocked is given the planner's reason to hold the key, if any.
+func (w *worker) publishSharesLocked(e *entry, held error) {
+	if !w.zone.policy.Share {
+		return
+	}
+	if errors.Is(held, changeset.ErrUnmarked) && !errors.Is(e.err, changeset.ErrUnmarked) {
+		signal(w.zone.reload) // another owner may have made it between two pages of the last read
+	}
+	set, marker := w.cache.index.At(e.key)
+	shares := slices.DeleteFunc(set.Shares(marker), func(s changeset.Share) bool { return s.Set.IsZero() })
+	if !slices.EqualFunc(shares, e.shares, func(a, b changeset.Share) bool { return a.Owner == b.Owner && a.Set.Equal(b.Set) }) {
+		e.shares = shares
+		for s := range e.sources {
+			w.zone.r.watchers.notify(s)
+		}
 	}
 }
 
@@ -133,17 +152,20 @@ func (w *worker) landedLocked(p *pass, key changeset.Key) {
 	if p.failing[key] != nil {
 		return
 	}
+	if e := w.zone.entries[key]; e != nil {
+		w.publishSharesLocked(e, nil)
+	}
 	w.settleDraftLocked(p, key)
 	e, change := w.entryOfLocked(p, key), p.changes[key]
 	if e == nil {
 		return
 	}
-	switch set := change.New(); {
+	switch set := change.after; {
 	case set.IsZero() && !e.isWanted():
 		w.zone.noteDeletedLocked(e)
 	case !set.IsZero() && e.wasSynced:
 		w.repairs.note(key, set)
-	case !set.IsZero() && change.Old().IsZero():
+	case !set.IsZero() && change.before.IsZero():
 		w.zone.noteCreatedLocked(e)
 	}
 	e.setSynced(e.isWanted())

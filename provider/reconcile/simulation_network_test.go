@@ -57,6 +57,10 @@ func (s *site) hasNoRoom(err error) bool {
 	return errors.Is(err, provider.ErrZoneFull) && s.lacksRoomFor(4)
 }
 
+func siteFor(t *testing.T, seed uint64) *site {
+	return []func(*testing.T) *site{memorySite, route53Site, rfc2136Site}[seed%3](t)
+}
+
 func memorySite(*testing.T) *site {
 	memory := providertest.NewMemory(zone, &providertest.MemoryOptions{Limits: changeset.Cost{Changes: 50}})
 	return &site{Backend: memory, sets: memory.Sets, save: func() func() {
@@ -155,7 +159,7 @@ type network struct {
 
 func newNetwork(t *testing.T, seed uint64, m *model) *network {
 	n := &network{t: t, model: m, rng: rand.New(rand.NewPCG(seed, 1)), reads: map[time.Time]int{}, writes: map[time.Time]int{}}
-	n.site = []func(*testing.T) *site{memorySite, route53Site, rfc2136Site}[seed%3](t)
+	n.site = siteFor(t, seed)
 	if seed%6 == 3 { // which is in memory
 		n.site.quota.Store(60)
 	}

@@ -62,6 +62,9 @@ type Status struct {
 	// Keys has, in order, the keys that the source wants and those that it
 	// gave up and that have yet to be deleted.
 	Keys []KeyStatus `json:"keys"`
+	// Shares says whose the values are at those of the keys that are shared, as of the last read or
+	// write. It is in the order of the keys, and then of the owners.
+	Shares []changeset.Share `json:"shares,omitempty"`
 }
 
 // Err joins the keys' errors, each with its key. It is nil if there are none.
@@ -83,9 +86,14 @@ func (r *Reconciler) Status(source string) Status {
 	status := Status{State: Synced}
 	r.mu.Lock()
 	if s := r.sources[source]; s != nil || r.hasForgotten {
-		status.Keys = r.keyStatusesLocked(cmp.Or(s, forgottenSource()))
+		s = cmp.Or(s, forgottenSource())
+		status.Keys = r.keyStatusesLocked(s)
+		for e := range s.entries {
+			status.Shares = append(status.Shares, e.shares...)
+		}
 	}
 	r.unlock()
+	slices.SortStableFunc(status.Shares, func(a, b changeset.Share) int { return a.Set.Key().Compare(b.Set.Key()) })
 	slices.SortFunc(status.Keys, func(a, b KeyStatus) int { return a.Key.Compare(b.Key) })
 	for _, k := range status.Keys {
 		if k.State != Synced && status.State != Pending {

@@ -17,6 +17,9 @@ type Terms struct {
 	// Stands keeps a failed group on offer until it lands or is withdrawn. It needs a Backoff,
 	// which then also times the tries of a zone that is down.
 	Stands bool
+	// Races is for a caller that reads and plans again after a conflict, as others write the same
+	// keys. Its first conflict ends the offer, where a search would only find more of them.
+	Races bool
 	// Retries has keys whose groups must wait out a backoff although they have changed.
 	Retries map[changeset.Key]bool
 	// OnlyWith has keys that may be deleted only in one request with the creation of another key.

@@ -28,7 +28,7 @@ func (z *Zone) refused(r *Request, reply Reply) {
 			g.carrier = r.Number
 		}
 	}
-	if metOwnCopy || z.rejectNamed(r, reply) || z.waitOut(r, reply) || z.makeRoom(r, reply) {
+	if metOwnCopy || z.yield(r, reply) || z.rejectNamed(r, reply) || z.waitOut(r, reply) || z.makeRoom(r, reply) {
 		return
 	}
 	z.narrowDown(r, reply)
@@ -47,6 +47,15 @@ func (z *Zone) readIfOwnCopy(r *Request, reply Reply) (isRead bool) {
 		}
 	}
 	return isRead
+}
+
+// yield keeps to [Terms.Races]. A request that callers share is searched first.
+func (z *Zone) yield(r *Request, reply Reply) bool {
+	if reply.Class != Conflict || len(r.Offers) > 1 || !r.Offers[0].Races {
+		return false
+	}
+	z.Stop(r.Offers[0], reply.Err)
+	return true
 }
 
 // rejectNamed leaves the other groups in their places, as they may well land without these.
