@@ -64,6 +64,10 @@ linters:
             - {pkg: github.com/dnsbatch/dnsbatch/provider, desc: a test server must not share the mistakes of what it checks}
             - {pkg: testing, desc: ordinary programs start these servers too}
             - {pkg: github.com/stretchr/testify, desc: ordinary programs start these servers too}
+        prometheus:
+          files: ["!**/provider/metrics/**", "!**/examples/**"]
+          deny:
+            - {pkg: github.com/prometheus, desc: only metrics links it}
         everywhere:
           deny:
             - {pkg: unsafe, desc: the code stays plain}

@@ -191,7 +191,7 @@ func (b *Builder) diff(zone Name, current []RRSet, p Policy, together [][]Key) (
 		}
 		s := pl.slots.add(key)
 		pl.putWanted(s, cmp.Or(e.put, new(placeholder(key))))
-		s.edit = e.normalized(p.Rules)
+		s.edit = e.normalized(p.Rules, s.live)
 	}
 	for _, key := range slices.Concat(together...) {
 		if b.edits[key] == nil {
@@ -204,12 +204,10 @@ func (b *Builder) diff(zone Name, current []RRSet, p Policy, together [][]Key) (
 
 // normalized returns a copy of e that expects the set as the backend would list
 // it. A set that the backend cannot store is expected as it is.
-func (e *edit) normalized(rules Rules) *edit {
+func (e *edit) normalized(rules Rules, live *RRSet) *edit {
 	copied := *e
-	if e.expect != nil && rules.Normalize != nil {
-		if expect, err := rules.Normalize(*e.expect); err == nil {
-			copied.expect = &expect
-		}
+	if e.expect != nil {
+		copied.expect, _ = (&Policy{Rules: rules}).normalize(e.expect, live)
 	}
 	return &copied
 }

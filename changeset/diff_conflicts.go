@@ -151,7 +151,7 @@ func (pl *planner) holdIfMismatched(family []*slot) {
 const sharedTTLAdvice = "no owner can change a TTL that it shares with another's sets, " +
 	"so keep that TTL, or let all but one owner remove their sets and add them again once that one has changed it"
 
-var errSimpleBesideRouted = errors.New("a set without an identifier cannot stand beside routed sets")
+var errSimpleBesideRouted = errors.New("a set without an identifier cannot stand beside routed sets (to join them, give it one, and their routing policy)")
 
 // checkFamily says why sets of one name and type cannot coexist.
 func (r *Rules) checkFamily(sets []RRSet) error {

@@ -185,6 +185,9 @@ func (p *Policy) normalize(want, live *RRSet) (*RRSet, error) {
 	if p.KeepAttrs != nil && live != nil && live.extra != nil {
 		set = set.inherit(*live, p.KeepAttrs)
 	}
+	if p.Rules.Complete != nil && live != nil && live.extra != nil {
+		set = p.Rules.Complete(set, *live)
+	}
 	if p.Rules.Normalize != nil {
 		var err error
 		set, err = p.Rules.Normalize(set)

@@ -86,6 +86,9 @@ type Rules struct {
 	// Normalize returns a desired set as the backend would list it, under the
 	// same key, or says why the backend cannot store it.
 	Normalize func(RRSet) (RRSet, error)
+	// Complete is called before Normalize where the live set has attributes. It gives the desired
+	// set those that it leaves open and that the live one is to keep.
+	Complete func(desired, live RRSet) RRSet
 	// CheckSiblings says why routed sets of one name and type cannot coexist.
 	CheckSiblings func([]RRSet) error
 	// Sizer is the cost model. A plan holds a group that fits no request.

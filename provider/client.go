@@ -31,7 +31,7 @@ type Options struct {
 	BreakGroups bool
 	// OnRequest is called after every request, from the goroutine that made it,
 	// which for a request that can be shared is the client's own. Other callers wait
-	// for it, so it must be quick, and must not write through the client. Build metrics on it.
+	// for it, so it must be quick, and must not write through the client. Package metrics is built on it.
 	OnRequest func(RequestEvent)
 }
 
@@ -62,9 +62,13 @@ const (
 
 // A RequestEvent describes one request to [Options.OnRequest].
 type RequestEvent struct {
-	// Zone is the client's, and Kind what the request was for.
-	Zone changeset.Name
-	Kind RequestKind
+	// Context is the request's, for tracing. It has the values of the caller's or, if several
+	// callers share the request, of the first one's. It may have ended.
+	Context context.Context
+	// Client made the request, Zone is its zone, and Kind what the request was for.
+	Client *Client
+	Zone   changeset.Name
+	Kind   RequestKind
 	// Waited is the time spent in the limiter, and Took the time after that.
 	Waited, Took time.Duration
 	// Cost and Fill, from 0 to 1, are those of a write's batch.
@@ -150,7 +154,7 @@ func (c *Client) observe(event *RequestEvent, queued time.Time, request func() e
 		c.limiter.slowDown()
 	}
 	if c.options.OnRequest != nil {
-		event.Zone, event.Waited, event.Took = c.info.Zone, start.Sub(queued), time.Since(start)
+		event.Client, event.Zone, event.Waited, event.Took = c, c.info.Zone, start.Sub(queued), time.Since(start)
 		c.options.OnRequest(*event)
 	}
 	return event.Err
@@ -164,7 +168,7 @@ func (c *Client) retryRead(ctx context.Context, kind RequestKind, request func(c
 		if err := c.limiter.waitRequest(ctx); err != nil {
 			return err
 		}
-		err := c.observe(&RequestEvent{Kind: kind}, queued, func() error { return request(ctx) })
+		err := c.observe(&RequestEvent{Context: ctx, Kind: kind}, queued, func() error { return request(ctx) })
 		reply := classify(err)
 		if !reply.MayPass() {
 			return err

@@ -41,6 +41,9 @@ var (
 	ErrNeedsZone = errors.New("needs a listing of the whole zone")
 )
 
+// ErrNoZone is the cause of an [ErrUnusable] for a zone that the provider does not have.
+var ErrNoZone = errors.New("no such zone")
+
 // ErrNotPropagated is what [Client.Apply] returns when it could not confirm in
 // time that every server has the changes, or had nothing to poll because the
 // last write's reply was lost. The keys are applied all the same.

@@ -13,13 +13,18 @@ type Health struct {
 	// credentials away. FailingSince is when the first such request in a row ended.
 	Err          error
 	FailingSince time.Time
+	// Sets is the size of the zone, by the last listing and the client's writes since. MaxSets is its
+	// quota: the provider's default until the client has had cause to ask. Zero is none, or not known.
+	Sets, MaxSets int
 }
 
 // Health makes no request.
 func (c *Client) Health() Health {
+	c.room.mu.Lock()
+	defer c.room.mu.Unlock()
 	c.trouble.mu.Lock()
 	defer c.trouble.mu.Unlock()
-	return Health{Err: c.trouble.last, FailingSince: c.trouble.since}
+	return Health{Err: c.trouble.last, FailingSince: c.trouble.since, Sets: c.room.sets, MaxSets: c.room.limit}
 }
 
 // trouble is a run of requests that have failed for no fault of their contents.

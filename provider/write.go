@@ -220,7 +220,7 @@ func (w *writer) submit(request *sched.Request, queued time.Time) {
 	c, calls, batch := w.client, w.inFlight, request.Batch()
 	ctx, cancel := whileAnyLasts(mapSlice(calls, func(c *call) context.Context { return c.inFlight }))
 	defer cancel()
-	event := RequestEvent{Kind: WriteRequest, Cost: request.Cost}
+	event := RequestEvent{Context: ctx, Kind: WriteRequest, Cost: request.Cost}
 	// Measuring can be as dear as encoding, so it is done while the request is in flight.
 	var measuring sync.WaitGroup
 	if c.options.OnRequest != nil {

@@ -10,6 +10,8 @@
 //	update delete   www     A
 //	update add      www  60 A  192.0.2.2
 //
+// [NewAccount] finds the zone of any name.
+//
 // These servers answer NOERROR to some updates that they ignore. The backend
 // writes each change in a form that all three carry out, with prerequisites
 // that turn what they would ignore into a conflict.

@@ -128,7 +128,7 @@ func (b *Backend) query(ctx context.Context, name changeset.Name, t changeset.Ty
 	l.Answer, l.Delegation = recordsAt(r.answer, name, t, changeset.CNAME), nil
 	if !r.authoritative && len(l.Answer) == 0 {
 		if !slices.ContainsFunc(r.authority, func(rec record) bool { return rec.Type == dns.TypeNS && rec.owner().Within(b.zone) }) {
-			return provider.Page{}, failf(provider.ErrUnusable, "the server is not authoritative for %s", b.zone)
+			return provider.Page{}, noZonef("the server is not authoritative for %s", b.zone)
 		}
 		// It is a referral, which shows a delegation's NS set as the authority.
 		if referred := recordsAt(r.authority, name, changeset.NS); t == changeset.NS {

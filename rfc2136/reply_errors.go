@@ -15,11 +15,16 @@ var (
 	errReadFailed   = errors.New("SERVFAIL: see the server's log; the zone may have failed to load, or a secondary not reach its primary")
 	errUpdateFailed = errors.New("SERVFAIL: see the server's log; BIND answers so to more than 100 values in a set " +
 		"(max-records-per-type) or types at a name (max-types-per-name), and any server when its journal or disk is full")
-	errNotImplemented = errors.New("NOTIMP: the server lacks a record's type, or takes no updates")
+	errUnsignedRefusal = errors.New("unsigned")
+	errNotImplemented  = errors.New("NOTIMP: the server lacks a record's type, or takes no updates")
 )
 
 func failf(kind error, format string, args ...any) *provider.Error {
 	return &provider.Error{Kind: kind, Err: fmt.Errorf(format, args...)}
+}
+
+func noZonef(format string, args ...any) *provider.Error {
+	return failf(provider.ErrUnusable, "%w: %s", provider.ErrNoZone, fmt.Sprintf(format, args...))
 }
 
 // classifyReply returns the error, if any, that a reply amounts to. Unverified is
@@ -102,9 +107,11 @@ func (x *exchange) denial(rcode int, signed bool) *provider.Error {
 	const powerDNS = "on PowerDNS, the key's name, algorithm or secret is wrong or the clocks differ"
 	switch {
 	case rcode == dns.RcodeNotAuth && signed:
-		return failf(provider.ErrUnusable, "NOTAUTH: the server has no zone %s, or is not its primary", zone)
+		return noZonef("NOTAUTH: the server has no zone %s, or is not its primary", zone)
+	case o == opQuery && (signed || key.isZero()):
+		return noZonef("%s: the server has no zone %s or allows us no queries", name, zone)
 	case o == opQuery:
-		return failf(provider.ErrUnusable, "%s: the server has no zone %s or allows us no queries; or, %s", name, zone, powerDNS)
+		return failf(provider.ErrUnusable, "%s, %w: the server has no zone %s or allows us no queries; or, %s", name, errUnsignedRefusal, zone, powerDNS)
 	case key.isZero():
 		return failf(provider.ErrDenied, "%s: the server wants a TSIG key, has no zone %s, or does not take a record", name, zone)
 	case o == opTransfer && signed:
@@ -115,7 +122,7 @@ func (x *exchange) denial(rcode int, signed bool) *provider.Error {
 		return failf(provider.ErrDenied, "REFUSED: the key %s has no right to make this update, the server is a secondary, or its checks "+
 			"refuse the update, as BIND's do an underscore in a host name or an MX or NS target without an address", key)
 	case rcode == dns.RcodeNotAuth:
-		return failf(provider.ErrUnusable, "NOTAUTH: the server has no zone %s", zone)
+		return noZonef("NOTAUTH: the server has no zone %s", zone)
 	}
 	return failf(provider.ErrUnusable, "REFUSED, unsigned: the server takes no updates or, %s", powerDNS)
 }

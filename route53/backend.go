@@ -7,7 +7,8 @@
 //	DELETE  www  60  A  192.0.2.1
 //	CREATE  www  60  A  192.0.2.2
 //
-// [Open] finds a hosted zone, [ListZones] finds many, and [NewLimiter] paces all the
+// [Open] finds a hosted zone, [ListZones] many, and [NewAccount] that of any name.
+// [NewLimiter] paces all the
 // zones of one account. [Alias], [Routed] and [WithHealthCheck] make the sets that only
 // Route 53 has.
 //
@@ -52,7 +53,7 @@ type Backend struct {
 // ZoneID returns the hosted zone's ID, without the "/hostedzone/" prefix.
 func (b *Backend) ZoneID() string { return b.id }
 
-// Visibility returns Public or Private.
+// Visibility returns Public or Private, or "" if GetHostedZone was denied.
 func (b *Backend) Visibility() Visibility { return b.visibility }
 
 // Info implements [provider.Backend].
@@ -63,6 +64,7 @@ func (b *Backend) Info() provider.Info {
 		Rules: changeset.Rules{
 			ZoneID:        zoneIDPrefix + b.id,
 			Normalize:     b.normalize,
+			Complete:      keepAliasZone,
 			CheckSiblings: checkSiblings,
 			Sizer:         changeset.Sizer{Limits: b.options.Limits, Cost: cost},
 		},

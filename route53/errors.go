@@ -48,6 +48,8 @@ func (j *journey) classify(err error, batch changeset.Batch) error {
 	e := &provider.Error{Kind: kindOf(status, code, said.text), Err: said, RetryAfter: retryAfter(header), Transient: hasExpired(code)}
 	if code == "InvalidChangeBatch" || code == "InvalidInput" {
 		blame(e, problems, batch)
+	} else if code == "NoSuchHostedZone" {
+		e.Err = fmt.Errorf("%w: %w", provider.ErrNoZone, said)
 	}
 	return e
 }

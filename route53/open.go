@@ -14,6 +14,7 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/account"
 )
 
 // Visibility tells public hosted zones from private ones. The zero Visibility
@@ -26,7 +27,7 @@ const (
 	Private Visibility = "private"
 )
 
-// Options adjusts [Open] and [ListZones]. Nil, and each zero field, means the default.
+// Options adjusts [Open], [ListZones] and [NewAccount]. Nil, and each zero field, means the default.
 // The default limits are those of "Quotas" in the Route 53 Developer Guide.
 type Options struct {
 	// ZoneID picks the hosted zone by its ID instead of by its name.
@@ -62,7 +63,8 @@ func (o Options) withDefaults() Options {
 }
 
 // Open finds the hosted zone of that name. If several have it, the error lists
-// their IDs. With [Options.ZoneID] the name is only checked, and may be empty.
+// their IDs. With [Options.ZoneID] the name is only checked, and may be empty. Given both,
+// and no Visibility, Open can do without the right to GetHostedZone.
 //
 // The backend turns the client's retries off for its own calls, and leaves the
 // client itself as it is.
@@ -81,11 +83,7 @@ func Open(ctx context.Context, client *sdk.Client, zone string, o *Options) (*Ba
 	if opt.ZoneID != "" {
 		find = b.findByID
 	}
-	found, err := find(ctx)
-	if err == nil {
-		b, err = b.forZone(found)
-	}
-	if err != nil {
+	if b, err = find(ctx); err != nil {
 		return nil, fmt.Errorf("finding the hosted zone %s: %w", cmp.Or(opt.ZoneID, zone), err)
 	}
 	return b, nil
@@ -113,22 +111,38 @@ func (b *Backend) forZone(zone types.HostedZone) (*Backend, error) {
 	}, err
 }
 
-func (b *Backend) findByID(ctx context.Context) (types.HostedZone, error) {
+func (b *Backend) findByID(ctx context.Context) (*Backend, error) {
 	out, err := paced(ctx, b, b.client.GetHostedZone, &sdk.GetHostedZoneInput{Id: &b.options.ZoneID})
 	switch {
+	case errors.Is(err, provider.ErrDenied) && !b.zone.IsZero() && b.options.Visibility == "":
+		return b.checkApex(ctx)
 	case err != nil:
-		return types.HostedZone{}, err
+		return nil, err
 	case !b.zone.IsZero() && !b.isOurName(out.HostedZone.Name):
-		return types.HostedZone{}, unusablef("it is %s, not %s", aws.ToString(out.HostedZone.Name), b.zone)
+		return nil, unusablef("it is %s, not %s", aws.ToString(out.HostedZone.Name), b.zone)
 	case !b.isVisible(*out.HostedZone):
-		return types.HostedZone{}, unusablef("it is not %s", b.options.Visibility)
+		return nil, unusablef("it is not %s", b.options.Visibility)
 	}
-	return *out.HostedZone, nil
+	return b.forZone(*out.HostedZone)
 }
 
-func (b *Backend) findByName(ctx context.Context) (types.HostedZone, error) {
-	var matches []types.HostedZone
-	var described []string
+// checkApex learns a zone's name from its listing, which starts at the apex.
+func (b *Backend) checkApex(ctx context.Context) (*Backend, error) {
+	b.id = bareID(b.options.ZoneID)
+	out, err := paced(ctx, b, b.client.ListResourceRecordSets, &sdk.ListResourceRecordSetsInput{HostedZoneId: &b.id, MaxItems: new(int32(1))})
+	switch {
+	case err != nil:
+		return nil, err
+	case len(out.ResourceRecordSets) == 0:
+		return nil, unusablef("its listing is empty")
+	case !b.isOurName(out.ResourceRecordSets[0].Name):
+		return nil, unusablef("it is %s, not %s", aws.ToString(out.ResourceRecordSets[0].Name), b.zone)
+	}
+	return b, nil
+}
+
+func (b *Backend) findByName(ctx context.Context) (*Backend, error) {
+	var matches []account.Zone
 	in := &sdk.ListHostedZonesByNameInput{DNSName: new(spellName(b.zone))}
 	// It ends when there is no new page to ask for, even if a server repeats its pages.
 	seen := map[string]bool{}
@@ -136,26 +150,24 @@ func (b *Backend) findByName(ctx context.Context) (types.HostedZone, error) {
 		seen[aws.ToString(in.HostedZoneId)] = true
 		out, err := paced(ctx, b, b.client.ListHostedZonesByName, in)
 		if err != nil {
-			return types.HostedZone{}, err
+			return nil, err
 		}
 		// The name is a position, so other zones follow ours.
 		for _, zone := range out.HostedZones {
-			if b.isOurName(zone.Name) && b.isVisible(zone) {
-				matches = append(matches, zone)
-				described = append(described, fmt.Sprintf("%s (%s)", bareID(aws.ToString(zone.Id)), visibility(zone)))
+			if found, badName := b.forZone(zone); badName == nil && found.zone == b.zone && b.isVisible(zone) {
+				matches = append(matches, found.inAccount())
 			}
 		}
 		if out.IsTruncated && b.isOurName(out.NextDNSName) {
 			in = &sdk.ListHostedZonesByNameInput{DNSName: out.NextDNSName, HostedZoneId: out.NextHostedZoneId}
 		}
 	}
-	switch len(matches) {
-	case 0:
-		return types.HostedZone{}, unusablef("the account has no %s zone of that name", cmp.Or(b.options.Visibility, "public or private"))
-	case 1:
-		return matches[0], nil
+	if len(matches) == 0 {
+		return nil, unusablef("%w: the account has no %s zone of that name", provider.ErrNoZone, cmp.Or(b.options.Visibility, "public or private"))
 	}
-	return types.HostedZone{}, unusablef("%d zones have that name; choose by ID or visibility: %s", len(matches), strings.Join(described, ", "))
+	only, err := account.OnlyOne(matches)
+	backend, _ := only.Backend.(*Backend)
+	return backend, err
 }
 
 // paced is call for the requests that precede a client.

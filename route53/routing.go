@@ -17,8 +17,8 @@ import (
 type AliasTarget struct {
 	// Name is the target's DNS name. A "dualstack." prefix makes another target.
 	Name string
-	// ZoneID is the hosted zone of the target, such as a load balancer's. Empty
-	// means the zone that the alias is in.
+	// ZoneID is the hosted zone of the target. It may be empty for a target in the alias's own
+	// zone, or one that [AliasZoneID] knows.
 	ZoneID string
 	// EvaluateHealth makes the alias unhealthy when its target is.
 	EvaluateHealth bool

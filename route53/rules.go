@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -36,8 +37,12 @@ func (b *Backend) normalize(set changeset.RRSet) (changeset.RRSet, error) {
 	if err != nil {
 		return set, err
 	}
-	if alias := fields.AliasTarget; alias != nil && (alias.HostedZoneId == nil || *alias.HostedZoneId == "") {
-		alias.HostedZoneId = &b.id
+	if alias := fields.AliasTarget; alias != nil && alias.DNSName != nil && fields.ResourceRecords == nil && aws.ToString(alias.HostedZoneId) == "" {
+		id, unknown := b.aliasZone(*alias.DNSName)
+		if unknown != nil {
+			return set, unknown
+		}
+		alias.HostedZoneId = &id
 	}
 	spec, _, err := specOf(fields)
 	if err = cmp.Or(err, checkFields(fields, policiesOf(spec.Attrs))); err != nil {

@@ -12,7 +12,32 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/account"
 )
+
+// NewAccount returns the account's hosted zones that have [Options.Visibility], to be found by any
+// name in them. [Options.ZoneID] chooses that zone over its twins. Each zone's client gets c.
+// NewAccount makes no request.
+func NewAccount(client *sdk.Client, o *Options, c *provider.Options) (*account.Account, error) {
+	lister, err := newBackend(client, o)
+	if err != nil {
+		return nil, err
+	}
+	options, chosenID := lister.options, bareID(lister.options.ZoneID)
+	options.ZoneID = ""
+	return account.New(account.Directory{ChosenID: chosenID, List: func(ctx context.Context) (zones []account.Zone, err error) {
+		backends, err := ListZones(ctx, client, &options)
+		for _, b := range backends {
+			zones = append(zones, b.inAccount())
+		}
+		return zones, err
+	}}, options.Limiter, c)
+}
+
+func (b *Backend) inAccount() account.Zone {
+	return account.Zone{Backend: b, ID: b.id, Visibility: string(b.visibility)}
+}
 
 // ListZones returns a backend for each hosted zone of the account that has
 // [Options.Visibility] and is at or below one of domains. Without domains, any name will
@@ -21,11 +46,11 @@ import (
 // The zones are in the order of their names. Several may have the same one, such as a
 // public and a private zone. Those take a reconciler each, on one limiter.
 func ListZones(ctx context.Context, client *sdk.Client, o *Options, domains ...string) ([]*Backend, error) {
-	account, err := newBackend(client, o)
+	lister, err := newBackend(client, o)
 	if err != nil {
 		return nil, err
 	}
-	if account.options.ZoneID != "" {
+	if lister.options.ZoneID != "" {
 		return nil, errors.New("leave Options.ZoneID empty, or use Open for that one zone")
 	}
 	parents := make([]changeset.Name, len(domains))
@@ -34,14 +59,14 @@ func ListZones(ctx context.Context, client *sdk.Client, o *Options, domains ...s
 			return nil, fmt.Errorf("domain: %w", err)
 		}
 	}
-	zones, err := account.listAll(ctx)
+	zones, err := lister.listAll(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("listing the hosted zones: %w", err)
 	}
 	var backends []*Backend
 	for _, zone := range zones {
-		b, badName := account.forZone(zone)
-		if !account.isVisible(zone) || len(parents) > 0 && !slices.ContainsFunc(parents, b.zone.Within) {
+		b, badName := lister.forZone(zone)
+		if !lister.isVisible(zone) || len(parents) > 0 && !slices.ContainsFunc(parents, b.zone.Within) {
 			continue
 		}
 		if badName != nil {

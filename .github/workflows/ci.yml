@@ -23,7 +23,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        step: [format, lint, test, race, try-install, cross-build, kubernetes, benchmarks, interop]
+        step: [format, lint, test, race, try-install, cross-build, kubernetes, benchmarks, interop, kops]
     steps:
       - uses: actions/checkout@v5
         with:

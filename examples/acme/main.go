@@ -1,6 +1,5 @@
-// Acme answers several DNS-01 challenges at one name at the same time, as a
-// client does for a certificate that covers a name and its wildcard. Each
-// writer adds and removes only its own value, on an embedded DNS server.
+// Acme adds and removes the tokens of DNS-01 challenges, given only a domain.
+// Run "acme --help", or run it with no arguments to see it on an embedded DNS server.
 package main
 
 import (
@@ -8,24 +7,21 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"os"
-	"sync"
+	"strings"
 	"time"
 
+	"github.com/spf13/pflag"
+
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/provider"
-	"github.com/dnsbatch/dnsbatch/rfc2136"
-	"github.com/dnsbatch/dnsbatch/rfc2136/rfc2136test"
+	"github.com/dnsbatch/dnsbatch/provider/account"
 )
 
-const domain = "example.com"
-
-var challenges = changeset.Key{Name: changeset.MustParseName("_acme-challenge." + domain), Type: changeset.TXT}
-
 // present returns once the zone's servers have the token.
-func present(ctx context.Context, client *provider.Client, domain, token string) error {
-	value, err := changeset.Text("_acme-challenge."+domain, 60, token)
+func present(ctx context.Context, zones *account.Account, name changeset.Name, token string) error {
+	client, value, err := locate(ctx, zones, name, token)
 	if err != nil {
 		return err
 	}
@@ -33,72 +29,84 @@ func present(ctx context.Context, client *provider.Client, domain, token string)
 }
 
 // cleanUp leaves the other tokens, and deletes the set with the last one.
-func cleanUp(ctx context.Context, client *provider.Client, domain, token string) error {
-	value, err := changeset.Text("_acme-challenge."+domain, 60, token)
-	if err != nil {
-		return err
-	}
+func cleanUp(ctx context.Context, zones *account.Account, name changeset.Name, token string) error {
 	// The token must go even if the order was cancelled.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
+	client, value, err := locate(ctx, zones, name, token)
+	if err != nil {
+		return err
+	}
 	return client.RemoveValues(ctx, value, changeset.Policy{}, nil)
 }
 
+func locate(ctx context.Context, zones *account.Account, name changeset.Name, token string) (*provider.Client, changeset.RRSet, error) {
+	value, err := changeset.Text(name.String(), 60, token)
+	if err != nil {
+		return nil, value, err
+	}
+	client, err := zones.Find(ctx, name)
+	return client, value, err
+}
+
+type step func(ctx context.Context, zones *account.Account, name changeset.Name, token string) error
+
 func main() {
-	if err := run(context.Background(), os.Stdout); err != nil {
-		log.Fatal(err)
+	if err := run(context.Background(), os.Args[1:], os.Stdout); err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, out io.Writer) (err error) {
-	// Editing one set takes no right to transfer the zone.
-	server, err := rfc2136test.Start(ctx, rfc2136test.Embedded, &rfc2136test.Options{DenyTransfer: true})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, server.Close()) }()
+const usage = "usage: acme present|cleanup --provider PROVIDER [FLAGS] [--] DOMAIN TOKEN"
 
-	// The writers share a client, and so their requests. Separate processes would be
-	// safe too, as each write is conditional on what was read.
-	client, err := connect(server)
+func run(ctx context.Context, args []string, out io.Writer) error {
+	if len(args) == 0 {
+		return demonstrate(ctx, out)
+	}
+	var where target.Flags
+	flags := pflag.NewFlagSet("acme", pflag.ContinueOnError)
+	where.Register(flags)
+	flags.StringVar(&where.Resolver, "resolver", "", "rfc2136: find zones and CNAMEs through this `HOST`")
+	flags.BoolVar(&where.UsePrimary, "use-primary", false, "rfc2136: send updates to the primary that the SOA names")
+	flags.StringArrayVar(&where.Secondaries, "secondary", nil, "rfc2136: wait for this `HOST` in place of the zone's name servers")
+	follows := flags.Bool("follow-cname", false, "write at the target of a CNAME at _acme-challenge")
+	flags.Usage = func() { fmt.Fprintf(out, "%s\n\n%s", usage, flags.FlagUsages()) }
+	if err := flags.Parse(args); errors.Is(err, pflag.ErrHelp) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	do := map[string]step{"present": present, "cleanup": cleanUp}[flags.Arg(0)]
+	if do == nil || flags.NArg() != 3 {
+		return errors.New(usage)
+	}
+	name, err := challengeOf(flags.Arg(1))
 	if err != nil {
 		return err
 	}
-	for _, step := range []struct {
-		title  string
-		do     func(context.Context, *provider.Client, string, string) error
-		tokens []string
-	}{
-		{"four writers present", present, []string{"t1", "t2", "t3", "t4"}},
-		{"the first cleans up", cleanUp, []string{"t1"}},
-		{"the others clean up", cleanUp, []string{"t2", "t3", "t4"}},
-	} {
-		var writers sync.WaitGroup
-		errs := make([]error, len(step.tokens))
-		for i, token := range step.tokens {
-			writers.Go(func() { errs[i] = step.do(ctx, client, domain, token) })
-		}
-		writers.Wait()
-		if err := errors.Join(errs...); err != nil {
-			return err
-		}
-		live, err := client.Get(ctx, challenges)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(out, "%s: %q\n", step.title, live.Texts())
+	zones, err := connect(ctx, where, flags)
+	if err == nil && *follows {
+		name, err = zones.FollowCNAMEs(ctx, name)
 	}
-	return nil
+	if err != nil {
+		return err
+	}
+	return do(ctx, zones, name, flags.Arg(2))
 }
 
-func connect(server *rfc2136test.Server) (*provider.Client, error) {
-	key, err := rfc2136.ParseKey(server.Key())
+// challengeOf gives a wildcard the name of its domain.
+func challengeOf(domain string) (changeset.Name, error) {
+	return changeset.ParseName("_acme-challenge." + strings.TrimPrefix(strings.TrimPrefix(domain, "_acme-challenge."), "*."))
+}
+
+func connect(ctx context.Context, where target.Flags, flags *pflag.FlagSet) (*account.Account, error) {
+	if err := where.Check(target.Given(flags)); err != nil {
+		return nil, err
+	}
+	t, err := target.New(where)
 	if err != nil {
 		return nil, err
 	}
-	backend, err := rfc2136.New(server.Addr(), server.Zone(), &rfc2136.Options{Key: key, Dial: server.Dial})
-	if err != nil {
-		return nil, err
-	}
-	return provider.NewClient(backend, rfc2136.NewLimiter(), nil)
+	return t.Account(ctx, nil)
 }

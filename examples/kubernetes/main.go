@@ -19,10 +19,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/metrics"
 	"github.com/dnsbatch/dnsbatch/provider/reconcile"
 )
 
@@ -45,7 +46,7 @@ func main() {
 
 	mgr, err := ctrl.NewManager(ctrl.GetConfigOrDie(), managerOptions(cfg))
 	if err == nil {
-		err = run(ctrl.SetupSignalHandler(), mgr, cfg, metrics.Registry)
+		err = run(ctrl.SetupSignalHandler(), mgr, cfg, ctrlmetrics.Registry)
 	}
 	if err != nil {
 		log.Error(err, "exiting")
@@ -94,9 +95,12 @@ func run(ctx context.Context, mgr ctrl.Manager, cfg config, registry prometheus.
 		cache: mgr.GetCache(), events: eventWriter{mgr.GetEventRecorder(controllerName)}, dns: dns, rules: cfg.rules,
 		ledger: names, loads: make(chan event.GenericEvent, 1), holders: newHolders(), waiting: map[string]bool{},
 	}
+	collector := metrics.New()
+	collector.AddReconciler(dns)
+	collector.AddLimiter(cfg.backend, where.limiter)
 	zones := &zoneFollower{
 		account: where, cfg: cfg, dns: dns, log: log, onChange: services.askForLoad,
-		options: &provider.Options{OnRequest: newRequestMetrics(registry).observe},
+		options: &provider.Options{OnRequest: collector.Observe},
 	}
 	err = errors.Join(
 		// These run on the leader only.
@@ -106,7 +110,7 @@ func run(ctx context.Context, mgr ctrl.Manager, cfg config, registry prometheus.
 		mgr.Add(manager.RunnableFunc(services.reportFailures)),
 		mgr.Add(consentServer(dns, cfg.consentPort, log)),
 
-		registry.Register(zoneMetrics{dns}),
+		registry.Register(collector),
 		// The probes ignore DNS: a restart would not end an outage, and would cost
 		// a listing of every zone. A standby is ready, or no rollout would finish.
 		mgr.AddHealthzCheck("ping", healthz.Ping),

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,11 +14,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/route53"
 )
 
 const (
 	hostnameAnnotation = "dnsbatch.github.io/hostname"
 	ttlAnnotation      = "dnsbatch.github.io/ttl"
+	aliasAnnotation    = "dnsbatch.github.io/alias"
 	defaultTTL         = 60
 )
 
@@ -84,10 +87,26 @@ func records(svc *corev1.Service, endpoints []discoveryv1.EndpointSlice, names [
 	default:
 		return nil, errNotKnownYet
 	}
+	wantsAlias, err := strconv.ParseBool(cmp.Or(svc.Annotations[aliasAnnotation], "false"))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %q is neither true nor false", aliasAnnotation, svc.Annotations[aliasAnnotation])
+	}
+	if hosts := values[changeset.CNAME]; wantsAlias && hosts != nil {
+		return aliases(svc, names, hosts[0])
+	}
+	return values.setsAt(names, uint32(ttl))
+}
+
+// aliases leaves the load balancer's hosted zone to the library.
+func aliases(svc *corev1.Service, names []changeset.Name, host string) ([]changeset.RRSet, error) {
 	var sets []changeset.RRSet
+	types := []changeset.Type{changeset.A}
+	if slices.Contains(svc.Spec.IPFamilies, corev1.IPv6Protocol) {
+		types = append(types, changeset.AAAA)
+	}
 	for _, name := range names {
-		for recordType, values := range values {
-			set, err := changeset.New(name.String(), recordType, uint32(ttl), values...)
+		for _, recordType := range types {
+			set, err := route53.Alias(name.String(), recordType, route53.AliasTarget{Name: host})
 			if err != nil {
 				return nil, err
 			}
@@ -99,6 +118,20 @@ func records(svc *corev1.Service, endpoints []discoveryv1.EndpointSlice, names [
 
 // targets holds a Service's record values by type.
 type targets map[changeset.Type][]string
+
+func (t targets) setsAt(names []changeset.Name, ttl uint32) ([]changeset.RRSet, error) {
+	var sets []changeset.RRSet
+	for _, name := range names {
+		for recordType, values := range t {
+			set, err := changeset.New(name.String(), recordType, ttl, values...)
+			if err != nil {
+				return nil, err
+			}
+			sets = append(sets, set)
+		}
+	}
+	return sets, nil
+}
 
 func (t targets) addIP(ip string) {
 	recordType := changeset.A

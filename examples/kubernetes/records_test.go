@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/route53"
 )
 
 type ingress = corev1.LoadBalancerIngress
@@ -81,6 +82,11 @@ func TestRecords(t *testing.T) {
 		svc.Annotations[ttlAnnotation] = ttl
 		return svc
 	}
+	aliased := func(value string, families ...corev1.IPFamily) *corev1.Service {
+		svc := loadBalancer("web", host, ingress{Hostname: "lb.elb.us-east-1.amazonaws.com"})
+		svc.Annotations[aliasAnnotation], svc.Spec.IPFamilies = value, families
+		return svc
+	}
 	for _, tt := range []struct {
 		name   string
 		svc    *corev1.Service
@@ -108,6 +114,10 @@ func TestRecords(t *testing.T) {
 		{name: "TTL", svc: withTTL("300"), want: []string{"300 A [192.0.2.1]"}},
 		{name: "TTL with a unit", svc: withTTL("5m"), err: "not a number of seconds"},
 		{name: "TTL too large", svc: withTTL("2147483648"), err: "not a number of seconds"},
+		{name: "an alias", svc: aliased("true", corev1.IPv4Protocol), want: []string{"0 A []"}},
+		{name: "an alias for both families", svc: aliased("true", corev1.IPv4Protocol, corev1.IPv6Protocol), want: []string{"0 A []", "0 AAAA []"}},
+		{name: "no alias", svc: aliased("false"), want: []string{"60 CNAME [lb.elb.us-east-1.amazonaws.com.]"}},
+		{name: "an alias, perhaps", svc: aliased("maybe"), err: "neither true nor false"},
 		{name: "no slices", svc: headless("web", host), err: errNotKnownYet.Error()},
 		{name: "an empty slice", svc: headless("web", host), slices: []discoveryv1.EndpointSlice{{}}},
 		{
@@ -130,6 +140,9 @@ func TestRecords(t *testing.T) {
 			require.NoError(t, err)
 			var got []string
 			for _, set := range sets {
+				if listed, _ := route53.Rules(nil).Normalize(set); len(set.Values()) == 0 {
+					assert.Equal(t, "Z26RNL4JYFTOTI", listed.Attrs()["route53.AliasTarget.HostedZoneId"])
+				}
 				got = append(got, fmt.Sprint(set.TTL(), " ", set.Key().Type, " ", set.Values()))
 			}
 			assert.ElementsMatch(t, tt.want, got)

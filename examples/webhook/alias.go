@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/route53"
 )
 
 var aliasTypes = []string{"A", "AAAA", "CNAME"}
@@ -78,24 +79,30 @@ func (z *zone) typesFor(e endpoint, kept []string, wanted typesByName) []string 
 	return slices.Compact(types)
 }
 
-// aliasAttrs adds the target to attrs. One outside the zone needs the ID of its own hosted
-// zone. A live alias to it can supply that, and so can one to a host of the same domain, as
-// when a load balancer is replaced.
+// aliasAttrs adds the target to attrs. One outside the zone needs the ID of its own hosted zone. A
+// live alias to it keeps its own. Where the library knows none, a live alias to a host of the same
+// domain supplies it, as when a load balancer in a new region is replaced.
 func (z *zone) aliasAttrs(key changeset.Key, targets []string, attrs map[string]string) error {
 	if len(targets) != 1 {
 		return fmt.Errorf("an alias takes one target, not %d", len(targets))
 	}
-	attrs[attrAliasName] = strings.ToLower(withoutFinalDot(targets[0])) + "."
+	target, err := changeset.ParseName(targets[0])
+	if err != nil {
+		return err
+	}
+	host := strings.ToLower(withoutFinalDot(targets[0])) + "."
+	attrs[attrAliasName] = host
+	isKnown := route53.AliasZoneID(target) != ""
 	for _, live := range z.snapshot.At(key.Name) {
-		if known := live.Attrs(); attrs[attrAliasZone] == "" && domainOf(known[attrAliasName]) == domainOf(attrs[attrAliasName]) {
-			attrs[attrAliasZone] = known[attrAliasZone]
+		has := live.Attrs()
+		if attrs[attrAliasZone] == "" && (has[attrAliasName] == host || !isKnown && domainOf(has[attrAliasName]) == domainOf(host)) {
+			attrs[attrAliasZone] = has[attrAliasZone]
 		}
 	}
-	target, err := changeset.ParseName(targets[0])
-	if err == nil && attrs[attrAliasZone] == "" && !target.Within(z.name) {
+	if attrs[attrAliasZone] == "" && !isKnown && !target.Within(z.name) {
 		return fmt.Errorf("an alias to %s, outside the zone, needs the property %s, or %s=false for a CNAME", target, propertyAliasZone, propertyWebhookAlias)
 	}
-	return err
+	return nil
 }
 
 func domainOf(host string) string {

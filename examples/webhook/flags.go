@@ -23,7 +23,7 @@ TARGET is one of these. Repeat --zone for several zones.
 ` + target.Help + `
 Flags:
   --listen ADDRESS         serve external-dns here (default 127.0.0.1:8888)
-  --health-listen ADDRESS  serve /healthz here (default: nowhere)
+  --health-listen ADDRESS  serve /healthz and /metrics here (default: nowhere)
   --dry-run                log the changes, and write nothing
   --force                  lift the guard against mass deletion
   --migrate-from-txt-owner ID   repeat it if external-dns is given this flag

@@ -19,9 +19,14 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/metrics"
 )
 
 func main() {
@@ -43,14 +48,16 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		return err
 	}
 	o.where.FitInMemory()
-	where, err := target.New(o.where, o.zones[0])
+	where, err := target.New(o.where)
 	if err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(ctx)
 	log := slog.New(slog.NewTextHandler(stderr, nil))
+	collector := metrics.New()
+	collector.AddLimiter(o.where.Provider, where.Limiter())
 	w := startWebhook(ctx, o, log, func(ctx context.Context, zone changeset.Name) (*provider.Client, error) {
-		return where.Connect(ctx, zone, nil)
+		return where.Connect(ctx, zone, &provider.Options{OnRequest: collector.Observe})
 	})
 	defer w.running.Wait()
 	defer stop()
@@ -60,7 +67,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if o.healthListen == "" {
 		return <-ended
 	}
-	go func() { ended <- serve(ctx, o.healthListen, healthRoutes(), log.With("for", "probes")) }()
+	go func() {
+		ended <- serve(ctx, o.healthListen, healthRoutes(collector), log.With("for", "probes and metrics"))
+	}()
 	err = <-ended
 	stop()
 	return errors.Join(err, <-ended)
@@ -86,9 +95,12 @@ func serve(ctx context.Context, address string, handler http.Handler, log *slog.
 	}
 }
 
-// healthRoutes ignores the provider: a restart would not end its outage.
-func healthRoutes() http.Handler {
+// healthRoutes has a probe that ignores the provider, as a restart would not end its outage.
+func healthRoutes(collector *metrics.Collector) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collector, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	return mux
 }

@@ -163,3 +163,17 @@ func TestAPropertyThatCannotBeHonouredFailsItsRecord(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAliasGetsItsTargetsZoneID(t *testing.T) {
+	onSite(t, "", func(t *testing.T, s *site) {
+		to := func(host string) endpoint { return record("www", "A", host).with("alias", "true") }
+		idAfter := func(before, after endpoint) string {
+			require.Equal(t, ok, s.post(changes{UpdateOld: []endpoint{before}, UpdateNew: []endpoint{after}}), s.log)
+			return *s.Sets(s.zoneID)[2].AliasTarget.HostedZoneId
+		}
+		old, next := to("a.us-east-1.elb.amazonaws.com"), to("b.us-east-1.elb.amazonaws.com")
+		require.Equal(t, ok, s.post(changes{Create: []endpoint{old.with(propertyAliasZone, "ZOLD")}}))
+		require.Equal(t, "ZOLD", idAfter(old, old.with("webhook/evaluate-target-health", "true")))
+		require.Equal(t, "Z35SXDOTRQ7X7K", idAfter(old, next))
+	})
+}

@@ -90,7 +90,7 @@ func dispatch(ctx context.Context, args []string, ui *console) error {
 	}
 	// The key comes before any FILE: were its text pasted unquoted, the words
 	// would pass for file names, and errors would echo them.
-	c.target, err = target.New(o.where, o.zone)
+	c.target, err = target.New(o.where)
 	if err != nil {
 		return err
 	}

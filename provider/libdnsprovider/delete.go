@@ -24,7 +24,7 @@ type pattern struct {
 // those that it deleted. An empty type, TTL or data matches any. An empty type takes a
 // listing of the zone, and never matches the SOA or the NS at the apex.
 func (p *Provider) DeleteRecords(ctx context.Context, zone string, records []libdns.Record) ([]libdns.Record, error) {
-	client, err := p.clientFor(ctx, zone)
+	origin, err := parseZone(zone)
 	if err != nil {
 		return nil, err
 	}
@@ -34,13 +34,13 @@ func (p *Provider) DeleteRecords(ctx context.Context, zone string, records []lib
 		if badRecord != nil {
 			return nil, badRecord
 		}
-		pat, badPattern := patternOf(client.Zone(), rr)
+		pat, badPattern := patternOf(origin, rr)
 		if badPattern != nil {
 			return nil, describe(i, rr, badPattern)
 		}
 		patterns[pat.key] = append(patterns[pat.key], pat)
 	}
-	if err = fillInTypes(ctx, client, patterns); err != nil {
+	if err = p.fillInTypes(ctx, origin, patterns); err != nil {
 		return nil, err
 	}
 	var edits []edit
@@ -49,7 +49,7 @@ func (p *Provider) DeleteRecords(ctx context.Context, zone string, records []lib
 			return without(live, patterns[key])
 		}})
 	}
-	return p.makeEdits(ctx, client, edits, 2, 1, 0)
+	return p.makeEdits(ctx, origin, edits, 2, 1, 0)
 }
 
 func patternOf(zone changeset.Name, rr libdns.RR) (pattern, error) {
@@ -67,21 +67,36 @@ func patternOf(zone changeset.Name, rr libdns.RR) (pattern, error) {
 }
 
 // fillInTypes moves the patterns without a type to the keys that are at their names.
-func fillInTypes(ctx context.Context, client *provider.Client, patterns map[changeset.Key][]pattern) error {
-	hasNoType := func(key changeset.Key) bool { return key.Type == 0 }
-	if !slices.ContainsFunc(slices.Collect(maps.Keys(patterns)), hasNoType) {
-		return nil
+func (p *Provider) fillInTypes(ctx context.Context, origin changeset.Name, patterns map[changeset.Key][]pattern) error {
+	untyped := map[*provider.Client]map[changeset.Name][]pattern{}
+	for key := range patterns {
+		if key.Type != 0 {
+			continue
+		}
+		client, err := p.clientFor(ctx, origin, key)
+		if err != nil {
+			return err
+		}
+		if untyped[client] == nil {
+			untyped[client] = map[changeset.Name][]pattern{}
+		}
+		untyped[client][key.Name] = patterns[key]
+		delete(patterns, key)
 	}
-	sets, err := listShown(ctx, client)
-	for _, set := range sets {
-		key := set.Key()
-		isZonesOwn := key.Name == client.Zone() && (key.Type == changeset.SOA || key.Type == changeset.NS)
-		if untyped := patterns[changeset.Key{Name: key.Name}]; untyped != nil && !isZonesOwn {
-			patterns[key] = append(patterns[key], untyped...)
+	for client, byName := range untyped {
+		sets, err := listShown(ctx, client, origin)
+		if err != nil {
+			return err
+		}
+		for _, set := range sets {
+			key := set.Key()
+			isZonesOwn := key.Name == client.Zone() && (key.Type == changeset.SOA || key.Type == changeset.NS)
+			if byName[key.Name] != nil && !isZonesOwn {
+				patterns[key] = append(patterns[key], byName[key.Name]...)
+			}
 		}
 	}
-	maps.DeleteFunc(patterns, func(key changeset.Key, _ []pattern) bool { return hasNoType(key) })
-	return err
+	return nil
 }
 
 // without parts the values of live into those that stay and those that a pattern matches.

@@ -36,13 +36,13 @@ func stage(key changeset.Key) int {
 }
 
 // makeEdits runs those of each stage at once, so that the client joins them in batches.
-func (p *Provider) makeEdits(ctx context.Context, client *provider.Client, edits []edit, stages ...int) ([]libdns.Record, error) {
+func (p *Provider) makeEdits(ctx context.Context, origin changeset.Name, edits []edit, stages ...int) ([]libdns.Record, error) {
 	records, errs := make([][]libdns.Record, len(edits)), make([]error, len(edits))
 	for _, current := range stages {
 		var running sync.WaitGroup
 		for i, e := range edits {
 			if stage(e.key) == current {
-				running.Go(func() { records[i], errs[i] = p.makeEdit(ctx, client, e) })
+				running.Go(func() { records[i], errs[i] = p.makeEdit(ctx, origin, e) })
 			}
 		}
 		running.Wait()
@@ -50,11 +50,15 @@ func (p *Provider) makeEdits(ctx context.Context, client *provider.Client, edits
 	return slices.Concat(records...), errors.Join(errs...)
 }
 
-func (p *Provider) makeEdit(ctx context.Context, client *provider.Client, e edit) ([]libdns.Record, error) {
+func (p *Provider) makeEdit(ctx context.Context, origin changeset.Name, e edit) ([]libdns.Record, error) {
+	client, err := p.clientFor(ctx, origin, e.key)
+	if err != nil {
+		return nil, err
+	}
 	ctx, stop := patiently(ctx, client)
 	defer stop()
 	var before, after, reported changeset.RRSet
-	err := client.Update(ctx, e.key, policy(), func(live changeset.RRSet) (_ changeset.RRSet, err error) {
+	err = client.Update(ctx, e.key, policy(), func(live changeset.RRSet) (_ changeset.RRSet, err error) {
 		before = live
 		after, reported, err = e.change(live)
 		return after, err
@@ -69,7 +73,7 @@ func (p *Provider) makeEdit(ctx context.Context, client *provider.Client, e edit
 		}
 		err = fmt.Errorf("%w; and the records stay, as taking them back failed: %w", err, stays)
 	}
-	return recordsOf(client.Zone(), reported), err
+	return recordsOf(origin, reported), err
 }
 
 // takeBack removes the values that only after has. It outlasts ctx, which may be what ended the wait.
@@ -90,11 +94,11 @@ func takeBack(ctx context.Context, client *provider.Client, before, after change
 // AppendRecords adds records, and returns each of them as the zone now has it. A set that
 // exists keeps its TTL. A record that was there already is no error, and is returned too.
 func (p *Provider) AppendRecords(ctx context.Context, zone string, records []libdns.Record) ([]libdns.Record, error) {
-	client, err := p.clientFor(ctx, zone)
+	origin, err := parseZone(zone)
 	if err != nil {
 		return nil, err
 	}
-	sets, err := p.setsOf(client.Zone(), records)
+	sets, err := p.setsOf(origin, records)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +108,7 @@ func (p *Provider) AppendRecords(ctx context.Context, zone string, records []lib
 			return appended(live, set)
 		}}
 	}
-	return p.makeEdits(ctx, client, edits, 0, 1, 2)
+	return p.makeEdits(ctx, origin, edits, 0, 1, 2)
 }
 
 func appended(live, set changeset.RRSet) (next, reported changeset.RRSet, err error) {

@@ -17,7 +17,7 @@
 // # What is atomic
 //
 // The records of one name and type always change in one request. SetRecords as a whole
-// does too, unless it is too large for one. Otherwise each name and type lands or fails
+// does too, in each zone, unless it is too large for one. Otherwise each name and type lands or fails
 // by itself, and a call that fails returns, with its error, the records that did land.
 // After a timeout or a lost connection a write may have landed unseen. So an error never
 // promises that nothing has changed, and libdns.AtomicErr, which every error satisfies,
@@ -46,6 +46,7 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/account"
 )
 
 // Options adjusts a [Provider]. Nil, and each zero field, means the default.
@@ -60,9 +61,11 @@ type Options struct {
 	Propagation time.Duration
 }
 
-// A Provider gets, appends, sets and deletes records. Make one with [New]. It is safe for
-// concurrent use.
+// A Provider gets, appends, sets and deletes records. Make one with [New] or [ForAccount]. It is
+// safe for concurrent use.
 type Provider struct {
+	// One of account and open is set.
+	account *account.Account
 	open    func(context.Context, changeset.Name) (*provider.Client, error)
 	options Options
 
@@ -95,13 +98,38 @@ func New(open func(context.Context, changeset.Name) (*provider.Client, error), o
 	return &Provider{open: open, options: options, zones: map[changeset.Name]*zone{}}
 }
 
-func (p *Provider) clientFor(ctx context.Context, zoneName string) (*provider.Client, error) {
+// ForAccount returns a provider that sends each record to the zone of its name. The zone that a
+// call is given only completes the names, so it may be a parent or a child of the real one.
+func ForAccount(zones *account.Account, o *Options) *Provider {
+	p := New(nil, o)
+	p.account = zones
+	return p
+}
+
+func parseZone(text string) (changeset.Name, error) {
+	zone, err := changeset.ParseName(text)
+	if err != nil {
+		return zone, fmt.Errorf("zone: %w", err)
+	}
+	return zone, nil
+}
+
+// clientFor returns the client for a key, in a call that was given the zone origin.
+func (p *Provider) clientFor(ctx context.Context, origin changeset.Name, key changeset.Key) (*provider.Client, error) {
+	if p.account == nil {
+		return p.clientOf(ctx, origin)
+	}
+	if (key.Type == changeset.NS || key.Type == changeset.DS) && key.Name != origin {
+		key.Name = key.Name.Parent() // a delegation is the parent's
+	}
+	ctx, cancel := context.WithTimeout(ctx, maxOpening)
+	defer cancel()
+	return p.account.Find(ctx, key.Name)
+}
+
+func (p *Provider) clientOf(ctx context.Context, name changeset.Name) (*provider.Client, error) {
 	if p.open == nil {
 		return nil, errors.New("make a Provider with New, and a function that opens zones")
-	}
-	name, err := changeset.ParseName(zoneName)
-	if err != nil {
-		return nil, fmt.Errorf("zone: %w", err)
 	}
 	z := p.zone(name)
 	failuresBefore := z.failures.Load()
@@ -141,19 +169,24 @@ func (p *Provider) zone(name changeset.Name) *zone {
 
 // GetRecords returns the records of the zone, in the order of their names.
 func (p *Provider) GetRecords(ctx context.Context, zone string) ([]libdns.Record, error) {
-	client, err := p.clientFor(ctx, zone)
+	origin, err := parseZone(zone)
 	if err != nil {
 		return nil, err
 	}
-	sets, err := listShown(ctx, client)
+	client, err := p.clientFor(ctx, origin, changeset.Key{Name: origin})
+	if err != nil {
+		return nil, err
+	}
+	sets, err := listShown(ctx, client, origin)
 	var records []libdns.Record
 	for _, set := range sets {
-		records = append(records, recordsOf(client.Zone(), set)...)
+		records = append(records, recordsOf(origin, set)...)
 	}
 	return records, err
 }
 
-func listShown(ctx context.Context, client *provider.Client) ([]changeset.RRSet, error) {
+// listShown returns the sets at and below origin.
+func listShown(ctx context.Context, client *provider.Client, origin changeset.Name) ([]changeset.RRSet, error) {
 	ctx, stop := patiently(ctx, client)
 	defer stop()
 	sets, err := client.List(ctx)
@@ -161,7 +194,7 @@ func listShown(ctx context.Context, client *provider.Client) ([]changeset.RRSet,
 		key := set.Key()
 		// A set that is read-only is shown, so only its key is judged.
 		bare := changeset.Observed(changeset.Spec{Name: key.Name.String(), Type: key.Type}, changeset.Observation{})
-		return key.SetID != "" || key.Type != changeset.SOA && policy().CheckManaged(client.Zone(), bare) != nil
+		return !key.Name.Within(origin) || key.SetID != "" || key.Type != changeset.SOA && policy().CheckManaged(client.Zone(), bare) != nil
 	})
 	slices.SortFunc(sets, func(a, b changeset.RRSet) int { return a.Key().Compare(b.Key()) })
 	return sets, err

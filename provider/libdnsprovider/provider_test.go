@@ -366,3 +366,36 @@ func TestCallersShareAnAttemptToOpenTheZone(t *testing.T) {
 		assert.Equal(t, 2, attempts, "the first ended with its own caller")
 	})
 }
+
+func TestRecordsGoToTheZoneOfTheirName(t *testing.T) {
+	server := route53test.New(&route53test.Options{Unthrottled: true})
+	parent, child := server.CreateZone(zone, nil), server.CreateZone("eu."+zone, nil)
+	zones, err := route53.NewAccount(server.Client(), &route53.Options{Limiter: &provider.Limiter{}}, nil)
+	require.NoError(t, err)
+	p := libdnsprovider.ForAccount(zones, nil)
+	for given, record := range map[string][]string{
+		"com.":                {"a.example 60 TXT x", "a.eu.example 60 TXT x", "eu.example 60 NS ns.example.net."},
+		"example.com.":        {"a 60 TXT x", "a.eu 60 TXT x", "eu 60 NS ns.example.net."},
+		"www.example.com.":    {"a 60 TXT x", "b 60 TXT x"},
+		"www.eu.example.com.": {"a 60 TXT x"},
+	} {
+		inChild := strings.Count(strings.Join(record, " ")+given, ".eu")
+		for _, write := range []func(context.Context, string, []libdns.Record) ([]libdns.Record, error){p.AppendRecords, p.SetRecords} {
+			added, err := write(t.Context(), given, records(record...))
+			require.NoError(t, err, given)
+			assert.ElementsMatch(t, record, lines(added))
+			assert.Len(t, server.Sets(child), 2+inChild, given)
+			assert.Len(t, server.Sets(parent), 2+len(record)-inChild, given)
+			if strings.HasPrefix(given, "www") {
+				all, unlisted := p.GetRecords(t.Context(), given)
+				require.NoError(t, unlisted)
+				assert.Equal(t, record, lines(all))
+			}
+			deleted, err := p.DeleteRecords(t.Context(), given, added)
+			require.NoError(t, err)
+			assert.ElementsMatch(t, record, lines(deleted))
+		}
+	}
+	_, err = p.AppendRecords(t.Context(), "example.org.", records("a 60 TXT x"))
+	require.ErrorIs(t, err, provider.ErrNoZone)
+}

@@ -18,19 +18,40 @@ import (
 // of one name and type all get the lowest of their TTLs. A CNAME beside other records is
 // an error.
 func (p *Provider) SetRecords(ctx context.Context, zone string, records []libdns.Record) ([]libdns.Record, error) {
-	client, err := p.clientFor(ctx, zone)
+	origin, err := parseZone(zone)
 	if err != nil {
 		return nil, err
 	}
-	sets, err := p.setsOf(client.Zone(), records)
+	sets, err := p.setsOf(origin, records)
 	if err != nil || len(sets) == 0 {
 		return nil, err
 	}
 	if len(sets) == 1 {
 		// Concurrent calls for one key then go as one write, and do not conflict.
 		set := sets[0]
-		return p.makeEdit(ctx, client, edit{key: set.Key(), change: func(changeset.RRSet) (next, reported changeset.RRSet, err error) { return set, set, nil }})
+		return p.makeEdit(ctx, origin, edit{key: set.Key(), change: func(changeset.RRSet) (next, reported changeset.RRSet, err error) { return set, set, nil }})
 	}
+	var clients []*provider.Client
+	byClient := map[*provider.Client][]changeset.RRSet{}
+	for _, set := range sets {
+		client, noZone := p.clientFor(ctx, origin, set.Key())
+		if noZone != nil {
+			return nil, noZone
+		}
+		if byClient[client] == nil {
+			clients = append(clients, client)
+		}
+		byClient[client] = append(byClient[client], set)
+	}
+	var done []libdns.Record
+	for _, client := range clients {
+		some, failed := p.setInZone(ctx, client, origin, byClient[client])
+		done, err = append(done, some...), errors.Join(err, failed)
+	}
+	return done, err
+}
+
+func (p *Provider) setInZone(ctx context.Context, client *provider.Client, origin changeset.Name, sets []changeset.RRSet) ([]libdns.Record, error) {
 	const maxAttempts = 8
 	for attempt := 1; ; attempt++ {
 		report, err := p.upsert(ctx, client, sets)
@@ -44,7 +65,7 @@ func (p *Provider) SetRecords(ctx context.Context, zone string, records []libdns
 			case <-ctx.Done():
 			}
 		}
-		return landed(client.Zone(), sets, report, err), err
+		return landed(origin, sets, report, err), err
 	}
 }
 

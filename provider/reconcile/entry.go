@@ -45,6 +45,9 @@ type entry struct {
 	wasSynced bool
 	state     State
 	err       error
+	// unsyncedSince is when the key was last synced, or first wanted.
+	unsyncedSince time.Time
+	servedness    servedness
 }
 
 func (e *entry) isWanted() bool { return e.claims.len() > 0 }
@@ -188,6 +191,11 @@ func (e *entry) setState(state State, err error) {
 		e.zone.r.watchers.notifyAllOf(e)
 	}
 	wasPending := e.state == Pending
+	if e.state == Synced {
+		e.unsyncedSince = time.Now()
+	} else if state == Synced {
+		e.awaitPropagation()
+	}
 	e.update(func() { e.state, e.err = state, err })
 	switch {
 	case state == Failed && wasPending:

@@ -21,6 +21,9 @@ type Options struct {
 	// keep their markers and hold up no source. The one exception is a set that a wanted
 	// one of another type cannot stand beside, as an A that is to become a CNAME.
 	NoDelete bool
+	// Propagation has statuses say when a key is served by all the zone's servers. The polls are
+	// shared by the zone, and hold up no write.
+	Propagation bool
 
 	// Debounce is how long the sources must be quiet before a write, so that a
 	// burst fills its batches. The default is half a second.
@@ -49,6 +52,8 @@ type Options struct {
 	// key that is written. The default logs nothing.
 	Logger *slog.Logger
 }
+
+var errNoPropagation = errors.New("set Options.Propagation to learn what is served")
 
 func (o Options) withDefaults() (Options, error) {
 	if min(o.Debounce, o.MaxDelay, o.DriftPeriod, o.FullReadPeriod, o.ReadTimeout, o.MinBackoff, o.MaxBackoff) < 0 {

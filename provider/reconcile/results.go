@@ -154,6 +154,7 @@ func (w *worker) landedLocked(p *pass, key changeset.Key) {
 	}
 	if e := w.zone.entries[key]; e != nil {
 		w.publishSharesLocked(e, nil)
+		e.awaitPropagation()
 	}
 	w.settleDraftLocked(p, key)
 	e, change := w.entryOfLocked(p, key), p.changes[key]

@@ -4,13 +4,16 @@ import (
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider"
 )
 
-// ZoneStats are one zone's gauges, for metrics and health checks. For counters
-// of requests, see provider.Options.OnRequest.
+// ZoneStats are one zone's gauges, for metrics and health checks. Package metrics
+// exports them to Prometheus.
 type ZoneStats struct {
 	// Zone is the zone's name.
 	Zone changeset.Name
+	// Client is the one that the zone was added with.
+	Client *provider.Client
 	// Pending, Synced and Failed count the zone's keys by state. Failed includes
 	// Conflicts and NoZone, so it is zero only if no source fails.
 	Pending, Synced, Failed int
@@ -33,6 +36,8 @@ type ZoneStats struct {
 	ReadErr  error
 	// LastSync is when a read or a write last left no key of the zone failed or guarded.
 	LastSync time.Time
+	// UnsyncedSince is when the oldest change that is pending or has failed was asked for, if there is one.
+	UnsyncedSince time.Time
 }
 
 // Stats returns the gauges of each zone, in the order in which they were added. While
@@ -46,6 +51,7 @@ func (r *Reconciler) Stats() []ZoneStats {
 	all := make([]ZoneStats, len(r.zones))
 	for i, z := range r.zones {
 		stats := z.stats
+		stats.UnsyncedSince = z.unsyncedSinceLocked()
 		if i == 0 {
 			stats.NoZone = r.noZone
 		}
@@ -56,4 +62,16 @@ func (r *Reconciler) Stats() []ZoneStats {
 		all[i] = stats
 	}
 	return all
+}
+
+func (z *zone) unsyncedSinceLocked() (oldest time.Time) {
+	if z.stats.Pending+z.stats.Failed == 0 {
+		return oldest
+	}
+	for _, e := range z.entries {
+		if e.state != Synced && !e.isGuarded() && (oldest.IsZero() || e.unsyncedSince.Before(oldest)) {
+			oldest = e.unsyncedSince
+		}
+	}
+	return oldest
 }

@@ -40,15 +40,19 @@ type KeyStatus struct {
 	State State
 	// Err is why the key failed or, while it is pending, why its zone cannot be read.
 	Err error
+	// Served says, under [Options.Propagation], that the key is synced and that all the zone's
+	// servers have it.
+	Served bool
 }
 
-// MarshalJSON writes the key's fields, "state" and, as text, any "error".
+// MarshalJSON writes the key's fields, "state", "served" if it is and, as text, any "error".
 func (k KeyStatus) MarshalJSON() ([]byte, error) {
 	out := struct {
 		changeset.Key
-		State State  `json:"state"`
-		Error string `json:"error,omitempty"`
-	}{Key: k.Key, State: k.State}
+		State  State  `json:"state"`
+		Served bool   `json:"served,omitempty"`
+		Error  string `json:"error,omitempty"`
+	}{Key: k.Key, State: k.State, Served: k.Served}
 	if k.Err != nil {
 		out.Error = k.Err.Error()
 	}
@@ -59,6 +63,8 @@ func (k KeyStatus) MarshalJSON() ([]byte, error) {
 type Status struct {
 	// State is Pending if any key is, else Failed if any key is, else Synced.
 	State State `json:"state"`
+	// Served says that all of Keys are. A key that has been deleted is no longer among them.
+	Served bool `json:"served,omitempty"`
 	// Keys has, in order, the keys that the source wants and those that it
 	// gave up and that have yet to be deleted.
 	Keys []KeyStatus `json:"keys"`
@@ -83,7 +89,7 @@ func (s Status) Err() error {
 // Status returns the state of source. One that is unknown, or removed and
 // cleaned up, is Synced and has no keys.
 func (r *Reconciler) Status(source string) Status {
-	status := Status{State: Synced}
+	status := Status{State: Synced, Served: r.options.Propagation}
 	r.mu.Lock()
 	if s := r.sources[source]; s != nil || r.hasForgotten {
 		s = cmp.Or(s, forgottenSource())
@@ -96,6 +102,7 @@ func (r *Reconciler) Status(source string) Status {
 	slices.SortStableFunc(status.Shares, func(a, b changeset.Share) int { return a.Set.Key().Compare(b.Set.Key()) })
 	slices.SortFunc(status.Keys, func(a, b KeyStatus) int { return a.Key.Compare(b.Key) })
 	for _, k := range status.Keys {
+		status.Served = status.Served && k.Served
 		if k.State != Synced && status.State != Pending {
 			status.State = k.State
 		}
@@ -111,7 +118,7 @@ func (r *Reconciler) keyStatusesLocked(s *source) []KeyStatus {
 		keys = append(keys, e.statusFor(s))
 	}
 	for _, h := range s.noZone {
-		keys = append(keys, KeyStatus{h.Key, Failed, h.Err})
+		keys = append(keys, KeyStatus{Key: h.Key, State: Failed, Err: h.Err})
 	}
 	if s.gaveZeroSet {
 		keys = append(keys, KeyStatus{State: Failed, Err: errZeroSet})
@@ -140,7 +147,7 @@ func (e *entry) statusFor(s *source) KeyStatus {
 	if state == Pending {
 		return e.zone.pendingLocked(e.key)
 	}
-	return KeyStatus{e.key, state, err}
+	return KeyStatus{Key: e.key, State: state, Err: err, Served: state == Synced && e.servedness == served}
 }
 
 func errLostTo(winner *source) error {
@@ -150,7 +157,7 @@ func errLostTo(winner *source) error {
 // pendingLocked says why key waits, if that is because its zone has never been read.
 func (z *zone) pendingLocked(key changeset.Key) KeyStatus {
 	if z.stats.LastRead.IsZero() {
-		return KeyStatus{key, Pending, z.stats.ReadErr}
+		return KeyStatus{Key: key, State: Pending, Err: z.stats.ReadErr}
 	}
-	return KeyStatus{key, Pending, nil}
+	return KeyStatus{Key: key, State: Pending}
 }

@@ -47,9 +47,9 @@ func (z *zone) unclaimedStatusLocked() KeyStatus {
 		return z.pendingLocked(key)
 	}
 	if z.unclaimed.failed == 0 {
-		return KeyStatus{key, Failed, errors.New("the source's records may be among those that another's Keep without names protects")}
+		return KeyStatus{Key: key, State: Failed, Err: errors.New("the source's records may be among those that another's Keep without names protects")}
 	}
-	return KeyStatus{key, Failed, fmt.Errorf("the source's records may be among the %d that nobody claims and that are not deleted: %w",
+	return KeyStatus{Key: key, State: Failed, Err: fmt.Errorf("the source's records may be among the %d that nobody claims and that are not deleted: %w",
 		z.unclaimed.failed, z.unclaimed.lastErr)}
 }
 

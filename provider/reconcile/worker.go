@@ -52,6 +52,7 @@ func runWorker(ctx context.Context, z *zone) {
 			w.inbox.post(func() { w.readEnded(start, err) })
 		})
 	})
+	reading.Go(func() { z.followPropagation(ctx) })
 	for ctx.Err() == nil {
 		w.step(ctx)
 	}

@@ -21,13 +21,13 @@ func (s nameSet) add(names ...changeset.Name) {
 }
 
 // A zone is what the sources want of one zone, and how far that has got. The first
-// five fields never change. Reconciler.mu covers the rest.
+// six fields never change. Reconciler.mu covers the rest.
 type zone struct {
 	r      *Reconciler
 	client *provider.Client
 	policy changeset.Policy
-	// wake is for the worker, and reload has it read the whole zone.
-	wake, reload chan struct{}
+	// wake is for the worker, reload has it read the whole zone, and landed wait for propagation.
+	wake, reload, landed chan struct{}
 
 	// stop ends the worker, if there is one.
 	stop      func()
@@ -41,6 +41,8 @@ type zone struct {
 	resyncWanted          bool
 	// deleting has the keys whose deletion is on offer, each with its pass.
 	deleting map[changeset.Key]*pass
+	// unserved has the keys that wait for propagation.
+	unserved map[*entry]struct{}
 
 	keeps     keeps
 	deletions deletions
@@ -54,7 +56,9 @@ type zone struct {
 
 func newZone(r *Reconciler, client *provider.Client, p changeset.Policy) *zone {
 	return &zone{
-		r: r, client: client, policy: p, wake: make(chan struct{}, 1), reload: make(chan struct{}, 1), stop: func() {},
+		r: r, client: client, policy: p, wake: make(chan struct{}, 1), reload: make(chan struct{}, 1), landed: make(chan struct{}, 1),
+		stop:      func() {},
+		unserved:  map[*entry]struct{}{},
 		entries:   map[changeset.Key]*entry{},
 		byName:    map[changeset.Name][]*entry{},
 		dirty:     nameSet{},
@@ -62,7 +66,7 @@ func newZone(r *Reconciler, client *provider.Client, p changeset.Policy) *zone {
 		keeps:     keeps{names: map[changeset.Name]int{}, spared: map[changeset.Name]int{}, removed: map[changeset.Name][]*source{}},
 		deletions: deletions{past: map[changeset.Key]pastDeletion{}, toJudgeAgain: map[*replacement]struct{}{}},
 		copies:    nameSet{},
-		stats:     ZoneStats{Zone: client.Zone()},
+		stats:     ZoneStats{Zone: client.Zone(), Client: client},
 	}
 }
 
@@ -90,7 +94,7 @@ func (z *zone) takeBackDeletionLocked(key changeset.Key) {
 func (z *zone) entryLocked(key changeset.Key) *entry {
 	e := z.entries[key]
 	if e == nil {
-		e = &entry{zone: z, key: key, position: len(z.byName[key.Name]), state: Pending}
+		e = &entry{zone: z, key: key, position: len(z.byName[key.Name]), state: Pending, unsyncedSince: time.Now()}
 		e.deletion = z.deletions.past[key].deletion
 		delete(z.deletions.past, key)
 		z.entries[key] = e
@@ -103,6 +107,7 @@ func (z *zone) entryLocked(key changeset.Key) *entry {
 func (z *zone) forgetLocked(e *entry) {
 	e.count(-1)
 	delete(z.entries, e.key)
+	delete(z.unserved, e)
 	entries := z.byName[e.key.Name]
 	last := entries[len(entries)-1]
 	last.position = e.position

@@ -56,6 +56,12 @@ func configureBIND(ctx context.Context, s *site) ([]string, error) {
 		return nil, err
 	}
 	statements := bindZone(s.config, "type primary;", fmt.Sprintf("file %q;", zoneFileName), bindUpdaters(s.config), signing)
+	for _, other := range s.otherZones {
+		if err = s.write(other.zone+"db", other.zoneFile); err != nil {
+			return nil, err
+		}
+		statements += bindZone(other, "type primary;", fmt.Sprintf("file %q;", other.zone+"db"), bindUpdaters(other))
+	}
 	if other := s.otherView; other != nil {
 		const otherFile = "other.db"
 		if err = s.write(otherFile, s.zoneFile); err != nil {

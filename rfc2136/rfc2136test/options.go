@@ -49,6 +49,9 @@ type Options struct {
 	// OtherView has BIND serve a second copy of the zone to a second key; see
 	// [Server.OtherView]. The others fail to start with [errors.ErrUnsupported].
 	OtherView bool
+	// OtherZones has BIND serve more zones to the same key, each given by its name and its
+	// Records. The others fail to start with [errors.ErrUnsupported].
+	OtherZones map[string]string
 }
 
 const (
@@ -67,6 +70,7 @@ type config struct {
 
 	certificate certificate // zero without TLS
 	otherView   *config
+	otherZones  []*config
 
 	signed, ownSerial, denyTransfer, denyUpdate, largeSets, allowUnsigned bool
 }
@@ -114,13 +118,27 @@ func newConfig(opts *Options) (*config, error) {
 		other.client, other.admin = newKey("other-"+keyName, algorithm), newKey("other-"+adminKeyName, dns.HmacSHA256)
 		c.otherView = &other
 	}
-	return c, nil
+	return c, c.addZones(opts.OtherZones)
+}
+
+func (c *config) addZones(records map[string]string) (err error) {
+	for name, text := range records {
+		other := *c
+		if other.zone, err = plainName(name); err == nil {
+			err = other.setRecords(text)
+		}
+		if err != nil {
+			return fmt.Errorf("other zone %q: %w", name, err)
+		}
+		c.otherZones = append(c.otherZones, &other)
+	}
+	return nil
 }
 
 func (c *config) checkSupported(kind Kind) error {
 	switch {
-	case kind != BIND && (c.certificate != certificate{} || c.otherView != nil):
-		return fmt.Errorf("TLS and views need BIND: %w", errors.ErrUnsupported)
+	case kind != BIND && (c.certificate != certificate{} || c.otherView != nil || c.otherZones != nil):
+		return fmt.Errorf("TLS, views and other zones need BIND: %w", errors.ErrUnsupported)
 	case c.ownSerial && kind != BIND && kind != PowerDNS:
 		return fmt.Errorf("a serial of its own needs BIND or PowerDNS: %w", errors.ErrUnsupported)
 	case c.allowUnsigned && (kind == Knot || kind == PowerDNS):

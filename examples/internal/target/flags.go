@@ -1,4 +1,4 @@
-// Package target is what zonesync and the webhook share: the flags that say where the
+// Package target is what the example programs share: the flags that say where the
 // zones are, and the clients that are made from them.
 package target
 
@@ -42,23 +42,25 @@ type Flags struct {
 	Rate               float64
 	NoLimits           bool
 
-	// Secondaries has no flag here, as it is for a program that waits for propagation.
+	// These have no flags here, as they are for a program that waits for propagation, or finds zones.
 	Secondaries []string
+	Resolver    string
+	UsePrimary  bool
 }
 
-// Register adds the flags to fs. Describing them is left to [Help].
+// Register adds the flags to fs.
 func (f *Flags) Register(fs *pflag.FlagSet) {
-	for name, value := range map[string]*string{
-		"provider": &f.Provider, "zone-id": &f.ZoneID, "visibility": &f.Visibility,
-		"tsig-key": &f.KeyFile, "view": &f.View, "tls-ca": &f.CAFile,
-	} {
-		fs.StringVar(value, name, "", "")
-	}
-	fs.StringArrayVar(&f.Servers, "server", nil, "")
-	fs.BoolVar(&f.NoTSIG, "no-tsig", false, "")
-	fs.BoolVar(&f.TLS, "tls", false, "")
-	fs.BoolVar(&f.NoLimits, "no-limits", false, "")
-	fs.Float64Var(&f.Rate, "rate", 0, "")
+	fs.StringVar(&f.Provider, "provider", "", "`PROVIDER` is route53 or rfc2136")
+	fs.StringVar(&f.ZoneID, "zone-id", "", "route53: choose among zones of one name by `ID`")
+	fs.StringVar(&f.Visibility, "visibility", "", "route53: take only the zones of this `KIND`, public or private")
+	fs.StringArrayVar(&f.Servers, "server", nil, "rfc2136: the primary's `HOST:PORT`; repeat for fallbacks")
+	fs.StringVar(&f.KeyFile, "tsig-key", "", "rfc2136: a `KEYFILE` from tsig-keygen; or put its text in "+KeyVariable)
+	fs.BoolVar(&f.NoTSIG, "no-tsig", false, "rfc2136: sign nothing, for a server that goes by address")
+	fs.BoolVar(&f.TLS, "tls", false, "rfc2136: use DNS over TLS")
+	fs.StringVar(&f.CAFile, "tls-ca", "", "rfc2136: trust the certificates in `CAFILE`")
+	fs.StringVar(&f.View, "view", "", "rfc2136: a `NAME` that keeps a saved plan from other views")
+	fs.Float64Var(&f.Rate, "rate", 0, "make at most `N` requests a second")
+	fs.BoolVar(&f.NoLimits, "no-limits", false, "lift the limits on the size of files and zones")
 }
 
 // Limit is for each of the library's limits on what is read. Zero leaves the default.
@@ -81,7 +83,7 @@ func ProviderOf(flag string) string {
 	switch flag {
 	case "zone-id", "visibility":
 		return Route53
-	case "server", "tsig-key", "no-tsig", "tls", "tls-ca", "view":
+	case "server", "tsig-key", "no-tsig", "tls", "tls-ca", "view", "resolver", "use-primary":
 		return RFC2136
 	}
 	return ""

@@ -14,6 +14,7 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/account"
 	"github.com/dnsbatch/dnsbatch/rfc2136"
 	"github.com/dnsbatch/dnsbatch/route53"
 )
@@ -26,15 +27,15 @@ type Target struct {
 }
 
 // New takes flags that have been checked. It sends nothing, so that every local fault can
-// be found before the first request. Zone is any of those that will be used.
-func New(f Flags, zone changeset.Name) (*Target, error) {
+// be found before the first request.
+func New(f Flags) (*Target, error) {
 	t := &Target{flags: f, limiter: route53.NewLimiter()}
 	if f.Provider == RFC2136 {
 		t.limiter = rfc2136.NewLimiter()
 		if err := t.loadDNSOptions(); err != nil {
 			return nil, err
 		}
-		if _, err := t.newRFC2136(zone); err != nil {
+		if _, err := t.dnsAccount(nil); err != nil {
 			return nil, err
 		}
 	}
@@ -77,37 +78,65 @@ func loadAuthorities(path string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-// Connect returns a client for zone. On Route 53 that takes a request.
+// Limiter returns the one that all the zones share.
+func (t *Target) Limiter() *provider.Limiter { return t.limiter }
+
+// Connect returns a client for zone, with no listing of the others.
 func (t *Target) Connect(ctx context.Context, zone changeset.Name, o *provider.Options) (*provider.Client, error) {
-	var backend provider.Backend
-	var err error
-	if t.flags.Provider == Route53 {
-		backend, err = t.openRoute53(ctx, zone)
-	} else {
-		backend, err = t.newRFC2136(zone)
-	}
+	backend, err := t.open(ctx, zone.String())
 	if err != nil {
 		return nil, err
 	}
+	return provider.NewClient(backend, t.limiter, t.clientOptions(o))
+}
+
+func (t *Target) open(ctx context.Context, zone string) (provider.Backend, error) {
+	if t.flags.Provider == RFC2136 {
+		return rfc2136.New(t.flags.Servers[0], zone, &t.dns)
+	}
+	api, err := awsClient(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return route53.Open(ctx, api, zone, t.route53Options())
+}
+
+// Account returns all the zones.
+func (t *Target) Account(ctx context.Context, o *provider.Options) (*account.Account, error) {
+	if t.flags.Provider == RFC2136 {
+		return t.dnsAccount(t.clientOptions(o))
+	}
+	api, err := awsClient(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return route53.NewAccount(api, t.route53Options(), t.clientOptions(o))
+}
+
+func (t *Target) clientOptions(o *provider.Options) *provider.Options {
 	options := *cmp.Or(o, &provider.Options{})
 	options.MaxSets = t.flags.Limit()
-	return provider.NewClient(backend, t.limiter, &options)
+	return &options
 }
 
-func (t *Target) newRFC2136(zone changeset.Name) (*rfc2136.Backend, error) {
-	return rfc2136.New(t.flags.Servers[0], zone.String(), &t.dns)
+func (t *Target) dnsAccount(o *provider.Options) (*account.Account, error) {
+	return rfc2136.NewAccount(t.flags.Servers[0], &rfc2136.AccountOptions{
+		Options: t.dns, Resolver: t.flags.Resolver, UsePrimary: t.flags.UsePrimary, Limiter: t.limiter, Client: o,
+	})
 }
 
-func (t *Target) openRoute53(ctx context.Context, zone changeset.Name) (*route53.Backend, error) {
+func (t *Target) route53Options() *route53.Options {
+	return &route53.Options{ZoneID: t.flags.ZoneID, Visibility: route53.Visibility(t.flags.Visibility), Limiter: t.limiter}
+}
+
+func awsClient(ctx context.Context) (*sdk.Client, error) {
 	// Route 53 is global, but the SDK wants a region. Its logger would write
 	// to standard error past the program's own.
 	cfg, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}))
 	if err != nil {
 		return nil, fmt.Errorf("AWS settings: %w", err)
 	}
-	return route53.Open(ctx, sdk.NewFromConfig(cfg), zone.String(), &route53.Options{
-		ZoneID: t.flags.ZoneID, Visibility: route53.Visibility(t.flags.Visibility), Limiter: t.limiter,
-	})
+	return sdk.NewFromConfig(cfg), nil
 }
 
 // OfflineRules returns the rules of the provider that f names, if any, with no key and no request.
