@@ -71,7 +71,7 @@ func (pl *planner) whyUnstated(live *RRSet) error {
 	canStateAttrs := len(pl.gaps) == 0
 	var reasons []string
 	for g := range pl.gaps {
-		canStateAttrs = canStateAttrs || g == nil || !g.Attrs
+		canStateAttrs = canStateAttrs || g == nil || !g.Attrs || g.Aliases && live.isAlias() && live.extras().setID == ""
 		if g != nil && g.Keys[live.Key()] != "" {
 			reasons = append(reasons, g.Keys[live.Key()])
 		}

@@ -10,6 +10,9 @@ type Gaps struct {
 	// its attributes. A prune spares the sets that have either, unless a desired set cannot
 	// stand beside them, or some desired set comes from elsewhere.
 	Attrs bool
+	// Aliases, with Attrs, says that the form does state aliases that are not routed, so that a
+	// prune deletes those that the file lacks.
+	Aliases bool
 	// Keys has the keys that the file mentions without stating their sets, each with the
 	// reason. A prune spares them.
 	Keys map[Key]string

@@ -89,13 +89,14 @@ func requireWrites(t *testing.T, page, source string) {
 // The tests beside these files open them. This one keeps them what a release wrote.
 func TestNoStoredFixtureIsEdited(t *testing.T) {
 	for path, sum := range map[string]string{
-		"changeset/testdata/v1/markers.zone": "67f12d9b78552df1",
-		"changeset/testdata/v1/plan.json":    "58637601b9a8f0ba",
-		"changeset/testdata/v2/held.json":    "e30ddc64a6aeb50d",
-		"changeset/testdata/v2/plan.json":    "6672bd36f35a8a07",
-		"changeset/testdata/v2/markers.zone": "3bbc68f9363c092b",
-		"changeset/testdata/v3/plan.json":    "ff96e8f34569eaa3",
-		"provider/testdata/v1/journal.json":  "354506c66af30c8e",
+		"changeset/testdata/v1/markers.zone":    "67f12d9b78552df1",
+		"changeset/testdata/v1/plan.json":       "58637601b9a8f0ba",
+		"changeset/testdata/v2/held.json":       "e30ddc64a6aeb50d",
+		"changeset/testdata/v2/plan.json":       "6672bd36f35a8a07",
+		"changeset/testdata/v2/markers.zone":    "3bbc68f9363c092b",
+		"changeset/testdata/v3/plan.json":       "ff96e8f34569eaa3",
+		"provider/account/testdata/v1/run.json": "bf55d1a011040c73",
+		"provider/testdata/v1/journal.json":     "354506c66af30c8e",
 	} {
 		data, err := os.ReadFile(filepath.Join("..", path))
 		require.NoError(t, err)

@@ -31,11 +31,12 @@ import (
 )
 
 // NewLimiter returns a limiter with the quotas of one AWS account: 10 requests
-// a second with a burst of 50, and 100 changes a second with a burst of 1,500.
+// a second, and 100 changes a second with a burst of 1,500. Of the burst of 50 requests it
+// uses 40, since requests do not arrive as evenly as they leave.
 // Share it among all the account's zones. To leave room for other tools, or
 // after a quota increase, replace its buckets.
 func NewLimiter() *provider.Limiter {
-	return &provider.Limiter{Requests: rate.NewLimiter(10, 50), Changes: rate.NewLimiter(100, 1500)}
+	return &provider.Limiter{Requests: rate.NewLimiter(10, 40), Changes: rate.NewLimiter(100, 1500)}
 }
 
 const zoneIDPrefix = "route53:"

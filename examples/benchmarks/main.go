@@ -31,6 +31,7 @@ func allSections() []section {
 		{"outage", measureOutage},
 		{"callers", measureCallers},
 		{"shares", measureShares},
+		{"estate", measureEstate},
 		{"planner", measurePlanner},
 		{"scaling", measureScaling},
 		{"reconciler", measureReconciler},

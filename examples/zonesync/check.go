@@ -13,10 +13,17 @@ import (
 )
 
 func (c command) check(ctx context.Context) error {
-	plan, err := c.planOffline(ctx)
+	var plan changeset.Changeset
+	in, err := c.readFiles(ctx)
+	if err == nil {
+		if c.skipsAllForScope(in) {
+			c.ui.warning(fmt.Sprintf("nothing in FILE is in --scope %s", c.scope))
+		}
+		plan, err = c.planOffline(in)
+	}
 	held, strictErr := heldResults(plan), c.checkStrict()
 	if c.json {
-		document := checkJSON{c.zone, plan.Summary(), faultsIn(err), c.ui.warnings}
+		document := checkJSON{Zone: c.zone, Summary: plan.Summary(), Faults: faultsIn(err), Warnings: c.ui.warnings}
 		for _, r := range held {
 			document.Faults = append(document.Faults, problemJSON{Message: r.String()})
 		}
@@ -30,17 +37,10 @@ func (c command) check(ctx context.Context) error {
 }
 
 // planOffline plans against an empty zone or, for a change batch, one that has what it deletes.
-func (c command) planOffline(ctx context.Context) (plan changeset.Changeset, err error) {
+func (c command) planOffline(in input) (plan changeset.Changeset, err error) {
 	p := c.policy()
 	if p.Rules, err = target.OfflineRules(c.where, c.zone); err != nil {
 		return plan, err
-	}
-	in, err := c.readFiles(ctx)
-	if err != nil {
-		return plan, err
-	}
-	if c.skipsAllForScope(in) {
-		c.ui.warning(fmt.Sprintf("nothing in FILE is in --scope %s", c.scope))
 	}
 	if in.batch == nil {
 		desired := in.desired(&p)

@@ -10,20 +10,21 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/fatih/color"
+
 	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
 )
 
-// A colour is the parameter of an ANSI escape sequence.
-type colour string
+type colour = color.Attribute
 
 const (
-	plain   colour = ""
-	bold    colour = "1"
-	red     colour = "31"
-	green   colour = "32"
-	yellow  colour = "33"
-	magenta colour = "35"
-	cyan    colour = "36"
+	plain   = color.Reset
+	bold    = color.Bold
+	red     = color.FgRed
+	green   = color.FgGreen
+	yellow  = color.FgYellow
+	magenta = color.FgMagenta
+	cyan    = color.FgCyan
 )
 
 // A console puts results on standard output and everything else on standard
@@ -32,7 +33,7 @@ type console struct {
 	in                   io.Reader
 	out                  *bufio.Writer // keeps the first error for flush
 	err                  io.Writer
-	errTerminal          *terminal
+	isTerminal           bool // standard error is
 	outColour, errColour bool
 	section              section // of the last line
 	// warnings has all that were shown, for --json and --strict.
@@ -40,9 +41,9 @@ type console struct {
 }
 
 func newConsole(s streams) *console {
-	coloured := func(t *terminal) bool { return t != nil && os.Getenv("NO_COLOR") == "" }
+	coloured := func(isTerminal bool) bool { return isTerminal && os.Getenv("NO_COLOR") == "" }
 	return &console{
-		in: s.in, out: bufio.NewWriter(standardOutput{s.out}), err: s.err, errTerminal: s.errTerminal,
+		in: s.in, out: bufio.NewWriter(standardOutput{s.out}), err: s.err, isTerminal: s.errTerminal,
 		outColour: coloured(s.outTerminal), errColour: coloured(s.errTerminal),
 	}
 }
@@ -65,13 +66,6 @@ func (c *console) onStandardError(show func(*console)) {
 	fallback := &console{out: bufio.NewWriter(c.err), outColour: c.errColour}
 	show(fallback)
 	_ = fallback.flush() // there is nowhere left to say so
-}
-
-// drawStatus puts a line on the terminal that the next one replaces. An empty one erases it.
-func (c *console) drawStatus(line string) {
-	// A line that wraps could not be erased.
-	runes := []rune(printable(line))
-	fmt.Fprint(c.err, eraseLine+string(runes[:min(len(runes), c.errTerminal.width()-1)]))
 }
 
 func (c *console) println(line string) { c.paintln(plain, line) }
@@ -151,7 +145,9 @@ func paint(enabled bool, col colour, text string) string {
 	if !enabled || col == plain {
 		return text
 	}
-	return "\x1b[" + string(col) + "m" + text + "\x1b[0m"
+	brush := color.New(col)
+	brush.EnableColor() // it would go by standard output alone
+	return brush.Sprint(text)
 }
 
 func unprintable(r rune) bool { return r == utf8.RuneError || !unicode.IsPrint(r) }

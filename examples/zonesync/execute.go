@@ -9,6 +9,7 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/account"
 )
 
 // grace is how long a write in flight may take to finish after Ctrl-C, as the progress line says.
@@ -20,7 +21,7 @@ func (c command) execute(ctx context.Context, client *provider.Client, plan chan
 	if errors.Is(err, errNothingChanged) {
 		return err
 	}
-	saveErr := c.file.saveResults(plan, report)
+	saveErr := c.file.saveResults(account.Run{{Plan: plan, Results: report.Results}})
 	return errors.Join(c.conclude(ctx, report, err), saveErr)
 }
 
@@ -36,22 +37,24 @@ func (c command) submit(ctx context.Context, client *provider.Client, plan chang
 		preparing.Go(func() { c.ui.printChanges(plan) })
 	}
 	preparing.Go(func() { estimate = client.Estimate(plan) })
-	err := c.file.encodeStart(plan)
+	err := c.file.encodeStart(account.Run{{Plan: plan}})
 	if preparing.Wait(); err == nil {
 		err = c.announce(plan, estimate)
 	}
 	if err != nil {
 		return provider.Report{}, errors.Join(err, errNothingChanged)
 	}
-	options := provider.ApplyOptions{Grace: grace}
-	if c.wait {
-		options.Propagation = c.waitTimeout
-	}
-	meter := newMeter(c.ui, options.Propagation)
-	defer meter.stop()
-	options.Progress = meter.update
-	meter.start(ctx, estimate.Requests)
+	m, options := c.ui.startMeter("applying", ctx.Done()), c.applyOptions()
+	defer m.stop()
+	options.Progress = m.followKeys(estimate.Requests > 1, options.Propagation)
 	return client.Apply(ctx, plan, &options)
+}
+
+func (o *options) applyOptions() provider.ApplyOptions {
+	if o.wait {
+		return provider.ApplyOptions{Grace: grace, Propagation: o.waitTimeout}
+	}
+	return provider.ApplyOptions{Grace: grace}
 }
 
 func (c command) announce(plan changeset.Changeset, estimate provider.Estimate) error {
@@ -61,27 +64,38 @@ func (c command) announce(plan changeset.Changeset, estimate provider.Estimate) 
 	if err := c.ui.flush(); err != nil {
 		return err
 	}
-	return c.file.saveStart(plan)
+	return c.file.saveStart(account.Run{{Plan: plan}})
 }
 
 // conclude shows a report, and returns what is wrong with it. Err is that of Apply.
 func (c command) conclude(ctx context.Context, report provider.Report, err error) error {
+	return c.printOutcome(ctx, report, beyondKeys(report, err), func(runErr error) error {
+		return printJSON(c.ui, newReportJSON(c.zone, report, runErr, c.ui.warnings))
+	})
+}
+
+// beyondKeys returns what an Apply's error says that its results do not.
+func beyondKeys(report provider.Report, err error) error {
+	switch {
+	case errors.Is(err, provider.ErrNotPropagated):
+		return propagationError(err)
+	case report.Count(provider.Applied) == len(report.Results):
+		return err
+	}
+	return nil
+}
+
+func (c command) printOutcome(ctx context.Context, report provider.Report, runErr error, asJSON func(runErr error) error) error {
 	undone := notApplied(report.Results)
 	interrupted := len(undone) > 0 && ctx.Err() != nil
 	listed := undone
-	var runErr error
-	switch {
-	case interrupted:
+	if interrupted {
 		listed = report.Results
 		runErr = fmt.Errorf("interrupted, with %d of %s applied", report.Count(provider.Applied), count(len(report.Results), "key"))
-	case errors.Is(err, provider.ErrNotPropagated):
-		runErr = propagationError(err)
-	case len(undone) == 0:
-		runErr = err
 	}
 	var printErr error
 	if c.json {
-		printErr = printJSON(c.ui, newReportJSON(c.zone, report, runErr, c.ui.warnings))
+		printErr = asJSON(runErr)
 	} else {
 		c.ui.printReport(report, listed)
 	}

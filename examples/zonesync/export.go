@@ -34,23 +34,49 @@ func (c command) export(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sets, omitted := c.exportable(live)
-	if c.json {
-		err = c.writeJSON(sets)
-	} else {
-		err = c.writeZoneFile(sets, omitted)
-	}
+	written, err := c.writeExport(c.ui.out, c.zone, live)
 	if err != nil {
 		return err
 	}
-	c.noteMigration(sets)
-	return c.reportOmissions(omitted)
+	return c.reportExports(written)
+}
+
+// An export has what there is to say about one that was written.
+type export struct {
+	omitted []omission
+	// These would not arrive in another zone.
+	markers         int
+	signed, foreign []changeset.Key
+}
+
+func (o *options) writeExport(out io.Writer, zone changeset.Name, live []changeset.RRSet) (written export, err error) {
+	var sets []changeset.RRSet
+	sets, written.omitted = o.exportable(zone, live)
+	stored := types.RRType("").Values()
+	for _, set := range sets {
+		switch key := set.Key(); {
+		case key.IsMarker():
+			written.markers++
+		case key.Name == zone && key.Type.String() == "DNSKEY":
+			written.signed = append(written.signed, key)
+		case o.json && !slices.Contains(stored, types.RRType(key.Type.String())):
+			written.foreign = append(written.foreign, key)
+		}
+	}
+	if o.json {
+		return written, writeJSON(out, sets)
+	}
+	// The file names the omissions too, as it outlives the notes.
+	for _, left := range written.omitted {
+		fmt.Fprintln(out, printable(fmt.Sprintf("; left out %s: %s", left.key, left.why)))
+	}
+	return written, zonefile.Write(out, zone, sets)
 }
 
 // exportable parts the sets that the chosen form can state from the rest.
-func (c command) exportable(live []changeset.RRSet) (sets []changeset.RRSet, omitted []omission) {
-	check := func(set changeset.RRSet) error { return checkZoneFile(c.zone, set) }
-	if c.json {
+func (o *options) exportable(zone changeset.Name, live []changeset.RRSet) (sets []changeset.RRSet, omitted []omission) {
+	check := func(set changeset.RRSet) error { return checkZoneFile(zone, set) }
+	if o.json {
 		check = checkJSONForm
 	}
 	for _, set := range live {
@@ -63,7 +89,7 @@ func (c command) exportable(live []changeset.RRSet) (sets []changeset.RRSet, omi
 		if readOnly := set.Observation().ReadOnly; readOnly != "" {
 			why = "it is read-only: " + readOnly
 		}
-		omitted = append(omitted, omission{set.Key(), why, changeset.Policy{ApexNS: true}.CheckManaged(c.zone, set) == nil})
+		omitted = append(omitted, omission{set.Key(), why, changeset.Policy{ApexNS: true}.CheckManaged(zone, set) == nil})
 	}
 	slices.SortFunc(omitted, func(a, b omission) int { return a.key.Compare(b.key) })
 	return sets, omitted
@@ -98,45 +124,37 @@ func checkJSONForm(set changeset.RRSet) error {
 	return nil
 }
 
-// writeZoneFile names the omissions in the file too, as it outlives the notes.
-func (c command) writeZoneFile(sets []changeset.RRSet, omitted []omission) error {
-	for _, o := range omitted {
-		c.ui.println(fmt.Sprintf("; left out %s: %s", o.key, o.why))
-	}
-	return zonefile.Write(c.ui.out, c.zone, sets)
-}
-
-func (c command) writeJSON(sets []changeset.RRSet) error {
+func writeJSON(out io.Writer, sets []changeset.RRSet) error {
 	var document bytes.Buffer
 	if err := route53.WriteJSON(&document, sets); err != nil {
 		return err
 	}
-	_, err := c.ui.out.Write(escapeJSON(document.Bytes()))
+	_, err := out.Write(escapeJSON(document.Bytes()))
 	return err
 }
 
-// noteMigration says what is in the export but would not arrive in another zone.
-func (c command) noteMigration(sets []changeset.RRSet) {
-	var foreign keysByReason
-	markers, stored := 0, types.RRType("").Values()
-	for _, set := range sets {
-		switch key := set.Key(); {
-		case key.IsMarker():
-			markers++
-		case key.Name == c.zone && key.Type.String() == "DNSKEY":
-			c.ui.note("the zone is signed, and apply skips its keys and signatures: before a move, " +
+func (c command) reportExports(exports ...export) error {
+	var notes keysByReason
+	var omitted []omission
+	markers := 0
+	for _, written := range exports {
+		for _, key := range written.signed {
+			notes.add(key, "the zone is signed, and apply skips its keys and signatures: before a move, "+
 				"change or remove the DS in the parent zone, or resolvers will refuse the new servers' answers")
-		case c.json && !slices.Contains(stored, types.RRType(key.Type.String())):
-			foreign.add(key, "zonesync reads this type back, but Route 53 does not store it")
 		}
+		for _, key := range written.foreign {
+			notes.add(key, "zonesync reads this type back, but Route 53 does not store it")
+		}
+		markers, omitted = markers+written.markers, append(omitted, written.omitted...)
 	}
-	for _, line := range foreign.lines() {
+	for _, line := range notes.lines() {
 		c.ui.note(line)
 	}
 	if markers > 0 {
 		c.ui.note(fmt.Sprintf("ownership does not go with the records: apply skips the export's %s; "+
 			"in another zone, each owner must adopt its sets", count(markers, "marker")))
 	}
+	return c.reportOmissions(omitted)
 }
 
 func (c command) reportOmissions(omitted []omission) error {

@@ -1,9 +1,8 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,12 +23,13 @@ const (
 	verbRemove  = "remove"
 	verbUndo    = "undo"
 	verbShow    = "show"
+	verbZones   = "zones"
 	verbExport  = "export"
 	verbPurge   = "purge"
 	verbRelease = "release"
 )
 
-var verbs = []string{verbPlan, verbApply, verbCheck, verbAdd, verbRemove, verbUndo, verbShow, verbExport, verbPurge, verbRelease}
+var verbs = []string{verbPlan, verbApply, verbCheck, verbAdd, verbRemove, verbUndo, verbShow, verbZones, verbExport, verbPurge, verbRelease}
 
 // options is a checked command line.
 type options struct {
@@ -56,65 +56,61 @@ type options struct {
 	out, savedPlan                    string
 	json, detailedExitCode, wait, yes bool
 	strict, literal, showsUndo        bool
-	noJournal                         bool
+	noJournal, markdown               bool
+	defaultTTL                        uint32
 	waitTimeout                       time.Duration
-	help, version                     bool
+	version                           bool
+
+	subfolders subfolders
 }
 
-// flagSet leaves describing the flags to the help text.
 func (o *options) flagSet() *pflag.FlagSet {
 	fs := pflag.NewFlagSet("zonesync", pflag.ContinueOnError)
-	fs.SetOutput(io.Discard)
 	o.where.Register(fs)
-	for name, value := range map[string]*string{
-		"zone": &o.zoneText, "owner": &o.owner, "out": &o.out, "plan": &o.savedPlan, "adopt-external-dns": &o.externalDNSOwner,
-		"txt-prefix": &o.txtNaming.Prefix, "txt-suffix": &o.txtNaming.Suffix, "txt-wildcard-replacement": &o.txtNaming.WildcardReplacement,
-	} {
-		fs.StringVar(value, name, "", "")
-	}
-	for name, value := range map[string]*bool{
-		"prune": &o.prune, "force": &o.force, "overwrite": &o.overwrite, "apex-ns": &o.apexNS,
-		"adopt": &o.adopt, "adopt-replaced": &o.adoptReplaced, "strict": &o.strict, "undo": &o.showsUndo,
-		"literal": &o.literal, "share": &o.share, "no-journal": &o.noJournal,
-		"json": &o.json, "detailed-exitcode": &o.detailedExitCode, "wait": &o.wait, "yes": &o.yes, "version": &o.version,
-	} {
-		fs.BoolVar(value, name, false, "")
-	}
-	fs.TextVar(&o.scope, "scope", changeset.Name{}, "")
-	fs.StringArrayVar(&o.ignorePatterns, "ignore", nil, "")
-	fs.StringArrayVar(&o.adoptFrom, "adopt-from", nil, "")
-	fs.StringArrayVar(&o.where.Secondaries, "secondary", nil, "")
-	fs.DurationVar(&o.waitTimeout, "wait-timeout", defaultWaitTimeout, "")
-	fs.BoolVarP(&o.help, "help", "h", false, "")
+	fs.StringVar(&o.zoneText, "zone", "", "the one zone to work on, by `NAME`")
+	fs.BoolVar(&o.prune, "prune", false, "delete the sets that the files lack")
+	fs.BoolVar(&o.force, "force", false, "with --prune, even if they are many; for undo, a run that was killed")
+	fs.StringArrayVar(&o.ignorePatterns, "ignore", nil, "leave alone what matches `PATTERN`, such as '_dmarc.*' or '*:TXT'")
+	fs.TextVar(&o.scope, "scope", changeset.Name{}, "manage only `NAME` and the names below it")
+	fs.BoolVar(&o.overwrite, "overwrite", false, "write even if a set has changed since it was read")
+	fs.BoolVar(&o.apexNS, "apex-ns", false, "manage the NS set at the apex too")
+	fs.Uint32Var(&o.defaultTTL, "default-ttl", 0, "`SECONDS` for a record whose file gives no TTL, in place of its live one")
+	fs.BoolVar(&o.literal, "literal", false, "read lines that look like mistakes as BIND or octoDNS does")
+	fs.BoolVar(&o.strict, "strict", false, "stop at a warning, before anything is written")
+
+	fs.StringVar(&o.owner, "owner", "", "mark new sets as `ID`'s, and change only its sets")
+	fs.BoolVar(&o.share, "share", false, "serve each set together with other owners who share it")
+	fs.BoolVar(&o.adopt, "adopt", false, "claim the wanted sets that have no marker")
+	fs.StringArrayVar(&o.adoptFrom, "adopt-from", nil, "take over the wanted sets of the owner `ID`")
+	fs.BoolVar(&o.adoptReplaced, "adopt-replaced", false, "prune unmarked addresses and CNAMEs that are in the way")
+	fs.StringVar(&o.externalDNSOwner, "adopt-external-dns", "", "take over the wanted sets of the external-dns with this `OWNER`")
+	fs.StringVar(&o.txtNaming.Prefix, "txt-prefix", "", "the `TEXT` that external-dns had for this flag")
+	fs.StringVar(&o.txtNaming.Suffix, "txt-suffix", "", "the `TEXT` that external-dns had for this flag")
+	fs.StringVar(&o.txtNaming.WildcardReplacement, "txt-wildcard-replacement", "", "the `TEXT` that external-dns had for this flag")
+
+	fs.StringVar(&o.out, "out", "", "save the plan or the journal at `PATH`; for export, the folder to write to")
+	fs.StringVar(&o.savedPlan, "plan", "", "apply a `PLAN` that was saved, in place of files")
+	fs.BoolVar(&o.noJournal, "no-journal", false, "keep no journal, so that there is no undo")
+	fs.BoolVar(&o.showsUndo, "undo", false, "print the undo of the plan")
+	fs.BoolVar(&o.json, "json", false, "print JSON")
+	fs.BoolVar(&o.markdown, "markdown", false, "print Markdown, for a pull request")
+	fs.BoolVar(&o.detailedExitCode, "detailed-exitcode", false, "exit 2 if there are changes")
+	fs.BoolVar(&o.wait, "wait", false, "wait until the zones' servers have the changes")
+	fs.DurationVar(&o.waitTimeout, "wait-timeout", defaultWaitTimeout, "the longest `TIME` to wait")
+	fs.StringArrayVar(&o.where.Secondaries, "secondary", nil, "rfc2136: wait for `HOST:PORT` in place of the zones' name servers")
+	fs.BoolVar(&o.yes, "yes", false, "do it, and not just preview")
+	fs.BoolVar(&o.version, "version", false, "print the version")
+	fs.BoolP("help", "h", false, "print this help")
 	return fs
 }
 
-func parseArgs(args []string) (*options, error) {
-	if slices.ContainsFunc(args, holdsKey) {
-		return nil, target.ErrInlineSecret
-	}
-	o := &options{}
-	fs := o.flagSet()
-	err := fs.ParseAll(args, func(flag *pflag.Flag, value string) error { return o.setFlag(fs, flag, value) })
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
-		return nil, unknownFlag(fs, unknown)
-	} else if err != nil {
-		return nil, err
-	}
-	if fs.NArg() > 0 {
-		o.verb, o.operands = fs.Arg(0), fs.Args()[1:]
-	}
-	o.help = o.help || o.verb == "help"
-	if o.help || o.version {
-		return o, nil
-	}
-	given := target.Given(fs)
-	for _, step := range []func(given []string) error{o.checkVerb, o.checkTarget, o.checkRules, o.checkValues, o.checkOperands, o.complete} {
-		if err = step(given); err != nil {
-			return nil, err
+func (o *options) check(given []string) error {
+	for _, step := range []func(given []string) error{o.checkTarget, o.checkRules, o.checkValues, o.checkOperands, o.complete} {
+		if err := step(given); err != nil {
+			return err
 		}
 	}
-	return o, nil
+	return nil
 }
 
 var textRecord = regexp.MustCompile(`(?i)\sTXT\s`)
@@ -124,13 +120,20 @@ func holdsKey(arg string) bool { return target.HoldsKey(arg) && !textRecord.Matc
 
 // complete fills in what follows from the flags.
 func (o *options) complete([]string) (err error) {
-	if o.isIgnored, err = changeset.MatchKeys(o.zone, o.ignorePatterns...); err != nil {
-		return fmt.Errorf("--ignore: %w", err)
-	}
 	if o.externalDNSOwner != "" {
 		o.registry, err = txtregistry.New(o.externalDNSOwner, &o.txtNaming)
 	}
-	return err
+	o.subfolders = subfolders{}
+	return cmp.Or(o.completeForZone(), err)
+}
+
+// completeForZone checks the flags against some zone if there is none yet.
+func (o *options) completeForZone() (err error) {
+	zone := cmp.Or(o.zone, changeset.MustParseName("example"))
+	if o.isIgnored, err = changeset.MatchKeys(zone, o.ignorePatterns...); err != nil {
+		return fmt.Errorf("--ignore: %w", err)
+	}
+	return o.policy().Validate(zone)
 }
 
 // either lists words as in "a, b or c".
@@ -142,7 +145,15 @@ func either(words []string) string {
 	return strings.Join(words[:last], ", ") + " or " + words[last]
 }
 
-func (o *options) setFlag(fs *pflag.FlagSet, flag *pflag.Flag, value string) error {
+// A checkedValue sets a flag of flags, if the value is one that can have been meant.
+type checkedValue struct {
+	pflag.Value
+	flags *pflag.FlagSet
+	flag  *pflag.Flag
+}
+
+func (v checkedValue) Set(value string) error {
+	fs, flag := v.flags, v.flag
 	// An unset shell variable must not widen a run to the whole zone, nor swallow the next flag.
 	if value == "" || strings.HasPrefix(value, "--") {
 		return fmt.Errorf("--%s needs a value", flag.Name)
@@ -161,24 +172,12 @@ func (o *options) setFlag(fs *pflag.FlagSet, flag *pflag.Flag, value string) err
 		return target.ErrRate
 	case flag.Name == "wait-timeout":
 		return errWaitTimeout
+	case flag.Name == "default-ttl":
+		return errDefaultTTL
 	case flag.Value.Type() == "bool":
 		return fmt.Errorf("--%s takes no value", flag.Name)
 	}
 	return err
-}
-
-// unknownFlag echoes no value, which may be a secret, as after dig's -y.
-func unknownFlag(fs *pflag.FlagSet, err *pflag.NotExistError) error {
-	var names []string
-	fs.VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
-	name := err.GetSpecifiedName()
-	if letters, _, _ := strings.Cut(err.GetSpecifiedShortnames(), "="); letters != "" {
-		return fmt.Errorf("unknown flag -%s%s", name, suggest(letters, "--", names))
-	}
-	if name == "dry-run" {
-		return errors.New("unknown flag --dry-run; the verb plan is the dry run")
-	}
-	return fmt.Errorf("unknown flag --%s%s", name, suggest(name, "--", names))
 }
 
 // defaultWaitTimeout leaves ample room, as Route 53 usually needs under a minute.

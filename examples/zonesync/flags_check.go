@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/dnsbatch/dnsbatch/examples/internal/target"
@@ -21,8 +22,14 @@ func ruleFor(flag, verb string) rule {
 	planning, editing := []string{verbCheck, verbPlan, verbApply}, []string{verbAdd, verbRemove}
 	writing := []string{verbApply, verbAdd, verbRemove, verbUndo, verbPurge, verbRelease}
 	switch flag {
-	case "prune", "overwrite", "scope", "ignore":
+	case "prune", "overwrite", "ignore", "default-ttl":
 		return rule{verbs: planning, planning: true}
+	case "scope":
+		return rule{verbs: planning, planning: true, needs: "zone"}
+	case "zone":
+		return rule{verbs: slices.DeleteFunc(slices.Clone(verbs), func(verb string) bool { return verb == verbZones })}
+	case "markdown":
+		return rule{verbs: []string{verbPlan, verbShow}}
 	case "apex-ns":
 		return rule{verbs: slices.Concat(planning, editing), planning: true}
 	case "force":
@@ -45,7 +52,7 @@ func ruleFor(flag, verb string) rule {
 	case "literal":
 		return rule{verbs: slices.Concat(planning, editing), planning: true}
 	case "out":
-		return rule{verbs: append([]string{verbPlan}, writing...)}
+		return rule{verbs: append([]string{verbPlan, verbExport}, writing...)}
 	case "detailed-exitcode":
 		return rule{verbs: []string{verbPlan}}
 	case "plan":
@@ -67,18 +74,19 @@ func ruleFor(flag, verb string) rule {
 func (o *options) isOffline() bool   { return o.verb == verbCheck || o.verb == verbShow }
 func (o *options) editsValues() bool { return o.verb == verbAdd || o.verb == verbRemove }
 
-func (o *options) checkVerb([]string) error {
-	switch hint := suggest(o.verb, "", verbs); {
-	case slices.Contains(verbs, o.verb):
+// checkZoneIsOptional says what a verb needs to work on many zones.
+func (o *options) checkZoneIsOptional() error {
+	switch {
+	case o.verb == verbShow || o.verb == verbZones || o.verb == verbUndo || o.savedPlan != "":
 		return nil
-	case o.verb == "":
-		return errors.New("a verb is needed: " + either(verbs))
-	case hint != "":
-		return fmt.Errorf("unknown verb %q%s", o.verb, hint)
-	case len(o.verb) >= minSecretLength && target.MayBeSecret(o.verb):
-		return errors.New("unknown verb, which is not shown as it may be a secret: use " + either(verbs))
+	case o.verb == verbExport && o.out == "":
+		return errors.New("--zone is required, or --out FOLDER for all the zones")
+	case o.editsValues() || o.verb == verbPurge || o.verb == verbRelease:
+		return errors.New("--zone is required")
+	case o.verb != verbExport && (len(o.operands) != 1 || !isFolder(o.operands[0])):
+		return errors.New("--zone is required, or one FOLDER in place of files")
 	}
-	return fmt.Errorf("unknown verb %q: use %s", o.verb, either(verbs))
+	return nil
 }
 
 // checkTarget lets the offline verbs take a whole TARGET, so that a script can give every verb the same.
@@ -87,11 +95,11 @@ func (o *options) checkTarget(given []string) (err error) {
 		if o.zone, err = o.where.ParseZone(o.zoneText); err != nil {
 			return fmt.Errorf("--zone: %w", err)
 		}
+	} else if err = o.checkZoneIsOptional(); err != nil {
+		return err
 	}
 	isForProvider := func(flag string) bool { return flag == "provider" || target.ProviderOf(flag) != "" }
 	switch {
-	case o.zone.IsZero() && o.verb != verbShow:
-		return errors.New("--zone is required")
 	case !o.isOffline():
 		return o.where.Check(given)
 	case slices.ContainsFunc(given, isForProvider):
@@ -116,13 +124,20 @@ func (o *options) checkRules(given []string) error {
 	return nil
 }
 
-var errWaitTimeout = errors.New("--wait-timeout takes a time above zero with its unit, such as 90s or 5m")
+var (
+	errWaitTimeout = errors.New("--wait-timeout takes a time above zero with its unit, such as 90s or 5m")
+	errDefaultTTL  = errors.New("--default-ttl takes a number of seconds, from 1 to 2147483647")
+)
 
-func (o *options) checkValues([]string) error {
+func (o *options) checkValues(given []string) error {
 	actsOnOwner := o.verb == verbPurge || o.verb == verbRelease
 	switch {
 	case o.waitTimeout <= 0:
 		return errWaitTimeout
+	case slices.Contains(given, "default-ttl") && (o.defaultTTL == 0 || o.defaultTTL > math.MaxInt32):
+		return errDefaultTTL
+	case o.json && o.markdown:
+		return errors.New("give --json or --markdown, not both")
 	case !o.scope.IsZero() && !o.scope.Within(o.zone):
 		return fmt.Errorf("--scope %s is outside the zone %s; give the full name", o.scope, o.zone)
 	case o.out == stdinName:
@@ -135,16 +150,14 @@ func (o *options) checkValues([]string) error {
 		return errors.New("--wait needs --yes, as a preview changes nothing")
 	case actsOnOwner && o.out != "" && !o.yes:
 		return errors.New("--out needs --yes, as a preview changes nothing")
-	case o.zone.IsZero():
-		return nil
 	}
-	return o.policy().Validate(o.zone)
+	return nil
 }
 
 func (o *options) checkOperands([]string) error {
 	stdin, n := slices.Index(o.operands, stdinName), len(o.operands)
 	switch {
-	case o.verb == verbExport || o.verb == verbPurge || o.verb == verbRelease:
+	case o.verb == verbExport || o.verb == verbZones || o.verb == verbPurge || o.verb == verbRelease:
 		if n > 0 {
 			return fmt.Errorf("%s takes no FILE", o.verb)
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -15,16 +16,27 @@ import (
 )
 
 func TestHelp(t *testing.T) {
-	for _, line := range []string{"--help", "-h", "help", "apply --help"} {
+	for _, line := range []string{"--help", "-h", "help"} {
 		golden(t, "help", runWith(t.Context(), streams{}, strings.Fields(line)...).String())
 	}
+	golden(t, "help-apply", runWith(t.Context(), streams{}, "apply", "--help").String())
 	runWith(t.Context(), streams{}, "--version").is(t, 0, "zonesync ")
 
+	var helps string
+	for _, verb := range verbs {
+		helps += runWith(t.Context(), streams{}, "help", verb).is(t, 0, "zonesync "+verb).out
+	}
 	manual := readFile(t, "../../docs/reference/zonesync.md")
 	new(options).flagSet().VisitAll(func(flag *pflag.Flag) {
-		assert.Contains(t, help, "--"+flag.Name)
+		assert.Contains(t, helps+"--version", "--"+flag.Name)
 		assert.Contains(t, manual, "--"+flag.Name)
 	})
+}
+
+func TestCompletion(t *testing.T) {
+	runWith(t.Context(), streams{}, "completion", "bash").is(t, 0, "__start_zonesync")
+	runWith(t.Context(), streams{}, "__complete", "plan", "--provider", "").is(t, 0, "route53\n")
+	assert.NotContains(t, runWith(t.Context(), streams{}, "__complete", "export", "--p").is(t, 0, "--provider").out, "--prune")
 }
 
 func TestBadCommandLineSendsNothing(t *testing.T) {
@@ -61,7 +73,13 @@ func TestBadCommandLineSendsNothing(t *testing.T) {
 		{aws, "purge --owner a --scope example.com", "not for purge"},
 		{aws, "export --prune", "not for export"},
 		{aws, "apply --detailed-exitcode FILE", "not for apply"},
-		{aws, "export --out p", "not for export"},
+		{aws, "zones", "not for zones"},
+		{aws, "plan --json --markdown FILE", "not both"},
+		{aws, "plan --default-ttl 1h FILE", "a number of seconds"},
+		{aws, "plan --default-ttl 0 FILE", "a number of seconds"},
+		{aws, "plan testdata", "leave out --zone"},
+		{bare, "export --provider route53", "--out FOLDER"},
+		{bare, "plan --provider route53 --scope example.com testdata", "--scope needs --zone"},
 		{aws, "apply --yes FILE", "not for apply"},
 		{aws, "plan --wait FILE", "not for plan"},
 		{aws, "apply --plan p FILE", "one or the other"},
@@ -175,7 +193,7 @@ func TestTheManualsCommandsAreAccepted(t *testing.T) {
 	for _, page := range pages {
 		for _, match := range command.FindAllStringSubmatch(readFile(t, page), -1) {
 			line := strings.Replace(match[1], "TARGET", "--zone example.com --provider route53", 1)
-			_, err = parseArgs(argument.FindAllString(line, -1))
+			_, err = parseArgs(argument.FindAllString(strings.Replace(line, " zones/", " testdata", 1), -1), io.Discard)
 			require.NoError(t, err, "%s: %s", page, line)
 			found++
 		}

@@ -62,7 +62,7 @@ func (c command) explain(undone []provider.Result) error {
 func hintForInput(err error) string {
 	switch {
 	case errors.Is(err, zonefile.ErrAmbiguous):
-		return "if such lines are meant just as they stand, --literal reads them as BIND does"
+		return "if such lines are meant just as they stand, --literal reads them as BIND or octoDNS does"
 	case errors.Is(err, zonefile.ErrNoRecords):
 		return "leave the file out or, if it is meant to be empty, add --force"
 	case errors.Is(err, zonefile.ErrLimit):

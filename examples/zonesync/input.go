@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/changeset/octodns"
 	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
 	"github.com/dnsbatch/dnsbatch/route53"
 )
@@ -28,10 +29,16 @@ type input struct {
 	warnings    []zonefile.Problem
 }
 
-// readFiles shows the warnings and notes, even if there are faults.
-func (c command) readFiles(ctx context.Context) (input, error) {
+// readQuietly shows only the warnings, even if there are faults.
+func (c command) readQuietly(ctx context.Context) (input, error) {
 	in, err := interruptible(ctx, func() (input, error) { return c.readInput(c.ui.in) })
 	c.ui.warn(in.warnings)
+	return in, err
+}
+
+// readFiles shows the notes too.
+func (c command) readFiles(ctx context.Context) (input, error) {
+	in, err := c.readQuietly(ctx)
 	if err != nil {
 		return in, err
 	}
@@ -50,53 +57,70 @@ func (c command) readFiles(ctx context.Context) (input, error) {
 }
 
 // readInput reads every file, even after a fault, to report all in one run.
-func (o *options) readInput(stdin io.Reader) (input, error) {
-	var (
-		in        input
-		errs      []error
-		sources   []zonefile.Source
-		zoneFiles []zonefile.File
-		zoneNames []string
-	)
-	for _, path := range o.operands {
-		r, name, err := open(path, stdin)
-		if err != nil {
-			errs = append(errs, err)
+func (o *options) readInput(stdin io.Reader) (in input, err error) {
+	paths, err := withSplitZones(o.operands)
+	var sources []zonefile.Source
+	files := map[form][]zonefile.File{}
+	for _, path := range paths {
+		r, name, unopened := open(path, stdin)
+		if unopened != nil {
+			err = errors.Join(err, unopened)
 			continue
 		}
 		defer r.Close() //nolint:errcheck // it is only read
-		switch file, isJSON, err := sniff(path, name, r); {
-		case err != nil:
-			errs = append(errs, err)
-		case isJSON:
-			sets, err := in.readJSON(o, file)
-			sources, errs = append(sources, zonefile.Source{Name: name, Sets: sets}), append(errs, err)
-		default:
-			zoneFiles, zoneNames = append(zoneFiles, file), append(zoneNames, name)
+		file, kind, bad := sniff(o.zone, path, name, r)
+		if bad == nil && kind == route53JSON {
+			var sets []changeset.RRSet
+			sets, bad = in.readJSON(o, file)
+			sources = append(sources, zonefile.Source{Name: name, Sets: sets})
+		} else if bad == nil {
+			files[kind] = append(files[kind], file)
 		}
+		err = errors.Join(err, bad)
 	}
-	anyJSON := sources != nil
-	if zoneFiles != nil {
-		reading := o.reading()
-		reading.Exists = namesIn(sources)
-		sets, warnings, err := zonefile.Read(o.zone, zoneFiles, reading)
-		sources = append(sources, zonefile.Source{Name: strings.Join(zoneNames, " or "), Sets: sets})
-		in.warnings, errs = append(in.warnings, warnings...), append(errs, err)
+	if yaml := files[octoDNSYAML]; yaml != nil && o.prune {
+		err = errors.Join(err, o.subfolders.checkAllParts(o.zone, namesOf(yaml)))
+	}
+	// Zone files come last, as their reader asks what names the others have.
+	for _, kind := range []form{octoDNSYAML, zoneText} {
+		if files[kind] != nil {
+			source, bad := in.readTogether(o, kind, files[kind], sources)
+			sources, err = append(sources, source), errors.Join(err, bad)
+		}
 	}
 	for i := range sources {
 		sources[i].Sets = in.take(o, sources[i].Sets)
 	}
-	if anyJSON {
-		errs = append(errs, zonefile.CheckTogether(sources...))
+	if len(sources) > 1 || files[zoneText] == nil {
+		err = errors.Join(err, zonefile.CheckTogether(sources...))
 	}
-	errs = append(errs, in.takeBatch(o))
+	err = errors.Join(err, in.takeBatch(o))
 	in.findUnstated()
-	return in, errors.Join(errs...)
+	return in, err
+}
+
+func (in *input) readTogether(o *options, kind form, files []zonefile.File, others []zonefile.Source) (zonefile.Source, error) {
+	read, reading := octodns.Read, o.reading()
+	if kind == zoneText {
+		read, reading.Exists = zonefile.Read, namesIn(others)
+	}
+	sets, warnings, err := read(o.zone, files, reading)
+	in.warnings = append(in.warnings, warnings...)
+	return zonefile.Source{Name: strings.Join(namesOf(files), " or "), Sets: sets}, err
+}
+
+func namesOf(files []zonefile.File) (names []string) {
+	for _, file := range files {
+		names = append(names, file.Name)
+	}
+	return names
 }
 
 // reading lets an empty file pass unless a prune would act on it.
 func (o *options) reading() *zonefile.Options {
-	return &zonefile.Options{Literal: o.literal, AllowEmpty: !o.prune || o.force, MaxFileSize: int64(o.where.Limit()), MaxRecords: o.where.Limit()}
+	return &zonefile.Options{
+		DefaultTTL: o.defaultTTL, Literal: o.literal, AllowEmpty: !o.prune || o.force, MaxFileSize: int64(o.where.Limit()), MaxRecords: o.where.Limit(),
+	}
 }
 
 func namesIn(sources []zonefile.Source) func(changeset.Name) bool {
@@ -219,7 +243,7 @@ func (in *input) desired(p *changeset.Policy) []changeset.RRSet {
 	for _, set := range in.skippedSets {
 		isSkipped[set.Key()] = true
 	}
-	p.Keep = func(key changeset.Key) bool { return isSkipped[key] }
+	p.Keep = func(key changeset.Key) bool { return isSkipped[key] || in.unstated[key] }
 	return in.skippedSets
 }
 

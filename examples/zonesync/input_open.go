@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
 	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 )
@@ -34,12 +35,21 @@ func open(path string, stdin io.Reader) (r io.ReadCloser, name string, err error
 	return r, path, err
 }
 
+// A form is a kind of file.
+type form int
+
+const (
+	zoneText form = iota
+	route53JSON
+	octoDNSYAML
+)
+
 // sniff tells a file's form from its name and its start.
-func sniff(path, name string, r io.Reader) (file zonefile.File, isJSON bool, err error) {
+func sniff(zone changeset.Name, path, name string, r io.Reader) (file zonefile.File, kind form, err error) {
 	r = zonefile.UTF8(r)
 	head, err := io.ReadAll(io.LimitReader(r, headSize))
 	if err != nil {
-		return file, false, err
+		return file, kind, err
 	}
 	file = zonefile.File{Name: name, Reader: bytes.NewReader(head)}
 	if len(head) == headSize {
@@ -47,21 +57,29 @@ func sniff(path, name string, r io.Reader) (file zonefile.File, isJSON bool, err
 	}
 	text := strings.TrimSpace(string(head))
 	looksJSON := strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
-	switch {
-	case target.MayBeKeyFile(text):
-		// A parser's errors would quote the secret.
-		return file, false, fmt.Errorf("%s is a TSIG key, not records; give it to --tsig-key", name)
-	case strings.EqualFold(filepath.Ext(path), ".json"):
-		return file, true, nil
-	case looksJSON && path != stdinName:
-		return file, false, fmt.Errorf("%s looks like JSON: Route 53's needs a name that ends in .json, and a saved plan needs --plan", name)
+	switch extension := strings.ToLower(filepath.Ext(path)); {
+	case extension == ".yaml" || extension == ".yml":
+		dir := filepath.Dir(path)
+		if split, _ := changeset.ParseName(filepath.Base(dir)); split == zone && strings.HasSuffix(dir, ".") {
+			dir = filepath.Dir(dir)
+		}
+		file.Folder = folder(dir)
+		kind = octoDNSYAML
+	case extension == ".json" || looksJSON && path == stdinName:
+		kind = route53JSON
+	case looksJSON:
+		err = fmt.Errorf("%s looks like JSON: Route 53's needs a name that ends in .json, and a saved plan needs --plan", name)
 	case path != stdinName:
 		file.Folder = folder(filepath.Dir(path))
 	}
-	return file, looksJSON, nil
+	if target.MayBeKeyFile(text) {
+		// A parser's errors would quote the secret.
+		err = fmt.Errorf("%s is a TSIG key, not records; give it to --tsig-key", name)
+	}
+	return file, kind, err
 }
 
-// A folder is where a zone file's $INCLUDE may read. No link leads out of it, and it
+// A folder is where a file's includes may read. No link leads out of it, and it
 // refuses the keys that are often kept beside zone files.
 type folder string
 

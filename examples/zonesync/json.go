@@ -35,8 +35,10 @@ func newProblemJSON(p zonefile.Problem) problemJSON {
 	return problemJSON{p.File, p.Line, p.Err.Error()}
 }
 
+// A checkJSON has the zone, or the number of zones in a folder.
 type checkJSON struct {
-	Zone     changeset.Name    `json:"zone"`
+	Zone     changeset.Name    `json:"zone,omitzero"`
+	Zones    int               `json:"zones,omitempty"`
 	Summary  changeset.Summary `json:"summary"`
 	Faults   []problemJSON     `json:"faults"`
 	Warnings []problemJSON     `json:"warnings,omitempty"`
@@ -54,15 +56,17 @@ func newPlanJSON(plan changeset.Changeset, e provider.Estimate, warnings []probl
 	return planJSON{plan.Zone(), plan.Summary(), e.Requests, e.LeastTime.Round(time.Millisecond).Seconds(), plan, plan.Shares(), warnings}
 }
 
+type countsJSON struct {
+	Applied int `json:"applied"`
+	Held    int `json:"held"`
+	Failed  int `json:"failed"`
+	Skipped int `json:"skipped"`
+	Unknown int `json:"unknown"`
+}
+
 type reportJSON struct {
-	Zone    changeset.Name `json:"zone"`
-	Summary struct {
-		Applied int `json:"applied"`
-		Held    int `json:"held"`
-		Failed  int `json:"failed"`
-		Skipped int `json:"skipped"`
-		Unknown int `json:"unknown"`
-	} `json:"summary"`
+	Zone     changeset.Name    `json:"zone"`
+	Summary  countsJSON        `json:"summary"`
 	Requests int               `json:"requests"`
 	Results  []provider.Result `json:"results"`
 	// Error is what went wrong with the run as a whole.
@@ -81,7 +85,43 @@ func newReportJSON(zone changeset.Name, r provider.Report, runErr error, warning
 	return out
 }
 
-func printJSON[T planJSON | reportJSON | checkJSON | shownJSON](c *console, document T) error {
+// The forms for many zones have the totals, and the form above for each zone that is not quiet.
+type (
+	runPlanJSON struct {
+		Summary      changeset.Summary `json:"summary"`
+		Requests     int               `json:"requests"`
+		LeastSeconds float64           `json:"leastSeconds"`
+		Zones        []planJSON        `json:"zones"`
+		Unchanged    int               `json:"unchanged"`
+		Failures     []failureJSON     `json:"failures,omitempty"`
+		Warnings     []problemJSON     `json:"warnings,omitempty"`
+	}
+	failureJSON struct {
+		Zone  changeset.Name `json:"zone"`
+		Error string         `json:"error"`
+	}
+	runReportJSON struct {
+		Summary  countsJSON    `json:"summary"`
+		Requests int           `json:"requests"`
+		Zones    []reportJSON  `json:"zones"`
+		Error    string        `json:"error,omitempty"`
+		Warnings []problemJSON `json:"warnings,omitempty"`
+	}
+	runShownJSON struct {
+		Summary changeset.Summary `json:"summary"`
+		Zones   []shownJSON       `json:"zones"`
+	}
+	zonesJSON struct {
+		Zones []zoneJSON `json:"zones"`
+	}
+	zoneJSON struct {
+		Zone       changeset.Name `json:"zone"`
+		Visibility string         `json:"visibility"`
+		ID         string         `json:"id"`
+	}
+)
+
+func printJSON[T planJSON | reportJSON | checkJSON | shownJSON | runPlanJSON | runReportJSON | runShownJSON | zonesJSON](c *console, document T) error {
 	data, err := json.MarshalIndent(document, "", "  ")
 	if err == nil {
 		fmt.Fprintf(c.out, "%s\n", escapeJSON(data))

@@ -1,4 +1,4 @@
-// Zonesync makes a DNS zone match files, on Route 53 or on a server that takes
+// Zonesync makes DNS zones match files, on Route 53 or on a server that takes
 // RFC 2136 updates. It is a thin layer over dnsbatch's public API, and a model
 // for tools that wrap the library. Run "zonesync --help", or see docs/reference/zonesync.md.
 package main
@@ -6,11 +6,13 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/mattn/go-colorable"
+	"golang.org/x/term"
 
 	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/provider"
@@ -38,15 +40,20 @@ func main() {
 	})
 	// A reader that goes away must not end an apply half-way.
 	signal.Ignore(syscall.SIGPIPE)
-	os.Exit(run(ctx, os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr, terminalOf(os.Stdout), terminalOf(os.Stderr)}))
+	os.Exit(run(ctx, os.Args[1:], streams{os.Stdin, forColour(os.Stdout), forColour(os.Stderr), isTerminal(os.Stdout), isTerminal(os.Stderr)}))
 }
 
-// streams are the standard streams, and the terminals behind them.
+// streams are the standard streams, and whether terminals are behind them.
 type streams struct {
 	in                       io.Reader
 	out, err                 io.Writer
-	outTerminal, errTerminal *terminal // nil for a file or a pipe
+	outTerminal, errTerminal bool
 }
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" }
+
+// forColour has an old Windows console show colours, and not their escapes.
+func forColour(f *os.File) io.Writer { return colorable.NewColorable(f) }
 
 // run carries out one command line and returns its exit code.
 func run(ctx context.Context, args []string, s streams) int {
@@ -70,19 +77,18 @@ func run(ctx context.Context, args []string, s streams) int {
 }
 
 func dispatch(ctx context.Context, args []string, ui *console) error {
-	o, err := parseArgs(args)
+	o, err := parseArgs(args, ui.out)
 	if err != nil {
 		return usageError{err}
 	}
+	if o == nil {
+		return nil
+	}
 	o.where.FitInMemory()
-	c := command{options: o, ui: ui, reads: &readMeter{ui: ui, zone: o.zone}}
+	c := command{options: o, ui: ui, reads: &readMeter{ui: ui, what: o.zone.String()}}
 	switch {
-	case o.help:
-		fmt.Fprint(ui.out, help)
-		return nil
-	case o.version:
-		ui.println("zonesync " + version())
-		return nil
+	case o.verb == verbCheck && o.zone.IsZero():
+		return c.checkFolder(ctx)
 	case o.verb == verbCheck:
 		return c.check(ctx)
 	case o.verb == verbShow:
@@ -97,7 +103,14 @@ func dispatch(ctx context.Context, args []string, ui *console) error {
 	if c.file, err = o.newPlanFile(ui); err != nil {
 		return err
 	}
-	switch o.verb {
+	if o.zone.IsZero() || o.verb == verbExport && o.out != "" {
+		return c.runOnEstate(ctx)
+	}
+	return c.runOnZone(ctx)
+}
+
+func (c command) runOnZone(ctx context.Context) error {
+	switch c.verb {
 	case verbPlan:
 		return c.plan(ctx)
 	case verbApply:

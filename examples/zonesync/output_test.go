@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
@@ -19,8 +20,6 @@ import (
 	"github.com/dnsbatch/dnsbatch/provider"
 	"github.com/dnsbatch/dnsbatch/route53/route53test"
 )
-
-var screen = &terminal{width: func() int { return 80 }}
 
 // rejectName has the server refuse every write that touches name.
 func rejectName(server *route53test.Server, name, message string) {
@@ -39,17 +38,17 @@ func TestGolden(t *testing.T) {
 	const after = "same A 192.0.2.1\nweb 300 A 192.0.2.2\nweb 300 A 192.0.2.3\nnew MX 10 same\ntheirs A 192.0.2.9\nbad A 192.0.2.4\n"
 	for name, tt := range map[string]struct {
 		stdin, line string
-		terminal    *terminal
+		terminal    bool
 	}{
-		"samples":     {"", "plan " + sampleZone + " " + sampleJSON, nil},
-		"plan":        {after, "plan --prune -", nil},
-		"plan-colour": {after, "plan --prune -", screen},
-		"plan-json":   {after, "plan --prune --json -", nil},
-		"guard":       {"new 60 A 192.0.2.1\n", "plan --prune -", nil},
-		"apply":       {after, "apply --prune -", nil},
-		"apply-json":  {after, "apply --prune --json -", nil},
-		"purge":       {"", "purge --owner them", nil},
-		"export":      {"", "export", nil},
+		"samples":     {"", "plan " + sampleZone + " " + sampleJSON, false},
+		"plan":        {after, "plan --prune -", false},
+		"plan-colour": {after, "plan --prune -", true},
+		"plan-json":   {after, "plan --prune --json -", false},
+		"guard":       {"new 60 A 192.0.2.1\n", "plan --prune -", false},
+		"apply":       {after, "apply --prune -", false},
+		"apply-json":  {after, "apply --prune --json -", false},
+		"purge":       {"", "purge --owner them", false},
+		"export":      {"", "export", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, server := startRoute53(t, nil)
@@ -74,7 +73,7 @@ func TestJSONHoldsTheSavedPlan(t *testing.T) {
 func TestNoColor(t *testing.T) {
 	s, _ := startRoute53(t, nil)
 	t.Setenv("NO_COLOR", "1")
-	got := runWith(t.Context(), streams{outTerminal: screen, errTerminal: screen}, s.args("plan", sampleZone)...)
+	got := runWith(t.Context(), streams{outTerminal: true, errTerminal: true}, s.args("plan", sampleZone)...)
 	assert.Equal(t, s.run("plan", sampleZone), got)
 }
 
@@ -123,24 +122,20 @@ func TestProgressLines(t *testing.T) {
 }
 
 func TestProgressBar(t *testing.T) {
-	waiting := provider.Progress{Done: 25, Total: 100, Wait: 10 * time.Second, LeastTime: 90 * time.Second}
-	for _, tt := range []struct {
-		state         provider.Progress
-		pace, elapsed time.Duration
-		width         int
-		want          string
-	}{
-		{provider.Progress{Total: 100}, 0, 0, 80, "[...............] 0/100 keys"},
-		{waiting, 0, 3 * time.Second, 80, "[###............] 25/100 keys, 1m27s left, waiting 7s (rate limit or retry)"},
-		{waiting, 2 * time.Second, 20 * time.Second, 80, "[###............] 25/100 keys, 2m10s left"},
-		{waiting, 0, 0, 20, "[#....] 25/100 keys"},
-	} {
-		var out strings.Builder
-		ui := newConsole(streams{out: io.Discard, err: &out, errTerminal: &terminal{width: func() int { return tt.width }}})
-		m := meter{ui: ui, state: tt.state, pace: tt.pace}
-		m.draw(m.since.Add(tt.elapsed))
-		m.erase()
-		assert.Equal(t, eraseLine+tt.want+eraseLine, out.String())
+	for _, isTerminal := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			var out strings.Builder
+			m := newConsole(streams{out: io.Discard, err: &out, errTerminal: isTerminal}).startMeter("", nil)
+			m.followKeys(true, 0)(provider.Progress{Done: 25, Total: 100, Wait: 10 * time.Second, LeastTime: 90 * time.Second})
+			<-time.After(time.Second)
+			m.followZones("read", 0)(100, 400)
+			<-time.After(logEvery)
+			m.stop()
+			assert.Contains(t, out.String(), "25/100 keys, at least 1m30s left, waiting 10s (rate limit or retry)")
+			assert.Contains(t, out.String(), "read 100/400 zones")
+			assert.Equal(t, isTerminal, strings.Contains(out.String(), "zones [--"))
+			assert.Equal(t, isTerminal, strings.HasSuffix(out.String(), "\r"), "a bar is erased")
+		})
 	}
 }
 
@@ -169,15 +164,12 @@ func TestALostOutputHidesNothing(t *testing.T) {
 
 func TestSlowReadsSayWhy(t *testing.T) {
 	s, server := startRoute53(t, nil)
-	for _, errTerminal := range []*terminal{nil, {width: func() int { return 200 }}} {
-		var listings atomic.Int32
-		server.Intercept(func(_ context.Context, r route53test.Request) *route53test.Fault {
-			if r.Action == route53test.ListResourceRecordSets && listings.Add(1) == 1 {
-				return &route53test.Fault{Code: "Throttling"}
-			}
-			return nil
-		})
-		got := runWith(t.Context(), streams{errTerminal: errTerminal}, s.args("export")...)
-		got.is(t, 0, "reading example.com. for", "retry 1, after: ", "Rate exceeded")
-	}
+	var listings atomic.Int32
+	server.Intercept(func(_ context.Context, r route53test.Request) *route53test.Fault {
+		if r.Action == route53test.ListResourceRecordSets && listings.Add(1) == 1 {
+			return &route53test.Fault{Code: "Throttling"}
+		}
+		return nil
+	})
+	s.run("export").is(t, 0, "reading example.com., 1 request", "retry 1, after: ", "Rate exceeded")
 }

@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/account"
 )
 
 const oldSuffix = ".old"
@@ -27,7 +27,9 @@ type planFile struct {
 	// isOptional says that there is to be no file without --out.
 	isOptional bool
 	// earlier is what the file has from before the plan that is being applied.
-	earlier provider.Journal
+	earlier account.Run
+	// isOfFolder says that it is a run of many zones, and not the plan or the journal of one.
+	isOfFolder bool
 	// isInState says that the file is in the state folder, where only undo reads it.
 	isInState bool
 	// started is the JSON of the plan that is being applied, with no results yet.
@@ -36,8 +38,8 @@ type planFile struct {
 
 // newPlanFile finds, before any request, why a plan could not or must not be saved at --out.
 func (o *options) newPlanFile(ui *console) (*planFile, error) {
-	f := &planFile{ui: ui, path: o.out, isOptional: o.noJournal}
-	if o.out == "" {
+	f := &planFile{ui: ui, path: o.out, isOptional: o.noJournal, isOfFolder: o.zone.IsZero()}
+	if o.out == "" || o.verb == verbExport {
 		return f, nil
 	}
 	err := f.readEarlier(o)
@@ -66,8 +68,8 @@ func (f *planFile) readEarlier(o *options) error {
 			return errors.New("it is also an input, which the plan would replace")
 		}
 	}
-	var err error
-	switch f.earlier, err = o.readJournal(f.path, nil); {
+	file, err := o.readSaved(f.path, nil)
+	switch f.earlier = file.run; {
 	case err == nil || info.Size() == 0:
 		return nil
 	case errors.Is(err, zonefile.ErrLimit):
@@ -76,55 +78,83 @@ func (f *planFile) readEarlier(o *options) error {
 	return errors.New("it has something other than a plan, which would be lost; choose another file, or delete it")
 }
 
+func (f *planFile) encode(run account.Run) ([]byte, error) {
+	if f.isOfFolder {
+		return run.MarshalJSON()
+	}
+	return run[0].MarshalJSON()
+}
+
 // savePlan is for a plan that is only shown.
-func (f *planFile) savePlan(plan changeset.Changeset) error {
+func (f *planFile) savePlan(run account.Run) error {
 	if f.path == "" {
 		return nil
 	}
-	data, err := plan.MarshalJSON()
+	data, err := f.encode(run)
 	if err != nil {
 		return err
 	}
-	return f.write(data, f.earlier.Results != nil && mayHaveLanded(f.earlier))
+	return f.write(data, slices.ContainsFunc(f.earlier, func(j provider.Journal) bool { return j.Results != nil && mayHaveLanded(j) }))
 }
 
 // encodeStart does the slow part of saveStart, and can run beside other work.
-func (f *planFile) encodeStart(plan changeset.Changeset) (err error) {
+func (f *planFile) encodeStart(run account.Run) (err error) {
 	if f.path != "" || !f.isOptional {
-		f.started, err = provider.Journal{Plan: plan, Results: []provider.Result{}}.MarshalJSON()
+		f.started, err = f.encode(withResults(run, []provider.Result{}))
 	}
 	return err
 }
 
+func withResults(run account.Run, results []provider.Result) account.Run {
+	run = slices.Clone(run)
+	for i := range run {
+		run[i].Results = results
+	}
+	return run
+}
+
 // saveStart comes before the first write, in case the run is killed.
-func (f *planFile) saveStart(plan changeset.Changeset) (err error) {
+func (f *planFile) saveStart(run account.Run) (err error) {
 	if f.path == "" {
-		if f.isOptional || plan.Len() == 0 {
+		if f.isOptional || !slices.ContainsFunc(run, func(j provider.Journal) bool { return j.Plan.Len() > 0 }) {
 			return nil
 		}
-		if f.path, err = createJournal(plan.Zone()); err != nil {
+		name := run[0].Plan.Zone().String()
+		if f.isOfFolder {
+			name = "zones."
+		}
+		if f.path, err = createJournal(name); err != nil {
 			return fmt.Errorf("there is nowhere to keep the journal that undo needs: %w; give --out FILE, or --no-journal to do without", err)
 		}
 		f.isInState = true
 		f.ui.note("the journal, for zonesync undo, is " + f.path)
 	}
 	// A plan without results may have been applied too, unless it is the one that is about to be.
-	isThisPlan := f.earlier.Results == nil && isSamePlan(f.earlier.Plan, plan)
-	return f.write(f.started, mayHaveLanded(f.earlier) && !isThisPlan)
+	isThisPlan := !slices.ContainsFunc(f.earlier, func(j provider.Journal) bool { return j.Results != nil }) && slices.EqualFunc(f.earlier, run, haveSamePlan)
+	return f.write(f.started, slices.ContainsFunc(f.earlier, mayHaveLanded) && !isThisPlan)
 }
 
-// saveResults keeps those of an earlier run of the same plan if this one has changed nothing. The
+// saveResults keeps those of an earlier run of the same plan where this one has changed nothing. The
 // changes fail as conflicts the second time, and are still there to be taken back.
-func (f *planFile) saveResults(plan changeset.Changeset, report provider.Report) error {
+func (f *planFile) saveResults(run account.Run) error {
 	if f.path == "" {
 		return nil
 	}
-	journal := provider.Journal{Plan: plan, Results: report.Results}
-	if len(f.earlier.Results) == 0 || mayHaveLanded(journal) || !mayHaveLanded(f.earlier) || !isSamePlan(f.earlier.Plan, plan) {
-		f.earlier = journal
+	for i, earlier := range f.earlier[:min(len(f.earlier), len(run))] {
+		if len(earlier.Results) > 0 && mayHaveLanded(earlier) && !mayHaveLanded(run[i]) && haveSamePlan(earlier, run[i]) {
+			run[i] = earlier
+		}
+	}
+	f.earlier = run
+	if f.isOfFolder {
+		data, err := run.MarshalJSON()
+		if err != nil {
+			return err
+		}
+		return f.write(data, false)
 	}
 	// The results come last, so the plan's text need not be made again.
-	withoutPlan, err := provider.Journal{Results: f.earlier.Results}.MarshalJSON()
+	withoutPlan, err := provider.Journal{Results: run[0].Results}.MarshalJSON()
 	if err != nil {
 		return err
 	}
@@ -139,12 +169,12 @@ func mayHaveLanded(j provider.Journal) bool {
 	})
 }
 
-func isSamePlan(a, b changeset.Changeset) bool {
-	if a.Len() != b.Len() {
+func haveSamePlan(a, b provider.Journal) bool {
+	if a.Plan.Len() != b.Plan.Len() {
 		return false
 	}
-	first, firstErr := a.MarshalJSON()
-	second, secondErr := b.MarshalJSON()
+	first, firstErr := a.Plan.MarshalJSON()
+	second, secondErr := b.Plan.MarshalJSON()
 	return errors.Join(firstErr, secondErr) == nil && bytes.Equal(first, second)
 }
 
@@ -158,7 +188,7 @@ func (f *planFile) write(data []byte, keepsEarlier bool) error {
 		data = indented.Bytes()
 	}
 	path := followLinks(f.path)
-	temporary, err := writeBeside(path, data)
+	temporary, err := writeBeside(path, append(escapeJSON(data), '\n'))
 	defer os.Remove(temporary) //nolint:errcheck // it is gone after the rename
 	if err == nil && keepsEarlier {
 		f.ui.note(fmt.Sprintf("what %s had from an earlier run is kept in %s", f.path, path+oldSuffix))
@@ -198,7 +228,7 @@ func writeBeside(path string, data []byte) (temporary string, err error) {
 	if err != nil {
 		return "", err
 	}
-	_, err = f.Write(append(escapeJSON(data), '\n'))
+	_, err = f.Write(data)
 	return f.Name(), errors.Join(err, f.Sync(), f.Close())
 }
 

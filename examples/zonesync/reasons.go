@@ -41,3 +41,11 @@ func (k *keysByReason) lines() []string {
 	}
 	return lines
 }
+
+func (k *keysByReason) addAll(other keysByReason) {
+	for _, reason := range other.reasons {
+		for _, key := range other.keys[reason] {
+			k.add(key, reason)
+		}
+	}
+}

@@ -3,9 +3,11 @@
 package main
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -51,4 +53,39 @@ func startAsChild(args string) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	os.Args = words
 	main()
+}
+
+func TestAKilledRunIsUndoneOrRunAgain(t *testing.T) {
+	if args := os.Getenv(argsVariable); args != "" {
+		startAsChild(args)
+	}
+	s, server := startAccount(t)
+	dir, journal := folderOf(t, threeZones), filepath.Join(t.TempDir(), "journal")
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run", t.Name())
+	child.Env = append(os.Environ(), argsVariable+"="+os.Getenv("AWS_ENDPOINT_URL")+" "+strings.Join(s.args("apply", "--out", journal, dir), " "))
+	written := make(chan struct{}, 100)
+	server.Observe(func(r route53test.Request) {
+		if r.Changes != nil {
+			written <- struct{}{}
+		}
+	})
+	server.Intercept(func(_ context.Context, r route53test.Request) *route53test.Fault {
+		if r.Changes != nil && r.ZoneID == "ZORG" {
+			return &route53test.Fault{Code: "Throttling"}
+		}
+		return nil
+	})
+	require.NoError(t, child.Start())
+	for server.Counts().Accepted < 2 {
+		<-written
+	}
+	server.Observe(nil)
+	require.NoError(t, child.Process.Kill())
+	require.Error(t, child.Wait())
+	server.Intercept(nil)
+
+	s.run("plan", dir).is(t, 0, "2 to create", "in 1 of 3 zones")
+	s.run("undo", journal).is(t, 1, "--force")
+	s.run("undo --force", journal).is(t, 0, "3 applied")
+	s.run("apply", dir).is(t, 0, "5 applied")
 }

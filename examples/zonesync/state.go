@@ -9,8 +9,6 @@ import (
 	"regexp"
 	"runtime"
 	"time"
-
-	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
 const (
@@ -39,8 +37,8 @@ func stateFolder() (string, error) {
 	return filepath.Join(home, ".local", "state"), err
 }
 
-// createJournal makes an empty file that only the user can read, and returns its path.
-func createJournal(zone changeset.Name) (string, error) {
+// createJournal makes an empty file that only the user can read, and returns its path. Subject ends in a dot.
+func createJournal(subject string) (string, error) {
 	dir, err := stateFolder()
 	if err != nil {
 		return "", err
@@ -50,7 +48,7 @@ func createJournal(zone changeset.Name) (string, error) {
 		return "", err
 	}
 	deleteOldJournals(dir)
-	name := unfitForFileName.ReplaceAllString(zone.String(), "_")
+	name := unfitForFileName.ReplaceAllString(subject, "_")
 	f, err := os.CreateTemp(dir, fmt.Sprintf("%.*s.%s.*.json", maxZoneInName, name[:len(name)-1], time.Now().UTC().Format("20060102T150405Z")))
 	if err != nil {
 		return "", err

@@ -19,6 +19,16 @@ func (c *console) printChanges(plan changeset.Changeset) {
 	}
 }
 
+// printZone is printChanges under the zone's name.
+func (c *console) printZone(plan changeset.Changeset) {
+	if c.section != 0 {
+		c.println("")
+	}
+	c.section = items
+	c.paintln(bold, fmt.Sprintf("Zone %s: %s", plan.Zone(), plan.Summary()))
+	c.printChanges(plan)
+}
+
 // printResults gives each key a line. Of the keys skipped for one cause it
 // names only the first few, as a run that stops may leave thousands.
 func (c *console) printResults(results []provider.Result) {

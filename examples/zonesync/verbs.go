@@ -8,6 +8,7 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/account"
 )
 
 // A command is one run of a verb.
@@ -29,7 +30,7 @@ func (c command) plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.file.savePlan(plan); err != nil {
+	if err := c.file.savePlan(account.Run{{Plan: plan}}); err != nil {
 		return err
 	}
 	if err := c.preview(client, plan); err != nil {
@@ -103,8 +104,9 @@ func (c command) planFiles(ctx context.Context) (client *provider.Client, plan c
 	if c.skipsAllForScope(in) && plan.Summary() == (changeset.Summary{}) && plan.Undesired()+len(plan.Spared()) == 0 {
 		return nil, plan, fmt.Errorf("--scope %s has nothing to manage, in FILE or in the zone; check its spelling", c.scope)
 	}
-	c.noteWhatStays(in, plan)
-	c.noteNewTTLs(in.sets, plan)
+	var notes planNotes
+	notes.add(c.options, in, plan)
+	notes.print(c.ui, "the zone has %s that FILE lacks")
 	if in.batch != nil && len(plan.Groups()) > 1 {
 		c.ui.note("the change batch is too large for one request, so it is split, and may land in part")
 	}
@@ -152,9 +154,10 @@ func (c command) preview(client *provider.Client, plan changeset.Changeset) erro
 			return err
 		}
 	} else {
-		c.ui.printChanges(plan)
-		c.ui.printResults(held)
-		c.ui.printTotal(planTotal(plan.Summary(), estimate))
+		c.printPlan(planTotal(plan.Summary(), estimate), func(ui *console) {
+			ui.printChanges(plan)
+			ui.printResults(held)
+		})
 	}
 	return c.explain(held)
 }

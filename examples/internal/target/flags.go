@@ -9,6 +9,7 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -21,6 +22,9 @@ const (
 	Route53 = "route53"
 	RFC2136 = "rfc2136"
 )
+
+// Providers returns them all.
+func Providers() []string { return []string{Route53, RFC2136} }
 
 // Help describes the flags that go with --zone.
 const Help = `  --zone NAME --provider route53 [--zone-id ID] [--visibility public|private]
@@ -50,7 +54,7 @@ type Flags struct {
 
 // Register adds the flags to fs.
 func (f *Flags) Register(fs *pflag.FlagSet) {
-	fs.StringVar(&f.Provider, "provider", "", "`PROVIDER` is route53 or rfc2136")
+	fs.StringVar(&f.Provider, "provider", "", "the `NAME` of the provider: "+strings.Join(Providers(), ", "))
 	fs.StringVar(&f.ZoneID, "zone-id", "", "route53: choose among zones of one name by `ID`")
 	fs.StringVar(&f.Visibility, "visibility", "", "route53: take only the zones of this `KIND`, public or private")
 	fs.StringArrayVar(&f.Servers, "server", nil, "rfc2136: the primary's `HOST:PORT`; repeat for fallbacks")

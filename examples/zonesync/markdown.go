@@ -1,0 +1,60 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// maxComment is GitHub's limit of 65,536 characters, less some room for what a workflow adds.
+const maxComment = 65_000
+
+var backticks = regexp.MustCompile("`+")
+
+// printPlan prints what list does and then total, or both as Markdown.
+func (c command) printPlan(total string, list func(*console)) {
+	if !c.markdown {
+		list(c.ui)
+		c.ui.printTotal(total)
+		return
+	}
+	var text strings.Builder
+	inner := &console{out: bufio.NewWriter(&text)}
+	list(inner)
+	_ = inner.flush() // a Builder takes all
+	fmt.Fprint(c.ui.out, asMarkdown(total, text.String()))
+}
+
+// asMarkdown has all of the users' text in one code block, where nothing is markup or a
+// mention. Only a longer run of backticks could end that, and no line has a control character.
+func asMarkdown(total, list string) string {
+	head := "### " + total + "\n"
+	if list == "" {
+		return head
+	}
+	const roomForCut, maxFence = 200, 100
+	var kept strings.Builder
+	fence, cut := 3, 0
+	for line := range strings.Lines(list) {
+		needed := fence
+		for _, run := range backticks.FindAllString(line, -1) {
+			needed = max(needed, len(run)+1)
+		}
+		if cut > 0 || needed > maxFence || len(head)+kept.Len()+len(line)+2*needed+roomForCut > maxComment {
+			cut++
+			continue
+		}
+		fence = needed
+		// GitHub colours a line by its first character.
+		if value, isIndented := strings.CutPrefix(line, "    "); isIndented && len(value) > 1 && strings.ContainsRune("+-", rune(value[0])) {
+			line = value[:1] + "    " + value[1:]
+		}
+		kept.WriteString(line)
+	}
+	text := fmt.Sprintf("%s\n%sdiff\n%s%[2]s\n", head, strings.Repeat("`", fence), kept.String())
+	if cut > 0 {
+		text += fmt.Sprintf("\n**The plan is cut to fit a comment, and lacks its last %s.** `zonesync show` prints all of a saved plan.\n", count(cut, "line"))
+	}
+	return text
+}
