@@ -58,7 +58,7 @@ linters:
           deny:
             - {pkg: github.com/dnsbatch/dnsbatch/rfc2136, desc: backends do not know each other}
         servers:
-          files: ["**/route53test/**", "**/rfc2136test/**", "!$test"]
+          files: ["**/clouddnstest/**", "**/route53test/**", "**/rfc2136test/**", "!$test"]
           deny:
             - {pkg: github.com/dnsbatch/dnsbatch/changeset, desc: a test server must not share the mistakes of what it checks}
             - {pkg: github.com/dnsbatch/dnsbatch/provider, desc: a test server must not share the mistakes of what it checks}

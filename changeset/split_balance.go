@@ -20,10 +20,13 @@ type bin struct {
 
 func (b *bin) add(g Group, cost, limits Cost) {
 	b.groups = append(b.groups, g)
-	b.used = b.used.plus(cost)
+	b.used = b.used.Plus(cost)
 	// By the largest share alone, a bin that is short of records would be given
 	// characters until it could take no records either.
-	b.load = ratio(b.used.Changes, limits.Changes) + ratio(b.used.Records, limits.Records) + ratio(b.used.Chars, limits.Chars)
+	b.load = 0
+	for i, limit := range limits.parts() {
+		b.load += ratio(b.used.parts()[i], limit)
+	}
 }
 
 // balance returns a packing into fewer than toBeat batches, or nil.
@@ -35,7 +38,7 @@ func (b *bin) add(g Group, cost, limits Cost) {
 func balance(groups []Group, costs []Cost, limits Cost, toBeat int) []Batch {
 	var total Cost
 	for _, cost := range costs {
-		total = total.plus(cost)
+		total = total.Plus(cost)
 	}
 	fewest := max(1, int(math.Ceil(total.share(limits))))
 	if toBeat <= fewest || len(groups) > (toBeat-1)*mostInABatch(costs, limits) {
@@ -68,17 +71,14 @@ func balance(groups []Group, costs []Cost, limits Cost, toBeat int) []Batch {
 // mostInABatch returns how many groups would fit if each were as cheap as any, in every way.
 // That ends the search at once when they are alike, as they often are.
 func mostInABatch(costs []Cost, limits Cost) int {
-	least := costs[0]
-	for _, cost := range costs {
-		least = Cost{min(least.Changes, cost.Changes), min(least.Records, cost.Records), min(least.Chars, cost.Chars)}
-	}
-	fitting := func(each, limit int) int {
-		if each <= 0 || limit <= 0 {
-			return len(costs)
+	most := len(costs)
+	for i, limit := range limits.parts() {
+		least := slices.MinFunc(costs, func(a, b Cost) int { return a.parts()[i] - b.parts()[i] }).parts()[i]
+		if least > 0 && limit > 0 {
+			most = min(most, limit/least)
 		}
-		return limit / each
 	}
-	return min(len(costs), fitting(least.Changes, limits.Changes), fitting(least.Records, limits.Records), fitting(least.Chars, limits.Chars))
+	return most
 }
 
 func batchesOf(bins []*bin) []Batch {
@@ -106,7 +106,7 @@ func packOrdered(groups []Group, costs []Cost, limits Cost) (bins []*bin, free [
 			free = append(free, id)
 			continue
 		}
-		if len(bins) == 0 || !bins[len(bins)-1].used.plus(costs[id]).fits(limits) {
+		if len(bins) == 0 || !bins[len(bins)-1].used.Plus(costs[id]).Fits(limits) {
 			bins = append(bins, &bin{})
 		}
 		bins[len(bins)-1].add(g, costs[id], limits)
@@ -120,7 +120,7 @@ type binHeap []*bin
 // place adds g to the emptiest bin that has room. If it finds none, it returns the
 // new bin that it made for g.
 func (h *binHeap) place(g Group, cost, limits Cost) (extra *bin) {
-	topHasRoom := func() bool { return h.Len() > 0 && (*h)[0].used.plus(cost).fits(limits) }
+	topHasRoom := func() bool { return h.Len() > 0 && (*h)[0].used.Plus(cost).Fits(limits) }
 	var setAside []*bin
 	for h.Len() > 0 && len(setAside) < maxTries && !topHasRoom() {
 		setAside = append(setAside, heap.Pop(h).(*bin))

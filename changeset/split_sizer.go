@@ -9,15 +9,31 @@ type Cost struct {
 	Records int
 	// Chars is the length of the values' text.
 	Chars int
+	// Additions and Deletions are numbers of sets, for a provider that limits each by itself.
+	Additions, Deletions int
 }
 
-func (c Cost) plus(other Cost) Cost {
-	return Cost{c.Changes + other.Changes, c.Records + other.Records, c.Chars + other.Chars}
+// costUnits are the words for the fields, in the order of parts.
+var costUnits = [...]string{"records", "characters", "changes", "additions", "deletions"}
+
+type costParts = [len(costUnits)]int
+
+func (c Cost) parts() costParts {
+	return costParts{c.Records, c.Chars, c.Changes, c.Additions, c.Deletions}
+}
+
+// Plus returns the cost of both.
+func (c Cost) Plus(other Cost) Cost {
+	return Cost{c.Changes + other.Changes, c.Records + other.Records, c.Chars + other.Chars, c.Additions + other.Additions, c.Deletions + other.Deletions}
 }
 
 // share returns the largest fraction of a limit that c takes.
-func (c Cost) share(limits Cost) float64 {
-	return max(ratio(c.Changes, limits.Changes), ratio(c.Records, limits.Records), ratio(c.Chars, limits.Chars))
+func (c Cost) share(limits Cost) (largest float64) {
+	used := c.parts()
+	for i, limit := range limits.parts() {
+		largest = max(largest, ratio(used[i], limit))
+	}
+	return largest
 }
 
 func ratio(used, limit int) float64 {
@@ -27,19 +43,22 @@ func ratio(used, limit int) float64 {
 	return float64(used) / float64(limit)
 }
 
-func (c Cost) fits(limits Cost) bool { return c.share(limits) <= 1 }
+// Fits reports whether c is within limits, of which a zero field is no limit.
+func (c Cost) Fits(limits Cost) bool { return c.firstOver(limits) < 0 }
+
+func (c Cost) firstOver(limits Cost) int {
+	used := c.parts()
+	for i, limit := range limits.parts() {
+		if limit > 0 && used[i] > limit {
+			return i
+		}
+	}
+	return -1
+}
 
 func (c Cost) check(limits Cost) error {
-	over := func(used, limit int, unit string) error {
-		return holdf(ErrTooLarge, "it takes %d %s, and the limit for one request is %d", used, unit, limit)
-	}
-	switch {
-	case ratio(c.Records, limits.Records) > 1:
-		return over(c.Records, limits.Records, "records")
-	case ratio(c.Chars, limits.Chars) > 1:
-		return over(c.Chars, limits.Chars, "characters")
-	case ratio(c.Changes, limits.Changes) > 1:
-		return over(c.Changes, limits.Changes, "changes")
+	if i := c.firstOver(limits); i >= 0 {
+		return holdf(ErrTooLarge, "it takes %d %s, and the limit for one request is %d", c.parts()[i], costUnits[i], limits.parts()[i])
 	}
 	return nil
 }
@@ -91,7 +110,7 @@ func (s Sizer) Measure(b Batch) (cost Cost, fill float64, err error) {
 		meter = s.NewMeter()
 	}
 	for _, g := range b {
-		cost = cost.plus(s.cost(g))
+		cost = cost.Plus(s.cost(g))
 		if meter != nil && err == nil {
 			fill, err = meter(g)
 		}
@@ -116,8 +135,8 @@ func (f *filler) add(g Group, cost Cost) (starts bool, err error) {
 	if err = cost.check(f.sizer.Limits); err != nil {
 		return false, err
 	}
-	if f.open && f.used.plus(cost).fits(f.sizer.Limits) && f.measure(g) == nil {
-		f.used = f.used.plus(cost)
+	if f.open && f.used.Plus(cost).Fits(f.sizer.Limits) && f.measure(g) == nil {
+		f.used = f.used.Plus(cost)
 		return false, nil
 	}
 	if f.sizer.NewMeter != nil {

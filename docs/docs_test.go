@@ -116,7 +116,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			require.NoError(t, err, page)
 			anchors := []string{""}
 			for _, title := range heading.FindAllStringSubmatch(pages[target], -1) {
-				anchors = append(anchors, strings.ReplaceAll(strings.ToLower(title[1]), " ", "-"))
+				anchors = append(anchors, strings.NewReplacer(" ", "-", "'", "").Replace(strings.ToLower(title[1])))
 			}
 			assert.Contains(t, anchors, match[2], "%s links to %s", page, target)
 		}

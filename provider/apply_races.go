@@ -118,7 +118,7 @@ func (c *Client) rebase(ctx context.Context, plan changeset.Changeset, losses in
 	}
 	live := byKey(current)
 	for i, key := range keys {
-		hasMoved = hasMoved || !live[key].Equal(expected[i])
+		hasMoved = hasMoved || !areListedAlike(live[key], expected[i])
 	}
 	next, err = plan.Rebase(current, c.Rules(), applied, again)
 	return next, hasMoved, err

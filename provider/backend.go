@@ -83,6 +83,8 @@ type ListRequest struct {
 	// Type goes with Name when [Info.ByType] is set. The answer may then leave
 	// out the name's other types, except CNAME and a delegation's NS.
 	Type changeset.Type
+	// NeedsToken asks for the listing's Token. A backend may give it anyway, if it costs no request.
+	NeedsToken bool
 	// Since is the Token of an earlier listing. The backend may answer with the
 	// changes since then, or with the whole zone.
 	Since string

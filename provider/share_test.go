@@ -16,6 +16,8 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns/clouddnstest"
 	"github.com/dnsbatch/dnsbatch/provider/providertest"
 	"github.com/dnsbatch/dnsbatch/rfc2136"
 	"github.com/dnsbatch/dnsbatch/rfc2136/rfc2136test"
@@ -41,6 +43,14 @@ func onSimulator(t *testing.T) *commons {
 	backend, err := route53.Open(t.Context(), server.Client(), zone.String(), nil)
 	require.NoError(t, err)
 	return &commons{t: t, backend: backend, newLimiter: route53.NewLimiter}
+}
+
+func onCloudDNS(t *testing.T) *commons {
+	server := clouddnstest.New(nil)
+	server.CreateZone(zone.String(), nil)
+	backend, err := clouddns.Open(t.Context(), server.Client(), clouddnstest.Project, zone.String(), nil)
+	require.NoError(t, err)
+	return &commons{t: t, backend: backend, newLimiter: clouddns.NewLimiter}
 }
 
 func onServer(t *testing.T, kind rfc2136test.Kind) *commons {
@@ -131,6 +141,7 @@ func TestTenOwnersShareTheSameNames(t *testing.T) {
 		assert.LessOrEqual(t, atOnce, 3*inTurn)
 	}
 	synctest.Test(t, func(t *testing.T) { compare(t, "Route 53", func() *commons { return onSimulator(t) }) })
+	synctest.Test(t, func(t *testing.T) { compare(t, "Cloud DNS", func() *commons { return onCloudDNS(t) }) })
 	for _, kind := range []rfc2136test.Kind{rfc2136test.BIND, rfc2136test.Knot, rfc2136test.PowerDNS} {
 		t.Run(kind.String(), func(t *testing.T) {
 			t.Parallel()
@@ -140,12 +151,12 @@ func TestTenOwnersShareTheSameNames(t *testing.T) {
 }
 
 func TestASetThatIsFullStaysUsable(t *testing.T) {
-	for fit, start := range map[int]func(*testing.T) *commons{
-		100: onSimulator,
-		176: func(t *testing.T) *commons { return onServer(t, rfc2136test.InProcess) },
-	} {
+	for _, tt := range []struct {
+		fit   int
+		start func(*testing.T) *commons
+	}{{100, onSimulator}, {50, onCloudDNS}, {176, func(t *testing.T) *commons { return onServer(t, rfc2136test.InProcess) }}} {
 		synctest.Test(t, func(t *testing.T) {
-			c := start(t)
+			c, fit := tt.start(t), tt.fit
 			owners, err := 0, error(nil)
 			for ; err == nil; owners++ {
 				err = c.sync(fmt.Sprintf("%036d", owners), sharesOf(owners, owners, 1)...)

@@ -80,7 +80,8 @@ var errZeroSnapshot = errors.New("make a Snapshot with Client.NewSnapshot")
 
 // NewSnapshot returns an empty snapshot of the client's zone. OnChange, if not
 // nil, is called for each set that enters, changes in or leaves the snapshot,
-// with the zero RRSet for no set. It runs one call at a time, perhaps while the client's
+// with the zero RRSet for no set. A change may be only in the server's spelling. It
+// runs one call at a time, perhaps while the client's
 // writes wait, and may use no more of the client than [Snapshot.At] and [Snapshot.All].
 func (c *Client) NewSnapshot(onChange func(before, after changeset.RRSet)) *Snapshot {
 	return &Snapshot{
@@ -194,7 +195,12 @@ func (s *Snapshot) putLocked(key changeset.Key, set changeset.RRSet) {
 		s.sets[key.Name] = slices.Insert(sets, i, set)
 	}
 	s.mu.Unlock()
-	if s.onChange != nil && !old.Equal(set) {
+	if s.onChange != nil && !areListedAlike(old, set) {
 		s.onChange(old, set)
 	}
+}
+
+// areListedAlike is stricter than Equal, as a provider may take a deletion only in its own spelling and order.
+func areListedAlike(a, b changeset.RRSet) bool {
+	return a.Equal(b) && a.Observation().Origin == b.Observation().Origin
 }

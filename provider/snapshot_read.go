@@ -127,7 +127,7 @@ func (s *Snapshot) refresh(ctx context.Context, byDelta bool) error {
 
 // list also returns when the try that succeeded began, which may be minutes after the first.
 func (s *Snapshot) list(ctx context.Context, since string) (listing Page, at int64, err error) {
-	listing, err = s.client.listFrom(ctx, ListRequest{Since: since}, func() { at = s.startRead() })
+	listing, err = s.client.listFrom(ctx, ListRequest{NeedsToken: true, Since: since}, func() { at = s.startRead() })
 	if err == nil && !listing.Delta && s.client.listRequests.Load() > 1 {
 		listing.Sets, err = s.withSetsOfNewMarkers(ctx, listing.Sets)
 	}

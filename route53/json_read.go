@@ -139,7 +139,7 @@ func (r *jsonReader) load(file io.Reader, maxSize int64) (err error) {
 		return errors.New("this is not JSON; if it is the AWS CLI's YAML, table or text, run that with --output json")
 	}
 	if cloudDNSKind.Match(r.data[:min(len(r.data), 4096)]) {
-		return errors.New(`this is from Google Cloud DNS, not Route 53: run "gcloud dns record-sets export --zone-file-format"`)
+		return errors.New("this is from Google Cloud DNS, not Route 53: package gcloud reads it")
 	}
 	return nil
 }

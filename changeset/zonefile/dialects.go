@@ -41,7 +41,7 @@ func checkFormat(line []byte) error {
 		return errors.New("this is a private key from dnssec-keygen, not a zone file")
 	case otherFormat.Match(line):
 		return errors.New("this is not a zone file; if it is the AWS CLI's YAML, table or text, run that with --output json; " +
-			`if it is from Google Cloud DNS, run "gcloud dns record-sets export --zone-file-format"`)
+			"if it is octoDNS' or gcloud's, it needs the reader for that, which zonesync takes for a name that ends in .yaml")
 	case csvHeader.Match(line):
 		return errors.New("this is CSV, and no zone file: export the zone in BIND's format, or transfer it with dig AXFR")
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"io"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -10,6 +11,8 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns/clouddnstest"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns/googleauth"
 	"github.com/dnsbatch/dnsbatch/rfc2136/rfc2136test"
 )
 
@@ -45,4 +48,14 @@ func TestOnlyADomainIsNeeded(t *testing.T) {
 	require.ErrorContains(t, err, "CNAME")
 	_, err = acme("present example.org t1")
 	require.ErrorIs(t, err, provider.ErrNoZone)
+}
+
+func TestOnCloudDNS(t *testing.T) {
+	project := clouddnstest.New(&clouddnstest.Options{PendingFor: -1})
+	id, server := project.CreateZone("example.com", nil), httptest.NewServer(project)
+	defer server.Close()
+	t.Setenv(googleauth.EndpointVariable, server.URL+"/dns/v1/")
+	t.Setenv(googleauth.TokenVariable, "")
+	require.NoError(t, run(t.Context(), strings.Fields("present --provider clouddns --project test-project www.example.com t1"), io.Discard))
+	assert.Equal(t, []clouddnstest.Set{{Name: "_acme-challenge.www.example.com.", Type: "TXT", TTL: 60, Values: []string{`"t1"`}}}, project.Sets(id))
 }

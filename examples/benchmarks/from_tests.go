@@ -29,3 +29,12 @@ func measureEstate(ctx context.Context, _ sizes) (findings, error) {
 	}
 	return t.fromTest(ctx, filepath.Join("provider", "account"), "-run=TestAnEstate")
 }
+
+func measureCloudDNS(ctx context.Context, _ sizes) (findings, error) {
+	t := table{
+		title:  "Write requests on Cloud DNS",
+		note:   "On clouddnstest. The floor is what the limits on additions, deletions and bytes allow.",
+		header: []string{"Workload", "Floor", "Writes", "Floor with an owner", "Writes with an owner"},
+	}
+	return t.fromTest(ctx, filepath.Join("provider", "clouddns"), "-run=TestWriteRequests")
+}

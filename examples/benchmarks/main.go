@@ -30,6 +30,7 @@ func allSections() []section {
 		{"owners", measureOwners},
 		{"outage", measureOutage},
 		{"callers", measureCallers},
+		{"clouddns", measureCloudDNS},
 		{"shares", measureShares},
 		{"estate", measureEstate},
 		{"planner", measurePlanner},

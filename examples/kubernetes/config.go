@@ -16,11 +16,11 @@ import (
 // config holds the flags. No secret is a flag, as anyone who can see the Pod
 // can see those.
 type config struct {
-	backend         string
-	zones, domains  []string
-	visibility      string
-	zonePeriod      time.Duration
-	server, keyFile string
+	backend             string
+	zones, domains      []string
+	visibility, project string
+	zonePeriod          time.Duration
+	server, keyFile     string
 
 	policy  changeset.Policy
 	options reconcile.Options
@@ -42,11 +42,13 @@ func parseFlags(flags *flag.FlagSet, args []string) (config, error) {
 	var cfg config
 	flags.StringVar(&cfg.policy.Owner, "owner", "", "the `ID` that marks this cluster's records; no other writer may use it (default: the UID of the namespace kube-system)")
 	flags.BoolVar(&cfg.policy.Share, "share", false, "serve each name together with other clusters that share it")
-	flags.StringVar(&cfg.backend, "backend", "", "route53 or rfc2136 (required)")
-	flags.Func("zone", "a zone's `name`, or name=ID to pick a Route 53 hosted zone; repeat for more", appendTo(&cfg.zones))
-	flags.Func("domain", "route53: follow the hosted zones at or below this `name`; repeat for more", appendTo(&cfg.domains))
-	flags.StringVar(&cfg.visibility, "visibility", string(route53.Public), "route53: whether -domain finds the public or the private zones")
-	flags.DurationVar(&cfg.zonePeriod, "zone-period", 5*time.Minute, "route53: the `time` between listings of the zones")
+	flags.StringVar(&cfg.backend, "provider", "", "route53, rfc2136 or clouddns (required)")
+	flags.StringVar(&cfg.backend, "backend", "", "the same as -provider")
+	flags.StringVar(&cfg.project, "project", "", "clouddns: the `ID` of the Google Cloud project")
+	flags.Func("zone", "a zone's `name`, or name=ID to choose among zones of one name; repeat for more", appendTo(&cfg.zones))
+	flags.Func("domain", "route53, clouddns: follow the zones at or below this `name`; repeat for more", appendTo(&cfg.domains))
+	flags.StringVar(&cfg.visibility, "visibility", string(route53.Public), "route53, clouddns: whether -domain finds the public or the private zones")
+	flags.DurationVar(&cfg.zonePeriod, "zone-period", 5*time.Minute, "route53, clouddns: the `time` between listings of the zones")
 	flags.StringVar(&cfg.server, "server", "", "rfc2136: the primary's `host[:port]`")
 	flags.StringVar(&cfg.keyFile, "tsig-key-file", "", "rfc2136: the `file` with the TSIG key, as tsig-keygen prints it")
 
@@ -94,12 +96,14 @@ func (cfg *config) check() error {
 	switch visibility := route53.Visibility(cfg.visibility); {
 	case len(cfg.zones)+len(cfg.domains) == 0:
 		return errors.New("-zone or -domain is required")
-	case cfg.backend != "route53" && cfg.backend != "rfc2136":
-		return errors.New("-backend must be route53 or rfc2136")
+	case cfg.backend != "route53" && cfg.backend != "rfc2136" && cfg.backend != "clouddns":
+		return errors.New("-provider must be route53, rfc2136 or clouddns")
+	case (cfg.backend == "clouddns") != (cfg.project != ""):
+		return errors.New("-provider=clouddns and -project need each other")
 	case cfg.backend == "rfc2136" && (cfg.server == "" || cfg.keyFile == ""):
-		return errors.New("-backend=rfc2136 needs -server and -tsig-key-file")
+		return errors.New("-provider=rfc2136 needs -server and -tsig-key-file")
 	case cfg.backend == "rfc2136" && len(cfg.domains) > 0:
-		return errors.New("-domain is for Route 53, as a DNS server does not list its zones")
+		return errors.New("-domain is for Route 53 and Cloud DNS, as a DNS server does not list its zones")
 	case visibility != route53.Public && visibility != route53.Private:
 		return errors.New("-visibility must be public or private: run one controller for each")
 	case cfg.zonePeriod <= 0 || cfg.rules.maxNames <= 0:

@@ -32,6 +32,7 @@ func TestController(t *testing.T) {
 		{"records are kept", testRecordsAreKept},
 		{"failover", testFailover},
 		{"two zones on Route 53", testRoute53},
+		{"two zones on Cloud DNS", testCloudDNS},
 		{"zones that come and go", testZonesComeAndGo},
 		{"a zone appears at a live name", testAZoneAppearsAtALiveName},
 		{"twin zones", testTwinZones},

@@ -1,5 +1,5 @@
 // Command kubernetes is a controller that publishes annotated Services to
-// Route 53 or to an RFC 2136 server. See README.md.
+// Route 53, Cloud DNS or an RFC 2136 server. See README.md.
 package main
 
 import (

@@ -15,23 +15,28 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns/googleauth"
 	"github.com/dnsbatch/dnsbatch/provider/reconcile"
 	"github.com/dnsbatch/dnsbatch/rfc2136"
 	"github.com/dnsbatch/dnsbatch/route53"
 )
 
 // An account is where the zones are. They share one limiter, as they draw on one AWS
-// account or one server. Making an account checks its settings and sends nothing.
+// account, Google Cloud project or server. Making an account checks its settings and sends nothing.
 type account struct {
 	limiter *provider.Limiter
 	// open finds a zone that -zone names, and list those that -domain covers.
 	open func(ctx context.Context, zone string) (provider.Backend, error)
-	list func(ctx context.Context) ([]*route53.Backend, error)
+	list func(ctx context.Context) ([]provider.Backend, error)
 }
 
 func newAccount(ctx context.Context, cfg config) (account, error) {
-	if cfg.backend == "route53" {
+	switch cfg.backend {
+	case "route53":
 		return route53Account(ctx, cfg)
+	case "clouddns":
+		return cloudDNSAccount(ctx, cfg)
 	}
 	text, err := os.ReadFile(cfg.keyFile)
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
@@ -63,11 +68,35 @@ func route53Account(ctx context.Context, cfg config) (account, error) {
 		return route53.Open(ctx, api, name, &route53.Options{ZoneID: id, Limiter: limiter})
 	}}
 	if len(cfg.domains) > 0 {
-		a.list = func(ctx context.Context) ([]*route53.Backend, error) {
-			return route53.ListZones(ctx, api, &route53.Options{Visibility: route53.Visibility(cfg.visibility), Limiter: limiter}, cfg.domains...)
+		a.list = func(ctx context.Context) ([]provider.Backend, error) {
+			return asBackends(route53.ListZones(ctx, api, &route53.Options{Visibility: route53.Visibility(cfg.visibility), Limiter: limiter}, cfg.domains...))
 		}
 	}
 	return a, nil
+}
+
+func cloudDNSAccount(ctx context.Context, cfg config) (account, error) {
+	client, endpoint, err := googleauth.FromEnvironment(ctx)
+	limiter := clouddns.NewLimiter()
+	a := account{limiter: limiter, open: func(ctx context.Context, zone string) (provider.Backend, error) {
+		name, id, _ := strings.Cut(zone, "=")
+		return clouddns.Open(ctx, client, cfg.project, name, &clouddns.Options{ZoneID: id, Endpoint: endpoint, Limiter: limiter})
+	}}
+	if len(cfg.domains) > 0 {
+		options := &clouddns.Options{Visibility: clouddns.Visibility(cfg.visibility), Endpoint: endpoint, Limiter: limiter}
+		a.list = func(ctx context.Context) ([]provider.Backend, error) {
+			return asBackends(clouddns.ListZones(ctx, client, cfg.project, options, cfg.domains...))
+		}
+	}
+	return a, err
+}
+
+func asBackends[B provider.Backend](zones []B, err error) ([]provider.Backend, error) {
+	backends := make([]provider.Backend, len(zones))
+	for i, zone := range zones {
+		backends[i] = zone
+	}
+	return backends, err
 }
 
 // A zoneFollower keeps the reconciler's zones as the account has them.
@@ -174,7 +203,7 @@ func (f *zoneFollower) find(ctx context.Context) (map[changeset.Name]provider.Ba
 
 // onePerName stays with the zone in use when a twin appears. Among twins that are all
 // new it does not guess, as only one of them answers.
-func (f *zoneFollower) onePerName(listed []*route53.Backend) map[changeset.Name]provider.Backend {
+func (f *zoneFollower) onePerName(listed []provider.Backend) map[changeset.Name]provider.Backend {
 	counts := map[changeset.Name]int{}
 	for _, backend := range listed {
 		counts[backend.Info().Zone]++
@@ -190,7 +219,7 @@ func (f *zoneFollower) onePerName(listed []*route53.Backend) map[changeset.Name]
 	return chosen
 }
 
-// twins stands for hosted zones that share a name, so that the records there fail. With no
+// twins stands for zones that share a name, so that the records there fail. With no
 // zone in their place, the records would go to the parent and count as synced.
 type twins struct{ zone changeset.Name }
 
@@ -205,5 +234,5 @@ func (t twins) Submit(context.Context, provider.SubmitRequest) (provider.Receipt
 }
 
 func (t twins) refusal() error {
-	return &provider.Error{Kind: provider.ErrUnusable, Err: fmt.Errorf("several hosted zones are named %s: -zone name=ID picks one", t.zone)}
+	return &provider.Error{Kind: provider.ErrUnusable, Err: fmt.Errorf("several zones are named %s: -zone name=ID picks one", t.zone)}
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/dnsbatch/dnsbatch/provider/clouddns/clouddnstest"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns/googleauth"
 	"github.com/dnsbatch/dnsbatch/route53/route53test"
 )
 
@@ -123,4 +125,18 @@ func testTwinZones(t *testing.T, s *scene) {
 	eventually(t, func(t *assert.CollectT) {
 		assert.Equal(t, []string{"web.dev.example.com. 192.0.2.1"}, aws.addresses(two))
 	})
+}
+
+func testCloudDNS(t *testing.T, s *scene) {
+	project := clouddnstest.New(&clouddnstest.Options{Token: "test"})
+	server := httptest.NewServer(project)
+	t.Cleanup(server.Close)
+	t.Setenv(googleauth.TokenVariable, "test")
+	t.Setenv(googleauth.EndpointVariable, server.URL+"/dns/v1/")
+	com, org := project.CreateZone("example.com", nil), project.CreateZone("eu.example.org", nil)
+	web := s.create(loadBalancer("web", "web.example.com,web.eu.example.org", ingress{IP: "192.0.2.1"}))
+	s.start("-provider=clouddns", "-project="+clouddnstest.Project, "-domain=example.org").awaitSets("synced", 2)
+	assert.Len(t, append(project.Sets(com), project.Sets(org)...), 4, "two sets and their markers")
+	s.delete(web)
+	eventually(t, func(t *assert.CollectT) { assert.Empty(t, append(project.Sets(com), project.Sets(org)...)) })
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 )
 
-const help = `webhook is a provider for external-dns, on Route 53 or over RFC 2136.
+const help = `webhook is a provider for external-dns, on Route 53 or Cloud DNS, or over RFC 2136.
 
 Usage:
   webhook TARGET [flags]

@@ -1,4 +1,4 @@
-// Webhook is a provider for an unmodified external-dns, on Route 53 or on a server that
+// Webhook is a provider for an unmodified external-dns, on Route 53, Cloud DNS or a server that
 // takes RFC 2136 updates. Run "webhook --help", or see docs/reference/webhook.md.
 //
 // On each pass external-dns gets the records (zone.go), has the ones that it wants

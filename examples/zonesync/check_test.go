@@ -58,7 +58,7 @@ func TestStrict(t *testing.T) {
 }
 
 func TestIgnore(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		s.pipe("$GENERATE 1-40 _acme-challenge.h$ TXT x\n_1a2b CNAME acm.example.net.\nold A 192.0.2.1\nwww A 192.0.2.1\n", "apply -").is(t, 0)
 		const file, flags = "www A 192.0.2.1\n_1a2b CNAME other.example.net.\n", " --ignore _acme-challenge.* --ignore _*:CNAME -"
 		s.pipe("www A 192.0.2.1\n", "plan -").is(t, 0, "the zone has 2 sets that FILE lacks")

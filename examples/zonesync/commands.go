@@ -16,11 +16,11 @@ import (
 	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 )
 
-const about = `zonesync makes DNS zones match files, on Route 53 or over RFC 2136.
+const about = `zonesync makes DNS zones match files, on Route 53 or Cloud DNS, or over RFC 2136.
 
 With --zone, FILE is a zone file, octoDNS' .yaml, Route 53's listing or change
-batch in .json, or "-". Without it, FOLDER has a file for each zone, named
-ZONE.zone, ZONE.json or ZONE.yaml.
+batch in .json, gcloud's listing, or "-". Without it, FOLDER has a file for each
+zone, named ZONE.zone, ZONE.json or ZONE.yaml.
 
 Exit status: 0 for success; 1 for any error, or any key held or failed.`
 
@@ -80,7 +80,7 @@ func addFlags(command *cobra.Command, flags *pflag.FlagSet, isShown func(name st
 
 func isShownFor(flag, verb string) bool {
 	if verb == verbShow || verb == verbCheck {
-		if target.ProviderOf(flag) != "" || flag == "rate" || flag == "provider" && verb == verbShow {
+		if target.ProvidersOf(flag) != nil || flag == "rate" || flag == "provider" && verb == verbShow {
 			return false
 		}
 	}

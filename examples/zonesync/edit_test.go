@@ -13,7 +13,7 @@ import (
 )
 
 func TestAddAndRemove(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		s.pipe("@ 60 TXT \"v=spf1 -all\"\nwww A 192.0.2.1\nwww A 192.0.2.2\nwww TXT x\nc CNAME www\n", "apply -").is(t, 0)
 		records := []string{`@ 300 TXT "verify=1"`, `@ TXT site:c2VjcmV0c2VjcmV0c2VjcmV0`, "new 30 A 192.0.2.3"}
 		s.run("add", records...).is(t, 0, "1 to create, 1 to update", "example.com. TXT keeps its TTL of 60")
@@ -43,7 +43,7 @@ func TestBadRecordsWriteNothing(t *testing.T) {
 }
 
 func TestEditsHonourOwners(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		s.run("add --owner me", "a A 192.0.2.1").is(t, 0)
 		s.run("add", "a A 192.0.2.2").is(t, 1, `its owner is "me"`, "--owner ID edits")
 		s.run("remove --owner other", "a A").is(t, 1, `its owner is "me"`)
@@ -81,7 +81,7 @@ func TestRemoveDoesNotPassOverRoutedSets(t *testing.T) {
 }
 
 func TestOwnersShareASet(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		s.pipe("www 60 A 192.0.2.1\n", "apply --owner blue --share -").is(t, 0)
 		s.run("add --owner green", "www 60 A 192.0.2.2").is(t, 1, `shared by "blue"`, "--share")
 		s.run("add --owner green --share", "www 60 A 192.0.2.2", "www 60 A 192.0.2.1").is(t, 0, "~ 192.0.2.1 (blue -> blue, green)", "+ 192.0.2.2 (green)")

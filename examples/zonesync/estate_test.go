@@ -56,9 +56,13 @@ func TestAFolderFromPlanToUndo(t *testing.T) {
 	aws, server := startAccount(t)
 	server.CreateZone("lan", nil)
 	dns, _ := startDNS(t, rfc2136test.BIND, &rfc2136test.Options{OtherZones: map[string]string{"example.net": "", "example.org": "", "lan": ""}})
+	google, project := startCloudDNS(t)
+	for _, zone := range []string{"example.net", "example.org", "lan"} {
+		project.CreateZone(zone, nil)
+	}
 	dir := folderOf(t, threeZones, fileTexts{"lan.yaml": yamlHost("printer"), "config.yaml": "providers: {}", "example.info.yml": ""})
 	site{t: t}.run("check", dir).is(t, 0, "5 to create", "in 3 zones", "only the provider can tell")
-	for wait, s := range map[string]site{"--wait": aws, "--wait --secondary " + dns.flags[5]: {t, dns.flags[2:]}} {
+	for wait, s := range map[string]site{"--wait": aws, "--wait --wait-timeout 1m": {t, google.flags[2:]}, "--wait --secondary " + dns.flags[5]: {t, dns.flags[2:]}} {
 		plan, journal := filepath.Join(t.TempDir(), "plan"), filepath.Join(t.TempDir(), "journal")
 		s.run("plan --prune --detailed-exitcode", "--out", plan, dir).is(t, 2, "6 to create", "in 4 of 4 zones", "config.yaml, as no zone has that name", "ends in .zone")
 		s.run("show", plan).is(t, 0, "Zone example.org.: 2 to create", "in 4 zones")

@@ -15,7 +15,7 @@ import (
 const replan = "plan --prune --apex-ns --detailed-exitcode -"
 
 func TestExportPlansClean(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		s.run("apply", sampleZone).is(t, 0)
 		s.pipe(hosts(5), "apply --owner me -").is(t, 0)
 		for _, line := range []string{"export", "export --json"} {

@@ -13,7 +13,6 @@ import (
 // ignored flag would let its user believe in something that did not happen.
 type rule struct {
 	verbs    []string // nil is any
-	provider string   // empty is any
 	needs    string   // another flag
 	planning bool     // a saved plan has already decided it
 }
@@ -64,7 +63,7 @@ func ruleFor(flag, verb string) rule {
 	case "wait-timeout":
 		return rule{verbs: writing, needs: "wait"}
 	case "secondary":
-		return rule{verbs: writing, provider: target.RFC2136, needs: "wait"}
+		return rule{verbs: writing, needs: "wait"}
 	case "yes":
 		return rule{verbs: []string{verbPurge, verbRelease}}
 	}
@@ -98,7 +97,7 @@ func (o *options) checkTarget(given []string) (err error) {
 	} else if err = o.checkZoneIsOptional(); err != nil {
 		return err
 	}
-	isForProvider := func(flag string) bool { return flag == "provider" || target.ProviderOf(flag) != "" }
+	isForProvider := func(flag string) bool { return flag == "provider" || target.ProvidersOf(flag) != nil }
 	switch {
 	case !o.isOffline():
 		return o.where.Check(given)
@@ -113,8 +112,6 @@ func (o *options) checkRules(given []string) error {
 		switch r := ruleFor(flag, o.verb); {
 		case r.verbs != nil && !slices.Contains(r.verbs, o.verb):
 			return fmt.Errorf("--%s is for %s, not for %s", flag, either(r.verbs), o.verb)
-		case r.provider != "" && r.provider != o.where.Provider:
-			return fmt.Errorf("--%s is for --provider %s, not %s", flag, r.provider, o.where.Provider)
 		case r.planning && o.verb == verbApply && o.savedPlan != "":
 			return fmt.Errorf("--%s cannot change a saved plan; give it to plan --out", flag)
 		case r.needs != "" && !slices.Contains(given, r.needs):

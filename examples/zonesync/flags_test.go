@@ -73,6 +73,8 @@ func TestBadCommandLineSendsNothing(t *testing.T) {
 		{aws, "purge --owner a --scope example.com", "not for purge"},
 		{aws, "export --prune", "not for export"},
 		{aws, "apply --detailed-exitcode FILE", "not for apply"},
+		{bare, "zones --provider clouddns", "needs --project"},
+		{aws, "plan --project p FILE", "is for --provider clouddns"},
 		{aws, "zones", "not for zones"},
 		{aws, "plan --json --markdown FILE", "not both"},
 		{aws, "plan --default-ttl 1h FILE", "a number of seconds"},

@@ -19,14 +19,14 @@ const inputs = "testdata/inputs/"
 func TestAForeignFileIsReadOrGetsOneMessage(t *testing.T) {
 	offline := site{t, []string{"--zone", "example.com"}}
 	offline.run("check --strict", inputs+"azure-portal.zone").is(t, 0, "2 to create")
-	offline.run("check --strict", inputs+"boto3.json").is(t, 0, "1 to create")
+	for _, file := range []string{"boto3.json", "gcloud.yaml", "gcloud.json"} {
+		offline.run("check --strict", inputs+file).is(t, 0, "1 to create")
+	}
 	for file, says := range map[string]string{
 		"dnsimple-alias.zone":   "zone:4: this comment is how an export shows a live record, which would be lost; ALIAS",
 		"dnscontrol-alias.zone": "zone:3: this comment is how an export shows a live record, which would be lost; R53_ALIAS",
 		"at-name.json":          `"@" stands for the apex only in a zone file`,
 		"azure-alias.zone":      "Azure's own, and no DNS type: give the A and AAAA records",
-		"gcloud.yaml":           "Google Cloud DNS",
-		"gcloud.json":           "Google Cloud DNS",
 		"infoblox.csv":          "this is CSV, and no zone file",
 		"one-set-a-line.json":   "put the sets in one array",
 	} {
@@ -83,4 +83,12 @@ func TestAFilePastItsLimitIsRefused(t *testing.T) {
 	s.run("check", tempFile(t, "many.zone", hosts(1_000_001))).is(t, 1, "record count is over 1000000")
 	s.run("check", tempFile(t, "wide.json", `[{"ResourceRecords": [`+strings.Repeat("{},", 2<<20)+"{}]}]")).is(t, 1, "a set takes more than")
 	s.run("check --no-limits", sampleZone, inputs+"boto3.json").is(t, 1, "www.example.com.") // they disagree, so both were read
+}
+
+func TestGcloudsListingOfWhatCannotBeWritten(t *testing.T) {
+	s, _ := startCloudDNS(t)
+	s.pipe("geo 60 A 192.0.2.1\nold 60 A 192.0.2.1\n", "apply -").is(t, 0)
+	const more = "---\nname: geo.example.com.\nttl: 60\ntype: A\nroutingPolicy: {geo: {items: []}}\n"
+	s.pipe(readFile(t, inputs+"gcloud.yaml")+more, "apply --prune --force -").is(t, 0, "1 to create, 0 to update, 1 to delete", "geo.example.com. A: it has a routing policy")
+	s.run("plan", tempFile(t, "a.zone", "a 60 DNAME example.net.")).is(t, 1, "DNAME is not one that Cloud DNS stores")
 }

@@ -18,6 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dnsbatch/dnsbatch/examples/internal/target"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns/clouddnstest"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns/googleauth"
 	"github.com/dnsbatch/dnsbatch/rfc2136/rfc2136test"
 	"github.com/dnsbatch/dnsbatch/route53/route53test"
 )
@@ -113,6 +115,17 @@ func startRoute53(t *testing.T, o *route53test.Options) (site, *route53test.Serv
 	return site{t, []string{"--zone", "example.com", "--provider", "route53"}}, server
 }
 
+func startCloudDNS(t *testing.T) (site, *clouddnstest.Server) {
+	t.Helper()
+	server := clouddnstest.New(&clouddnstest.Options{Token: "test", PendingFor: -1})
+	server.CreateZone("example.com", &clouddnstest.ZoneOptions{ID: "example-com"})
+	listener := httptest.NewServer(server)
+	t.Cleanup(listener.Close)
+	t.Setenv(googleauth.TokenVariable, "test")
+	t.Setenv(googleauth.EndpointVariable, listener.URL+"/dns/v1/")
+	return site{t, []string{"--zone", "example.com", "--provider", "clouddns", "--project", clouddnstest.Project}}, server
+}
+
 func awsSettings(endpoint string) map[string]string {
 	return map[string]string{
 		"AWS_ENDPOINT_URL": endpoint, "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test",
@@ -132,11 +145,15 @@ func startDNS(t *testing.T, kind rfc2136test.Kind, o *rfc2136test.Options) (site
 	return site{t, []string{"--zone", "example.com", "--provider", "rfc2136", "--server", server.Addr(), "--tsig-key", key}}, server
 }
 
-// onBoth runs test against an empty zone of each provider.
-func onBoth(t *testing.T, test func(*testing.T, site)) {
+// onEach runs test against an empty zone of each provider.
+func onEach(t *testing.T, test func(*testing.T, site)) {
 	t.Helper()
 	t.Run("route53", func(t *testing.T) {
 		s, _ := startRoute53(t, &route53test.Options{Unthrottled: true})
+		test(t, s)
+	})
+	t.Run("clouddns", func(t *testing.T) {
+		s, _ := startCloudDNS(t)
 		test(t, s)
 	})
 	t.Run("rfc2136", func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
+	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/provider"
 	"github.com/dnsbatch/dnsbatch/route53"
 )
@@ -88,7 +89,7 @@ func (c command) hintFor(r provider.Result) string {
 
 func (c command) hintForHold(err error) string {
 	isAnothers := errors.As(err, new(*changeset.OwnerError))
-	canOverwrite := !c.overwrite && !c.editsValues() && c.verb != verbUndo
+	canOverwrite := !c.overwrite && c.where.Provider != target.CloudDNS && !c.editsValues() && c.verb != verbUndo
 	switch {
 	case errors.Is(err, changeset.ErrNeedsPrune):
 		return "--prune allows deleting the sets in the way, and all others that FILE lacks"

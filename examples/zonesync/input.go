@@ -12,6 +12,7 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/octodns"
 	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns/gcloud"
 	"github.com/dnsbatch/dnsbatch/route53"
 )
 
@@ -69,9 +70,9 @@ func (o *options) readInput(stdin io.Reader) (in input, err error) {
 		}
 		defer r.Close() //nolint:errcheck // it is only read
 		file, kind, bad := sniff(o.zone, path, name, r)
-		if bad == nil && kind == route53JSON {
+		if bad == nil && (kind == route53JSON || kind == gcloudListing) {
 			var sets []changeset.RRSet
-			sets, bad = in.readJSON(o, file)
+			sets, bad = in.readListing(o, kind, file)
 			sources = append(sources, zonefile.Source{Name: name, Sets: sets})
 		} else if bad == nil {
 			files[kind] = append(files[kind], file)
@@ -131,6 +132,15 @@ func namesIn(sources []zonefile.Source) func(changeset.Name) bool {
 		}
 	}
 	return func(name changeset.Name) bool { return names[name] }
+}
+
+func (in *input) readListing(o *options, kind form, file zonefile.File) ([]changeset.RRSet, error) {
+	if kind == route53JSON {
+		return in.readJSON(o, file)
+	}
+	sets, warnings, err := gcloud.Read(o.zone, file, o.reading())
+	in.warnings = append(in.warnings, warnings...)
+	return sets, err
 }
 
 // readJSON returns the sets of a listing, or fills in the batch.

@@ -55,7 +55,7 @@ func TestChangeBatch(t *testing.T) {
 	}, ",")+"]}")
 	offline(t).run("check --provider route53 --owner me", batch).is(t, 0, "1 to create, 1 to update, 1 to delete")
 	offline(t).pipe(`{"Changes": [`+change("UPSERT", "sub.", "DS", "1 13 2 "+strings.Repeat("00", 32))+"]}", "check -").is(t, 0)
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		s.pipe(hosts(3), "apply -").is(t, 0)
 		s.run("apply --prune", batch).is(t, 1, "cannot be used with --prune")
 		s.run("apply", batch, sampleZone).is(t, 1, "cannot be mixed")

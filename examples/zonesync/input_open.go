@@ -13,6 +13,7 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
 	"github.com/dnsbatch/dnsbatch/examples/internal/target"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns/gcloud"
 )
 
 const (
@@ -42,6 +43,7 @@ const (
 	zoneText form = iota
 	route53JSON
 	octoDNSYAML
+	gcloudListing
 )
 
 // sniff tells a file's form from its name and its start.
@@ -58,6 +60,8 @@ func sniff(zone changeset.Name, path, name string, r io.Reader) (file zonefile.F
 	text := strings.TrimSpace(string(head))
 	looksJSON := strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
 	switch extension := strings.ToLower(filepath.Ext(path)); {
+	case gcloud.IsListing(head):
+		kind = gcloudListing
 	case extension == ".yaml" || extension == ".yml":
 		dir := filepath.Dir(path)
 		if split, _ := changeset.ParseName(filepath.Base(dir)); split == zone && strings.HasSuffix(dir, ".") {

@@ -24,7 +24,7 @@ func (o outcome) journal(t *testing.T) string {
 }
 
 func TestEveryVerbThatWritesCanBeUndone(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		s.pipe(hosts(2), "apply --owner me -").is(t, 0)
 		saved := filepath.Join(t.TempDir(), "plan")
 		s.pipe(hosts(3), "plan --owner me -", "--out", saved).is(t, 0)
@@ -112,7 +112,7 @@ func TestOutReplacesOnlyAPlan(t *testing.T) {
 }
 
 func TestASavedPlanThatIsAppliedTwiceCanBeUndone(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		plan, journal := filepath.Join(t.TempDir(), "plan"), filepath.Join(t.TempDir(), "undo.json")
 		s.pipe(hosts(1), "apply -").is(t, 0)
 		before := s.contents()

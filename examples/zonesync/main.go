@@ -1,4 +1,4 @@
-// Zonesync makes DNS zones match files, on Route 53 or on a server that takes
+// Zonesync makes DNS zones match files, on Route 53, Cloud DNS or a server that takes
 // RFC 2136 updates. It is a thin layer over dnsbatch's public API, and a model
 // for tools that wrap the library. Run "zonesync --help", or see docs/reference/zonesync.md.
 package main

@@ -11,7 +11,7 @@ import (
 )
 
 func TestAMistakenLineIsNotPublished(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		for _, line := range []string{
 			"www 300 A 192.0.2.1 ; cf_tags=cf-proxied:true", "www 300 CNAME lb.example.net", "www 300 CNAME 192.0.2.1",
 			"www 300 TXT v=spf1 mx -all", "_dmarc 300 TXT v=DMARC1;p=reject",
@@ -27,7 +27,7 @@ func TestAMistakenLineIsNotPublished(t *testing.T) {
 }
 
 func TestARelativeTargetWithDotsThatIsMeant(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		s.run("add", "sub 60 NS ns.sub", "ns.sub 60 A 192.0.2.1").is(t, 0, "2 applied")
 		s.run("remove", "sub NS ns.sub").is(t, 0, "1 applied")
 		s.run("add", "www 60 CNAME ns.sub").is(t, 0, "1 applied")
@@ -37,7 +37,7 @@ func TestARelativeTargetWithDotsThatIsMeant(t *testing.T) {
 }
 
 func TestARecordWithoutATTLKeepsTheLiveOne(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		s.pipe(hosts(2), "apply -").is(t, 0)
 		got := s.pipe("h1 A 192.0.2.1\nh2 A 192.0.2.2\nnew A 192.0.2.3\n", "apply --strict -").
 			is(t, 0, "1 to create, 1 to update", "note: new.example.com. A: no TTL is given, so a new set gets 3600")

@@ -21,7 +21,7 @@ func (s site) refuses(run func() outcome, texts ...string) {
 }
 
 func TestAnExportThatIsNotWholeIsRefused(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		s.pipe("$GENERATE 1-500 h$ 60 A 192.0.2.123\n", "apply -").is(t, 0)
 		export := s.run("export").is(t, 0).out
 		lines := strings.SplitAfter(export, "\n")
@@ -68,7 +68,7 @@ func TestAPruneRefusesABareListThatLooksLikeOnePage(t *testing.T) {
 }
 
 func TestAnotherZonesFileChangesNothing(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		s.pipe(hosts(12), "apply -").is(t, 0)
 		const other = "@ 60 SOA ns.other. h.other. 1 2 3 4 5\n$GENERATE 1-3 h$ 60 A 198.51.100.1\n"
 		s.refuses(func() outcome { return s.pipe(other, "apply --prune -") }, "delete 9 of 12 sets", "overwrite 3", "--force")

@@ -18,7 +18,7 @@ var serial = regexp.MustCompile(`.*\tSOA\t.*| gen=\d+`)
 func (s site) contents() string { return serial.ReplaceAllString(s.run("export").is(s.t, 0).out, "") }
 
 func TestUndo(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		path := filepath.Join(t.TempDir(), "undo.json")
 		s.pipe(hosts(2), "apply -").is(t, 0)
 		before := s.contents()

@@ -15,7 +15,7 @@ import (
 )
 
 func TestApplyConverges(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		s.run("plan", sampleZone).is(t, 0, "18 to create")
 		s.run("plan --detailed-exitcode", sampleZone).is(t, 2, "18 to create")
 		s.run("apply", sampleZone).is(t, 0, "18 applied", "skipped example.com. SOA", "--apex-ns")
@@ -83,7 +83,7 @@ func TestPolicyFlags(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onBoth(t, func(t *testing.T, s site) {
+			onEach(t, func(t *testing.T, s site) {
 				for _, step := range steps {
 					s.pipe(step.file, step.line+" -").is(t, step.code, step.want)
 				}
@@ -102,7 +102,7 @@ func TestOverwriteFitsAShrinkingSet(t *testing.T) {
 }
 
 func TestPurge(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		records := func() string {
 			_, rest, _ := strings.Cut(s.run("export").is(t, 0).out, "\tNS\t") // after the SOA's serial
 			return rest
@@ -118,7 +118,7 @@ func TestPurge(t *testing.T) {
 }
 
 func TestRelease(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		s.pipe(hosts(2), "apply --owner them -").is(t, 0)
 		s.run("apply --owner me", sampleZone).is(t, 0)
 		s.run("release --owner me").is(t, 0, "0 to delete, 18 to adopt or release", "--yes deletes the markers")
@@ -130,7 +130,7 @@ func TestRelease(t *testing.T) {
 }
 
 func TestSavedPlan(t *testing.T) {
-	onBoth(t, func(t *testing.T, s site) {
+	onEach(t, func(t *testing.T, s site) {
 		path := tempFile(t, "plan", "")
 		s.pipe(hosts(40), "plan --detailed-exitcode -", "--out", path).is(t, 2)
 		entries, err := os.ReadDir(filepath.Dir(path))

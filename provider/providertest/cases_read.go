@@ -114,7 +114,7 @@ func checkDelegation(s *sandbox) {
 
 func checkDelta(s *sandbox) {
 	now := s.write(nil, s.a("same", 1), s.a("grow", 1), s.a("shrink", 1, 2), s.a("ttl", 1, 2), s.a("delete", 1), s.a("back", 1))
-	first, err := s.list(provider.ListRequest{})
+	first, err := s.list(provider.ListRequest{NeedsToken: true})
 	s.must("listing the zone", err)
 	if first.Token == "" {
 		s.Skipf("the backend has no deltas")
@@ -122,7 +122,7 @@ func checkDelta(s *sandbox) {
 	known, token := s.own(first.Sets), first.Token
 	catchUp := func(what string) {
 		s.Helper()
-		page, err := s.list(provider.ListRequest{Since: token})
+		page, err := s.list(provider.ListRequest{NeedsToken: true, Since: token})
 		s.must("listing "+what, err)
 		if page.Token == "" {
 			s.Fatalf("%s has no token", what)

@@ -64,6 +64,10 @@ func (r race) conflicts(s *sandbox) {
 
 func (r race) overwrites(s *sandbox) {
 	batch, live := r.stage(s, unconditional)
+	if s.options.AlwaysConditional && !slices.Equal(r.read, r.live) {
+		s.refused(live, batch, provider.ErrConflict)
+		return
+	}
 	s.accepted("an unconditional write", live, batch)
 }
 

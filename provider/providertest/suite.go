@@ -19,6 +19,9 @@ type Options struct {
 	// create. The default is 2,000. A limit that takes more sets to reach is
 	// not checked.
 	MaxSets int
+	// AlwaysConditional is for a provider that has no unconditional write. The suite then
+	// requires such a write to fail as a conditional one does.
+	AlwaysConditional bool
 	// Samples returns sets that only this backend has, such as aliases, to be
 	// written, read back and deleted. They must lie at or below parent.
 	Samples func(parent changeset.Name) []changeset.RRSet

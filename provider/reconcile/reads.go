@@ -21,7 +21,7 @@ func (w *worker) readEnded(start time.Time, err error) {
 	if err != nil {
 		return
 	}
-	z.stats.LastRead = time.Now()
+	z.stats.LastRead = start // what changed after that may not show
 	w.collectDriftLocked()
 	w.due.add(z.takeToJudgeAgainLocked(true)...)
 	if z.r.ready && len(w.due) == 0 {

@@ -190,3 +190,15 @@ func TestReadsThatFailDoNotPauseWrites(t *testing.T) {
 		assert.ErrorIs(t, r.Stats()[0].ReadErr, io.ErrUnexpectedEOF)
 	})
 }
+
+func TestLastReadVouchesForNothingLater(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slow := providertest.NewFaulty(providertest.NewMemory(zone, nil), func(context.Context, providertest.Request) providertest.Fault {
+			<-time.After(time.Second)
+			return providertest.Fault{}
+		})
+		began, r := time.Now(), start(t, me, nil, clientOf(t, slow, &provider.Limiter{}))
+		elapse(time.Minute)
+		assert.Equal(t, began, r.Stats()[0].LastRead)
+	})
+}

@@ -198,7 +198,7 @@ func TestAnOutageIsCaughtUpByIXFR(t *testing.T) {
 		assert.Contains(t, records, "h0.example.com. 60 IN A 10.0.0.2")
 		assert.Zero(t, server.Counts().AXFRs)
 		assert.Less(t, server.Counts().Transferred, 26)
-		assert.Equal(t, reconcile.ZoneStats{Zone: zone, Synced: 500, LastRead: r.Stats()[0].LastRead, LastSync: r.Stats()[0].LastSync}, r.Stats()[0])
+		assert.Equal(t, reconcile.ZoneStats{Zone: zone, Client: r.Stats()[0].Client, Synced: 500, LastRead: r.Stats()[0].LastRead, LastSync: r.Stats()[0].LastSync}, r.Stats()[0])
 		assert.Less(t, time.Since(r.Stats()[0].LastSync), period)
 	})
 }

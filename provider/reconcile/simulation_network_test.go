@@ -17,6 +17,8 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns/clouddnstest"
 	"github.com/dnsbatch/dnsbatch/provider/internal/sched"
 	"github.com/dnsbatch/dnsbatch/provider/providertest"
 	"github.com/dnsbatch/dnsbatch/rfc2136/rfc2136test"
@@ -38,6 +40,16 @@ type site struct {
 	// sets returns them all, by the quickest way. Quota, if not zero, limits their number.
 	sets  func() []changeset.RRSet
 	quota atomic.Int64
+	// startsWithToken says that the first page of a listing only asks whether anything has changed.
+	startsWithToken bool
+}
+
+func (s *site) isWholeListing(r provider.ListRequest) bool {
+	if s.startsWithToken && r.NeedsToken {
+		return r.Cursor != ""
+	}
+	r.NeedsToken = false
+	return r == provider.ListRequest{}
 }
 
 func (s *site) Submit(ctx context.Context, request provider.SubmitRequest) (provider.Receipt, error) {
@@ -58,7 +70,7 @@ func (s *site) hasNoRoom(err error) bool {
 }
 
 func siteFor(t *testing.T, seed uint64) *site {
-	return []func(*testing.T) *site{memorySite, route53Site, rfc2136Site}[seed%3](t)
+	return []func(*testing.T) *site{memorySite, route53Site, rfc2136Site, cloudDNSSite}[seed%4](t)
 }
 
 func memorySite(*testing.T) *site {
@@ -90,6 +102,30 @@ func route53Site(t *testing.T) *site {
 		saved := server.Sets(id)[apexSets:]
 		return func() {
 			require.NoError(t, server.Delete(id, server.Sets(id)[apexSets:]...))
+			require.NoError(t, server.Put(id, saved...))
+		}
+	}}
+}
+
+func cloudDNSSite(t *testing.T) *site {
+	server := clouddnstest.New(nil)
+	id := server.CreateZone(zone.String(), nil)
+	backend, err := clouddns.Open(t.Context(), server.Client(), clouddnstest.Project, zone.String(), nil)
+	require.NoError(t, err)
+	apex, err := clientOf(t, backend, &provider.Limiter{}).List(t.Context())
+	require.NoError(t, err)
+	sets := func() []changeset.RRSet {
+		all := slices.Clone(apex)
+		for _, set := range server.Sets(id) {
+			recordType, _ := changeset.ParseType(set.Type)
+			all = append(all, changeset.Must(changeset.New(set.Name, recordType, uint32(set.TTL), set.Values...)))
+		}
+		return all
+	}
+	return &site{Backend: backend, sets: sets, startsWithToken: true, save: func() func() {
+		saved := server.Sets(id)
+		return func() {
+			require.NoError(t, server.Delete(id, server.Sets(id)...))
 			require.NoError(t, server.Put(id, saved...))
 		}
 	}}
@@ -160,7 +196,7 @@ type network struct {
 func newNetwork(t *testing.T, seed uint64, m *model) *network {
 	n := &network{t: t, model: m, rng: rand.New(rand.NewPCG(seed, 1)), reads: map[time.Time]int{}, writes: map[time.Time]int{}}
 	n.site = siteFor(t, seed)
-	if seed%6 == 3 { // which is in memory
+	if seed%8 == 4 { // which is in memory
 		n.site.quota.Store(60)
 	}
 	n.direct = clientOf(t, n.site, &provider.Limiter{})
@@ -192,7 +228,7 @@ func (n *network) decide(ctx context.Context, r providertest.Request) providerte
 	fault := n.draw(r)
 	if r.Submit == nil {
 		n.model.note("read of %q: %v", r.List.Name, fault.Err)
-		if fault == (providertest.Fault{}) && *r.List == (provider.ListRequest{}) && ctx.Value(hastyCaller{}) == nil {
+		if fault == (providertest.Fault{}) && n.site.isWholeListing(*r.List) && ctx.Value(hastyCaller{}) == nil {
 			n.model.listed()
 		}
 		return fault

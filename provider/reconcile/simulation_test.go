@@ -26,7 +26,7 @@ import (
 )
 
 var (
-	months     = flag.Uint64("months", 3, "the number of seeds for which to simulate a month")
+	months     = flag.Uint64("months", 4, "the number of seeds for which to simulate a month")
 	firstMonth = flag.Uint64("first-month", 0, "the first of those seeds")
 )
 
@@ -60,7 +60,7 @@ type month struct {
 
 func newMonth(t *testing.T, seed uint64) *month {
 	m := &month{t: t, rng: rand.New(rand.NewPCG(seed, 0)), model: newModel(t)}
-	m.options = reconcile.Options{DriftPeriod: 30 * time.Minute, Grace: []time.Duration{-1, time.Minute}[seed%2]}
+	m.options = reconcile.Options{DriftPeriod: 30 * time.Minute, Grace: []time.Duration{-1, time.Minute}[(seed+seed/4)%2]}
 	m.options.Logger = slog.New(slog.NewTextHandler(m.model, nil))
 	m.network = newNetwork(t, seed, m.model)
 	return m

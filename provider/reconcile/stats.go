@@ -30,7 +30,7 @@ type ZoneStats struct {
 	// and GuardErr says why. See [Reconciler.Guarded].
 	Guarded  int
 	GuardErr error
-	// LastRead is when the zone was last read, and ReadErr the error of the
+	// LastRead is when the last good read of the zone began, and ReadErr the error of the
 	// latest try, if that failed.
 	LastRead time.Time
 	ReadErr  error

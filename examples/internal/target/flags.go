@@ -19,12 +19,13 @@ import (
 
 // The values of --provider.
 const (
-	Route53 = "route53"
-	RFC2136 = "rfc2136"
+	Route53  = "route53"
+	RFC2136  = "rfc2136"
+	CloudDNS = "clouddns"
 )
 
 // Providers returns them all.
-func Providers() []string { return []string{Route53, RFC2136} }
+func Providers() []string { return []string{Route53, RFC2136, CloudDNS} }
 
 // Help describes the flags that go with --zone.
 const Help = `  --zone NAME --provider route53 [--zone-id ID] [--visibility public|private]
@@ -33,12 +34,15 @@ const Help = `  --zone NAME --provider route53 [--zone-id ID] [--visibility publ
       Repeat --server for fallbacks. KEYFILE is what tsig-keygen prints; or put
       its text in ZONESYNC_TSIG_KEY, or give --no-tsig. --tls [--tls-ca CAFILE]
       uses DNS over TLS. --view NAME keeps a saved plan from other views.
+  --zone NAME --provider clouddns --project ID [--zone-id NAME] [--visibility ...]
+      Signs in with Google's default credentials, or GOOGLE_OAUTH_ACCESS_TOKEN.
 `
 
 // Flags are the settings of a provider. Each program has its own --zone.
 type Flags struct {
 	Provider           string
 	ZoneID, Visibility string
+	Project            string
 	Servers            []string
 	View               string
 	KeyFile, CAFile    string
@@ -55,8 +59,9 @@ type Flags struct {
 // Register adds the flags to fs.
 func (f *Flags) Register(fs *pflag.FlagSet) {
 	fs.StringVar(&f.Provider, "provider", "", "the `NAME` of the provider: "+strings.Join(Providers(), ", "))
-	fs.StringVar(&f.ZoneID, "zone-id", "", "route53: choose among zones of one name by `ID`")
-	fs.StringVar(&f.Visibility, "visibility", "", "route53: take only the zones of this `KIND`, public or private")
+	fs.StringVar(&f.ZoneID, "zone-id", "", "route53, clouddns: choose among zones of one name by `ID`")
+	fs.StringVar(&f.Visibility, "visibility", "", "route53, clouddns: take only the zones of this `KIND`, public or private")
+	fs.StringVar(&f.Project, "project", "", "clouddns: the `ID` of the Google Cloud project")
 	fs.StringArrayVar(&f.Servers, "server", nil, "rfc2136: the primary's `HOST:PORT`; repeat for fallbacks")
 	fs.StringVar(&f.KeyFile, "tsig-key", "", "rfc2136: a `KEYFILE` from tsig-keygen; or put its text in "+KeyVariable)
 	fs.BoolVar(&f.NoTSIG, "no-tsig", false, "rfc2136: sign nothing, for a server that goes by address")
@@ -82,15 +87,17 @@ func (f *Flags) FitInMemory() {
 	}
 }
 
-// ProviderOf returns the provider that a flag is for, or "" if it is for either.
-func ProviderOf(flag string) string {
+// ProvidersOf returns the providers that a flag is for, or nil if it is for any.
+func ProvidersOf(flag string) []string {
 	switch flag {
 	case "zone-id", "visibility":
-		return Route53
-	case "server", "tsig-key", "no-tsig", "tls", "tls-ca", "view", "resolver", "use-primary":
-		return RFC2136
+		return []string{Route53, CloudDNS}
+	case "project":
+		return []string{CloudDNS}
+	case "server", "tsig-key", "no-tsig", "tls", "tls-ca", "view", "resolver", "use-primary", "secondary":
+		return []string{RFC2136}
 	}
-	return ""
+	return nil
 }
 
 // ParseZone reads a --zone, which for Route 53 may have been pasted from there.
@@ -116,17 +123,17 @@ const minRate = 0.001
 // ErrRate is for any value of --rate that will not do.
 var ErrRate = fmt.Errorf("--rate takes a number of requests a second, at least %v", minRate)
 
-// CheckProvider refuses an unknown provider, and the flags of the other one.
+// CheckProvider refuses an unknown provider, and the flags of the others.
 func (f *Flags) CheckProvider(given []string) error {
-	switch {
+	switch choices := "route53, rfc2136 or clouddns"; {
 	case f.Provider == "":
-		return errors.New("--provider is required: route53 or rfc2136")
-	case f.Provider != Route53 && f.Provider != RFC2136:
-		return fmt.Errorf("--provider is route53 or rfc2136, not %q", f.Provider)
+		return errors.New("--provider is required: " + choices)
+	case !slices.Contains(Providers(), f.Provider):
+		return fmt.Errorf("--provider is %s, not %q", choices, f.Provider)
 	}
 	for _, flag := range given {
-		if provider := ProviderOf(flag); provider != "" && provider != f.Provider {
-			return fmt.Errorf("--%s is for --provider %s, not %s", flag, provider, f.Provider)
+		if providers := ProvidersOf(flag); providers != nil && !slices.Contains(providers, f.Provider) {
+			return fmt.Errorf("--%s is for --provider %s, not %s", flag, strings.Join(providers, " or "), f.Provider)
 		}
 	}
 	return nil
@@ -142,7 +149,9 @@ func (f *Flags) Check(given []string) error {
 		return ErrRate
 	case visibility != "" && visibility != route53.Public && visibility != route53.Private:
 		return fmt.Errorf("--visibility is public or private, not %q", f.Visibility)
-	case f.Provider == Route53:
+	case f.Provider == CloudDNS && f.Project == "":
+		return errors.New("--provider clouddns needs --project")
+	case f.Provider != RFC2136:
 		return nil
 	case f.Servers == nil:
 		return errors.New("--provider rfc2136 needs --server")

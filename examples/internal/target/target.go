@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"net/http"
 
 	"github.com/aws/aws-sdk-go-v2/config"
 	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
@@ -15,11 +16,13 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
 	"github.com/dnsbatch/dnsbatch/provider/account"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns/googleauth"
 	"github.com/dnsbatch/dnsbatch/rfc2136"
 	"github.com/dnsbatch/dnsbatch/route53"
 )
 
-// A Target is an AWS account or a DNS server. Its zones share one limiter.
+// A Target is an AWS account, a Google Cloud project or a DNS server. Its zones share one limiter.
 type Target struct {
 	flags   Flags
 	limiter *provider.Limiter
@@ -30,7 +33,10 @@ type Target struct {
 // be found before the first request.
 func New(f Flags) (*Target, error) {
 	t := &Target{flags: f, limiter: route53.NewLimiter()}
-	if f.Provider == RFC2136 {
+	switch f.Provider {
+	case CloudDNS:
+		t.limiter = clouddns.NewLimiter()
+	case RFC2136:
 		t.limiter = rfc2136.NewLimiter()
 		if err := t.loadDNSOptions(); err != nil {
 			return nil, err
@@ -91,8 +97,15 @@ func (t *Target) Connect(ctx context.Context, zone changeset.Name, o *provider.O
 }
 
 func (t *Target) open(ctx context.Context, zone string) (provider.Backend, error) {
-	if t.flags.Provider == RFC2136 {
+	switch t.flags.Provider {
+	case RFC2136:
 		return rfc2136.New(t.flags.Servers[0], zone, &t.dns)
+	case CloudDNS:
+		client, options, err := t.signInToGoogle(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return clouddns.Open(ctx, client, t.flags.Project, zone, options)
 	}
 	api, err := awsClient(ctx)
 	if err != nil {
@@ -103,8 +116,15 @@ func (t *Target) open(ctx context.Context, zone string) (provider.Backend, error
 
 // Account returns all the zones.
 func (t *Target) Account(ctx context.Context, o *provider.Options) (*account.Account, error) {
-	if t.flags.Provider == RFC2136 {
+	switch t.flags.Provider {
+	case RFC2136:
 		return t.dnsAccount(t.clientOptions(o))
+	case CloudDNS:
+		client, options, err := t.signInToGoogle(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return clouddns.NewAccount(client, t.flags.Project, options, t.clientOptions(o))
 	}
 	api, err := awsClient(ctx)
 	if err != nil {
@@ -129,6 +149,11 @@ func (t *Target) route53Options() *route53.Options {
 	return &route53.Options{ZoneID: t.flags.ZoneID, Visibility: route53.Visibility(t.flags.Visibility), Limiter: t.limiter}
 }
 
+func (t *Target) signInToGoogle(ctx context.Context) (*http.Client, *clouddns.Options, error) {
+	client, endpoint, err := googleauth.FromEnvironment(ctx)
+	return client, &clouddns.Options{ZoneID: t.flags.ZoneID, Visibility: clouddns.Visibility(t.flags.Visibility), Endpoint: endpoint, Limiter: t.limiter}, err
+}
+
 func awsClient(ctx context.Context) (*sdk.Client, error) {
 	// Route 53 is global, but the SDK wants a region. Its logger would write
 	// to standard error past the program's own.
@@ -144,6 +169,8 @@ func OfflineRules(f Flags, zone changeset.Name) (changeset.Rules, error) {
 	switch f.Provider {
 	case Route53:
 		return route53.Rules(&route53.Options{ZoneID: f.ZoneID}), nil
+	case CloudDNS:
+		return clouddns.Rules(nil), nil
 	case RFC2136:
 		backend, err := rfc2136.New("localhost", zone.String(), nil) // it is never dialled
 		if err != nil {

@@ -25,10 +25,10 @@ spec:
           image: registry.example.com/dnsbatch-controller:v1 # your own build
           args:
             - -zone=example.com
-            # For Route 53, put -backend=route53 in place of these three and drop
+            # For Route 53, put -provider=route53 in place of these three and drop
             # the volume. Credentials come from the AWS SDK's usual sources, and
             # -domain=example.com in place of -zone follows the zones below it too.
-            - -backend=rfc2136
+            - -provider=rfc2136
             - -server=ns1.example.com
             - -tsig-key-file=/etc/dnsbatch/tsig.key
           ports:

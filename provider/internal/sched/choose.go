@@ -184,7 +184,7 @@ func (z *Zone) anyOf(groups []*group) *group {
 
 func (r *Request) add(groups ...*group) {
 	for i, g := range groups {
-		r.Cost = sum(r.Cost, g.cost)
+		r.Cost = r.Cost.Plus(g.cost)
 		if (i == 0 || g.offer != groups[i-1].offer) && !slices.Contains(r.Offers, g.offer) {
 			r.Offers = append(r.Offers, g.offer)
 		}

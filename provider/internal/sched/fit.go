@@ -8,10 +8,6 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
-func sum(a, b changeset.Cost) changeset.Cost {
-	return changeset.Cost{Changes: a.Changes + b.Changes, Records: a.Records + b.Records, Chars: a.Chars + b.Chars}
-}
-
 // A load is how full a request is.
 type load struct {
 	limits, cost changeset.Cost
@@ -30,18 +26,17 @@ func (z *Zone) newLoad() *load {
 
 // hasRoomFor goes by the limits that add up.
 func (l *load) hasRoomFor(groups []*group) bool {
-	within := func(used, limit int) bool { return limit <= 0 || used <= limit }
 	cost := l.cost
 	return !slices.ContainsFunc(groups, func(g *group) bool {
-		cost = sum(cost, g.cost)
-		return !within(cost.Changes, l.limits.Changes) || !within(cost.Records, l.limits.Records) || !within(cost.Chars, l.limits.Chars)
+		cost = cost.Plus(g.cost)
+		return !cost.Fits(l.limits)
 	})
 }
 
 // take adds groups, and reports whether the meter has taken them too.
 func (l *load) take(groups []*group) bool {
 	for _, g := range groups {
-		l.cost = sum(l.cost, g.cost)
+		l.cost = l.cost.Plus(g.cost)
 		if l.meter != nil && !l.isFull {
 			_, err := l.meter(*g.Group)
 			l.isFull = err != nil

@@ -113,7 +113,7 @@ func (z *Zone) absorb(creation, deletion *group) {
 	both := *creation.Group
 	both.Changes, both.Guards = slices.Concat(deletion.Changes, both.Changes), slices.Concat(deletion.Guards, both.Guards)
 	creation.place.changes += deletion.cost.Changes
-	creation.Group, creation.keys, creation.cost = &both, slices.Concat(creation.keys, deletion.keys), sum(creation.cost, deletion.cost)
+	creation.Group, creation.keys, creation.cost = &both, slices.Concat(creation.keys, deletion.keys), creation.cost.Plus(deletion.cost)
 	z.setState(deletion, done)
 	z.move(deletion, nil)
 	deletion.offer.open--
