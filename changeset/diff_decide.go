@@ -79,7 +79,12 @@ func (pl *planner) decideRemoval(st *step) (needed bool) {
 	s := st.slot
 	hasOurMarker := s.marks != nil && pl.policy.owns(s)
 	isValid := s.edit.err == nil && st.key.Name.Within(pl.zone) && !st.key.IsMarker()
-	isAbsent := s.live == nil || pl.policy.Share && s.marks.shares() != nil && s.marks.next == nil
+	// As with another's whole set, what is only to be adopted cannot be removed.
+	adopted := s.marks.shares().only(pl.policy.AdoptFrom).without(pl.policy.Owner)
+	if adopted != nil {
+		st.hold(errSharedBy(adopted))
+	}
+	isAbsent := s.live == nil || pl.policy.Share && s.marks.shares() != nil && s.marks.next == nil && adopted == nil
 	if isAbsent && !hasOurMarker && isValid {
 		return false
 	}

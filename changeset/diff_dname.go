@@ -18,20 +18,24 @@ func (pl *planner) holdBelowDNAME() {
 		}
 		redirected[key.Name] = s.hasResult()
 	}
+	for st := range pl.allSteps() {
+		st.holdIfRedirected(redirected)
+	}
+}
+
+func (st *step) holdIfRedirected(redirected map[Name]bool) {
 	above := func(name Name) Name {
 		for name = name.Parent(); !name.IsZero() && !redirected[name]; {
 			name = name.Parent()
 		}
 		return name
 	}
-	for st := range pl.allSteps() {
-		if dname := above(st.key.Name); st.new != nil && !dname.IsZero() {
-			st.hold(holdf(ErrOutOfScope, "it is below the DNAME at %s, which hides it", dname))
-		}
-		for _, c := range st.markerChanges {
-			if dname := above(c.Key().Name); c.old.IsZero() && !dname.IsZero() {
-				st.hold(holdf(ErrOutOfScope, "its marker would be below the DNAME at %s, which hides it", dname))
-			}
+	if dname := above(st.key.Name); st.new != nil && !dname.IsZero() {
+		st.hold(holdf(ErrOutOfScope, "it is below the DNAME at %s, which hides it", dname))
+	}
+	for _, c := range st.markerChanges {
+		if dname := above(c.Key().Name); c.old.IsZero() && !dname.IsZero() {
+			st.hold(holdf(ErrOutOfScope, "its marker would be below the DNAME at %s, which hides it", dname))
 		}
 	}
 }

@@ -31,7 +31,7 @@ func (m *mark) anyShared() bool { return m != nil && (m.isShared || m.next.anySh
 
 // ownPart returns what a Builder's expectations are checked against.
 func (pl *planner) ownPart(s *slot) *RRSet {
-	return pointerTo(valueOf(s.live).ShareOf(pl.policy.Owner, s.marks.first()))
+	return pointerTo(valueOf(s.live).ShareOf(pl.policy, s.marks.first()))
 }
 
 // decideShare is decideUpsert for a key that concernsShares.

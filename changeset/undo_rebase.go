@@ -33,21 +33,19 @@ func (pl *planner) replay(e *effect, s *slot) (st step, needed bool) {
 	if !isFree && (had == nil || s.marks.next != nil) || after == nil && !markerAfter.IsZero() {
 		st.hold(errOwnerChanged)
 	}
-	now := had
-	for _, changed := range slices.Concat(before, after) {
-		switch owner := changed.owner; {
-		case before.of(owner) == after.of(owner):
-		case had.of(owner) == before.of(owner) || had.of(owner) == after.of(owner):
-			now = now.without(owner).with(after.of(owner))
-		default:
-			st.hold(holdf(ErrConflict, "the share of %q has changed since", owner))
-		}
+	if markerAfter.IsZero() && !e.after.IsZero() { // without its share, the values would go too
+		st.hold(holdf(ErrConflict, "it was to stay with no owner, and has changed since"))
 	}
+	now, err := had.changed(before, after)
+	st.hold(err)
 	model := cmp.Or(s.live, &e.after)
 	if !e.after.IsZero() && !maps.Equal(model.extras().attrs, e.after.extras().attrs) {
 		st.hold(holdf(ErrConflict, "it has other attributes by now"))
 	}
 	st.new = pointerTo(now.serve(model, s.live, &e.after))
+	if e.addsValueBeyond(valueOf(st.new)) {
+		st.hold(holdf(ErrConflict, "no share has the values that it was to put back"))
+	}
 	switch {
 	case st.held != nil:
 	case slices.Equal(now, had) && valueOf(st.new).Equal(valueOf(s.live)):
@@ -59,6 +57,26 @@ func (pl *planner) replay(e *effect, s *slot) (st step, needed bool) {
 		pl.rewriteMarker(&st, s.marks, Marker{Key: e.key, shares: now})
 	}
 	return st, true
+}
+
+// changed returns all with the shares that differ between before and after as they are after.
+func (all shares) changed(before, after shares) (now shares, err error) {
+	now = all
+	for _, s := range slices.Concat(before, after) {
+		switch owner := s.owner; {
+		case before.of(owner) == after.of(owner):
+		case all.of(owner) == before.of(owner) || all.of(owner) == after.of(owner):
+			now = now.without(owner).with(after.of(owner))
+		default:
+			err = cmp.Or(err, holdf(ErrConflict, "the share of %q has changed since", owner))
+		}
+	}
+	return now, err
+}
+
+func (e *effect) addsValueBeyond(set RRSet) bool {
+	known := slices.AppendSeq(slices.Collect(e.before.RData()), set.RData())
+	return slices.ContainsFunc(slices.Collect(e.after.RData()), func(wire string) bool { return !slices.Contains(known, wire) })
 }
 
 // Rebase returns what is left of cs after a conflict, for the current sets. provider.Client.Apply

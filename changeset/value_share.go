@@ -27,13 +27,14 @@ func (s RRSet) Shares(marker RRSet) []Share {
 	return all
 }
 
-// ShareOf returns the part of s that owner may change: its share, or all of s if that is not shared.
-func (s RRSet) ShareOf(owner string, marker RRSet) RRSet {
+// ShareOf returns the part of s that the owner of p may change: its share with any that it adopts,
+// or all of s if that is not shared or p has no owner.
+func (s RRSet) ShareOf(p Policy, marker RRSet) RRSet {
 	m, _ := marker.Marker()
-	if m.shares == nil {
+	if m.shares == nil || p.Owner == "" {
 		return s
 	}
-	return shares{m.shares.of(owner)}.serve(&s, &s)
+	return m.shares.only(append([]string{p.Owner}, p.AdoptFrom...)).serve(&s, &s)
 }
 
 // canBeShared is false for the sets that take only one value.
@@ -68,6 +69,10 @@ func (all shares) of(owner string) share {
 		return all[i]
 	}
 	return share{}
+}
+
+func (all shares) only(owners []string) shares {
+	return slices.DeleteFunc(slices.Clone(all), func(s share) bool { return !slices.Contains(owners, s.owner) })
 }
 
 func (all shares) without(owners ...string) (rest shares) {

@@ -20,60 +20,77 @@ func mayHaveLostARace(status Status, err error) bool {
 	return status != Held && errors.Is(err, ErrConflict) || errors.Is(err, sched.ErrOvertaken)
 }
 
-// settleRaces follows the call's own run, and adds to its writes those of the later ones.
-func (c *call) settleRaces(plan changeset.Changeset, first Report) Report {
-	results, requests, total := map[changeset.Key]Result{}, first.Requests, len(first.Results)-first.Count(Held)
-	applied, again := map[changeset.Key]bool{}, map[changeset.Key]bool{}
-	note := func(r Result, isFinal bool) {
-		if results[r.Key].Status != Unknown || r.Status == Applied {
-			results[r.Key] = r
-		}
-		if applied[r.Key] = r.Status == Applied; isFinal || !mayHaveLostARace(r.Status, r.Err) {
-			delete(again, r.Key)
-		} else {
-			again[r.Key] = true
+// A race has the latest result of each key of a plan that is sent more than once.
+type race struct {
+	results map[changeset.Key]Result
+	// lost has the keys that are to be sent again.
+	applied, lost map[changeset.Key]bool
+}
+
+// note keeps an unknown outcome, unless the key has been applied since.
+func (r *race) note(result Result, isFinal bool) {
+	if r.results[result.Key].Status != Unknown || result.Status == Applied {
+		r.results[result.Key] = result
+	}
+	r.applied[result.Key] = result.Status == Applied
+	if isFinal || !mayHaveLostARace(result.Status, result.Err) {
+		delete(r.lost, result.Key)
+	} else {
+		r.lost[result.Key] = true
+	}
+}
+
+func (r *race) giveUp(cause error) {
+	for key := range r.lost {
+		r.note(Result{key, r.results[key].Status, interrupted(cause, r.results[key].Err)}, true)
+	}
+}
+
+// narrowTo ends the race for the keys that next holds, and for those that have nothing left to do.
+func (r *race) narrowTo(next changeset.Changeset) {
+	for _, h := range next.Held() {
+		r.note(Result{h.Key, Failed, h.Err}, true)
+	}
+	isLeft := map[changeset.Key]bool{}
+	for _, g := range next.Groups() {
+		for _, key := range g.Keys() {
+			isLeft[key], r.applied[key] = true, false
 		}
 	}
+	for key := range r.lost {
+		if !isLeft[key] {
+			r.note(Result{Key: key, Status: Applied}, true)
+		}
+	}
+}
+
+// settleRaces follows the call's own run, and adds to its writes those of the later ones.
+func (c *call) settleRaces(plan changeset.Changeset, first Report) Report {
+	r := race{map[changeset.Key]Result{}, map[changeset.Key]bool{}, map[changeset.Key]bool{}}
+	requests, total := first.Requests, len(first.Results)-first.Count(Held)
 	for report, losses, repeats := first, 0, 0; ; {
-		for _, r := range report.Results {
-			note(r, false)
+		for _, result := range report.Results {
+			r.note(result, false)
 		}
 		if losses++; report.Count(Applied) > 0 {
 			losses = 1
 		}
-		if len(again) == 0 || losses >= c.client.options.MaxBusyAttempts || repeats >= maxRepeats {
+		if len(r.lost) == 0 || losses >= c.client.options.MaxBusyAttempts || repeats >= maxRepeats {
 			break
 		}
-		next, hasMoved, err := c.client.rebase(c.ctx, plan, losses, applied, again)
+		next, hasMoved, err := c.client.rebase(c.ctx, plan, losses, r.applied, r.lost)
 		if err != nil {
-			for key := range again {
-				note(Result{key, results[key].Status, interrupted(err, results[key].Err)}, true)
-			}
+			r.giveUp(err)
 			break
 		}
-		for key := range again {
-			applied[key] = true
-		}
-		for _, h := range next.Held() {
-			note(Result{h.Key, Failed, h.Err}, true)
-		}
-		for _, g := range next.Groups() {
-			for _, key := range g.Keys() {
-				applied[key] = false
-			}
-		}
-		for key := range again {
-			if applied[key] { // there was nothing left to do
-				note(Result{Key: key, Status: Applied}, true)
-			}
-		}
+		r.narrowTo(next)
 		if repeats++; hasMoved {
 			repeats = 0
 		}
-		plan, report = next, c.runAgain(next, hasMoved, total-len(again), requests)
+		plan, report = next, c.runAgain(next, hasMoved, total-len(r.lost), requests)
 		requests += report.Requests
 	}
-	return newReport(slices.Collect(maps.Values(results)), nil, requests)
+	return newReport(slices.Collect(maps.Values(r.results)), nil, requests)
 }
 
 // runAgain has the scheduler search for the conflict if a read has shown no cause for it. Done and

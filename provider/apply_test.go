@@ -202,8 +202,8 @@ func TestProgressAndEvents(t *testing.T) {
 		assert.Contains(t, steps, provider.Progress{Done: 10, Total: 25, Requests: 1, Wait: 10 * time.Second, LeastTime: 15 * time.Second})
 		assert.Equal(t, provider.Progress{Done: 25, Total: 25, Requests: 3}, steps[len(steps)-1])
 		require.Len(t, events, 4)
-		assert.Equal(t, provider.RequestEvent{Zone: zone, Kind: provider.ReadRequest}, events[0])
-		assert.Equal(t, provider.RequestEvent{Zone: zone, Kind: provider.WriteRequest, Waited: 5 * time.Second, Cost: changeset.Cost{Changes: 5}, Fill: 0.5}, events[3])
+		assert.Equal(t, provider.RequestEvent{Context: events[0].Context, Client: events[0].Client, Zone: zone, Kind: provider.ReadRequest}, events[0])
+		assert.Equal(t, provider.RequestEvent{Context: events[3].Context, Client: events[0].Client, Zone: zone, Kind: provider.WriteRequest, Waited: 5 * time.Second, Cost: changeset.Cost{Changes: 5}, Fill: 0.5}, events[3])
 	})
 }
 

@@ -220,12 +220,11 @@ func (live liveSets) markerOf(key changeset.Key) changeset.RRSet {
 	return changeset.RRSet{}
 }
 
-// shareOf returns the part of the set at key that an owner may change, or all of it for no owner.
-func (live liveSets) shareOf(owner string, key changeset.Key) changeset.RRSet {
-	if owner == "" {
-		return live[key]
+func (live liveSets) shareOf(p changeset.Policy, key changeset.Key) changeset.RRSet {
+	if p.Owner == "" {
+		return live[key] // which saves the search for a marker
 	}
-	return live[key].ShareOf(owner, live.markerOf(key))
+	return live[key].ShareOf(p, live.markerOf(key))
 }
 
 // put stores set at key, or removes key if set is zero.

@@ -254,3 +254,62 @@ func TestAConflictThatNoReadExplainsFailsAlone(t *testing.T) {
 		assert.Equal(t, 1, report.Count(provider.Failed))
 	})
 }
+
+func (c *commons) plan(p changeset.Policy, desired ...changeset.RRSet) changeset.Changeset {
+	plan, err := c.client().Plan(c.t.Context(), desired, p)
+	require.NoError(c.t, err)
+	return plan
+}
+
+// What gives up a set's last marker and keeps its values is no withdrawal of a share.
+func TestALateReleaseOrUndoDeletesNothing(t *testing.T) {
+	for _, isUndo := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			c, adopting := onCloudDNS(t), sharing("blue")
+			client, ctx := c.client(), t.Context()
+			_, err := client.Apply(ctx, c.plan(changeset.Policy{}, sharesOf(0, 0, 1)...), nil)
+			require.NoError(t, err)
+			adopting.Adopt = true
+			adoption := c.plan(adopting, sharesOf(0, 0, 1)...)
+			report, err := client.Apply(ctx, adoption, nil)
+			require.NoError(t, err)
+			plan, err := client.PlanRelease(ctx, "blue")
+			require.NoError(t, err)
+
+			require.NoError(t, c.sync("green", sharesOf(1, 1, 1)...))
+			if isUndo {
+				plan, err = client.PlanUndo(ctx, provider.Journal{Plan: adoption, Results: report.Results})
+				require.NoError(t, err)
+			}
+			_, err = client.Apply(ctx, plan, nil)
+			require.ErrorIs(t, err, changeset.ErrConflict)
+			assert.Equal(t, inOrder(sharesOf(0, 1, 1)), inOrder(c.served()))
+		})
+	}
+}
+
+func TestValueEditsStartFromAnAdoptedShare(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, heir := inMemory(t), sharing("new")
+		heir.AdoptFrom = []string{"old"}
+		require.NoError(t, c.sync("other", sharesOf(0, 0, 2)...))
+		require.NoError(t, c.sync("old", sharesOf(1, 1, 2)...))
+		require.NoError(t, c.client().AddValues(t.Context(), sharesOf(2, 2, 1)[0], heir, nil))
+		require.ErrorIs(t, c.client().RemoveValues(t.Context(), sharesOf(1, 1, 2)[1], heir, nil), changeset.ErrNotOwned)
+		assert.Equal(t, inOrder(append(sharesOf(0, 2, 1), sharesOf(0, 1, 2)[1])), inOrder(c.served()))
+	})
+}
+
+func TestARepairOfAShareThatHasGoneFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := inMemory(t)
+		require.NoError(t, c.sync("blue", sharesOf(0, 0, 1)...))
+		require.NoError(t, c.sync("green", sharesOf(1, 1, 1)...))
+		c.backend.(*providertest.Memory).Put(sharesOf(1, 1, 1)...)
+		repair := c.plan(sharing("blue"), sharesOf(0, 0, 1)...)
+		_, err := c.client().Purge(t.Context(), "blue", nil)
+		require.NoError(t, err)
+		_, err = c.client().Apply(t.Context(), repair, nil)
+		require.ErrorIs(t, err, changeset.ErrConflict)
+	})
+}

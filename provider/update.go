@@ -147,7 +147,7 @@ func (c *Client) awaitUpdate(u *update, change func(changeset.RRSet) (changeset.
 
 // changesOf runs a caller's change, and judges it under the caller's own policy.
 func (c *Client) changesOf(u *update, live liveSets, change func(changeset.RRSet) (changeset.RRSet, error)) ([]changeset.Change, error) {
-	set, err := change(live.shareOf(u.policy.Owner, u.key))
+	set, err := change(live.shareOf(u.policy, u.key))
 	if err != nil {
 		return nil, err
 	}

@@ -128,7 +128,7 @@ func (m *merger) write(updates []*update, read []changeset.RRSet) sched.Outcome 
 		if len(merged.writers) == 0 {
 			return sched.Skipped
 		}
-		plan, err := c.diffKey(m.key.key, read, merged.state.shareOf(m.key.owner, m.key.key), c.withRules(m.key.policy()))
+		plan, err := c.diffKey(m.key.key, read, merged.state.shareOf(m.key.policy(), m.key.key), c.withRules(m.key.policy()))
 		if err != nil {
 			c.updates.finish(merged.writers, updateResult{err: err})
 			return sched.Skipped

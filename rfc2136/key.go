@@ -105,6 +105,10 @@ func ParseKey(text string) (Key, error) {
 		algorithm, name, _ := strings.Cut(words[1], ":")
 		return NewKey(name, algorithm, words[2])
 	}
+	return keyOfBlock(words)
+}
+
+func keyOfBlock(words []string) (Key, error) {
 	fields := map[string]string{}
 	for i := 0; i+1 < len(words); i++ {
 		field := keyField(words[i])

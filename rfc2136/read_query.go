@@ -121,21 +121,9 @@ func (b *Backend) query(ctx context.Context, name changeset.Name, t changeset.Ty
 	case err != nil:
 		return provider.Page{}, err
 	}
-	if i := slices.IndexFunc(r.answer, func(rec record) bool { return rec.Type == dns.TypeDNAME && name.Parent().Within(rec.owner()) }); i >= 0 {
-		return provider.Page{}, failf(provider.ErrNeedsZone, "it is below the DNAME at %s, which hides it", r.answer[i].owner())
-	}
 	previous := l.Answer
-	l.Answer, l.Delegation = recordsAt(r.answer, name, t, changeset.CNAME), nil
-	if !r.authoritative && len(l.Answer) == 0 {
-		if !slices.ContainsFunc(r.authority, func(rec record) bool { return rec.Type == dns.TypeNS && rec.owner().Within(b.zone) }) {
-			return provider.Page{}, noZonef("the server is not authoritative for %s", b.zone)
-		}
-		// It is a referral, which shows a delegation's NS set as the authority.
-		if referred := recordsAt(r.authority, name, changeset.NS); t == changeset.NS {
-			l.Answer = referred
-		} else {
-			l.Delegation = referred
-		}
+	if l.Answer, l.Delegation, err = b.answerIn(r, name, t); err != nil {
+		return provider.Page{}, err
 	}
 	l.Queries++
 	sameAgain := l.Queries > 1 && slices.EqualFunc(setsOf(previous), setsOf(l.Answer), changeset.RRSet.Equal)
@@ -150,6 +138,25 @@ func (b *Backend) query(ctx context.Context, name changeset.Name, t changeset.Ty
 		return l.next(stepConfirm)
 	}
 	return l.next(stepExists)
+}
+
+// answerIn returns the records of the set or its name's CNAME, and those of any delegation at the name.
+func (b *Backend) answerIn(r *reply, name changeset.Name, t changeset.Type) (answer, delegation []record, err error) {
+	if i := slices.IndexFunc(r.answer, func(rec record) bool { return rec.Type == dns.TypeDNAME && name.Parent().Within(rec.owner()) }); i >= 0 {
+		return nil, nil, failf(provider.ErrNeedsZone, "it is below the DNAME at %s, which hides it", r.answer[i].owner())
+	}
+	if answer = recordsAt(r.answer, name, t, changeset.CNAME); r.authoritative || len(answer) > 0 {
+		return answer, nil, nil
+	}
+	if !slices.ContainsFunc(r.authority, func(rec record) bool { return rec.Type == dns.TypeNS && rec.owner().Within(b.zone) }) {
+		return nil, nil, noZonef("the server is not authoritative for %s", b.zone)
+	}
+	// It is a referral, which shows a delegation's NS set as the authority.
+	referred := recordsAt(r.authority, name, changeset.NS)
+	if t == changeset.NS {
+		return referred, nil, nil
+	}
+	return nil, referred, nil
 }
 
 // notShown is the error for a set that the zone has, and that r does not show.

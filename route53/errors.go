@@ -46,9 +46,10 @@ func (j *journey) classify(err error, batch changeset.Batch) error {
 		return &provider.Error{Kind: provider.ErrUnusable, Err: said, Transient: true}
 	}
 	e := &provider.Error{Kind: kindOf(status, code, said.text), Err: said, RetryAfter: retryAfter(header), Transient: hasExpired(code)}
-	if code == "InvalidChangeBatch" || code == "InvalidInput" {
+	switch code {
+	case "InvalidChangeBatch", "InvalidInput":
 		blame(e, problems, batch)
-	} else if code == "NoSuchHostedZone" {
+	case "NoSuchHostedZone":
 		e.Err = fmt.Errorf("%w: %w", provider.ErrNoZone, said)
 	}
 	return e

@@ -46,7 +46,8 @@ const (
 // Without DefaultTTL, a record with no ttl keeps the one that it has in the zone, and a new one gets 3600.
 //
 // If the files have faults, the error is a [*zonefile.Error] that lists them, and there are no
-// sets. Each ignored record is a warning whose cause is a [*zonefile.SkipError].
+// sets. Each ignored record is a warning whose cause is a [*zonefile.SkipError]. If all are ignored,
+// no set is left to carry the gaps, so that too is [zonefile.ErrNoRecords] without AllowEmpty.
 func Read(zone changeset.Name, files []zonefile.File, o *zonefile.Options) (sets []changeset.RRSet, warnings []zonefile.Problem, err error) {
 	r := &reader{zone: zone, options: *cmp.Or(o, &zonefile.Options{}), places: map[changeset.Key]node{}, byName: map[changeset.Name]changeset.Key{}, ignored: map[changeset.Key]string{}}
 	if zone.IsZero() || len(files) == 0 || r.options.MaxFileSize < 0 || r.options.MaxRecords < 0 || r.options.DefaultTTL > math.MaxInt32 {
@@ -75,7 +76,7 @@ func Read(zone changeset.Name, files []zonefile.File, o *zonefile.Options) (sets
 // are example.com.yaml, and every .yaml in the folder "example.com.", which splits the zone.
 func Parts(folder fs.FS, stem string) ([]string, error) {
 	var parts []string
-	if _, err := fs.Stat(folder, stem+".yaml"); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := fs.Lstat(folder, stem+".yaml"); !errors.Is(err, fs.ErrNotExist) {
 		parts = append(parts, stem+".yaml")
 	}
 	entries, err := fs.ReadDir(folder, stem+".")
@@ -85,7 +86,7 @@ func Parts(folder fs.FS, stem string) ([]string, error) {
 			parts = append(parts, path.Join(stem+".", name))
 		}
 	}
-	if errors.Is(err, fs.ErrNotExist) {
+	if _, absent := fs.Lstat(folder, stem+"."); errors.Is(absent, fs.ErrNotExist) { // a link that leads nowhere is an error
 		err = nil
 	}
 	return parts, err
@@ -130,6 +131,9 @@ func (r *reader) warn(at node, err error) {
 func (r *reader) readFile(file zonefile.File) {
 	root, err := r.load(file)
 	if err == nil && root.isNull() {
+		if !root.file.isBlank { // someone has left a comment, or the start of a document
+			return
+		}
 		empty := fmt.Errorf("%w; for none, write {}", zonefile.ErrNoRecords)
 		if r.options.AllowEmpty {
 			r.warn(root, empty)

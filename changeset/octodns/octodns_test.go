@@ -101,7 +101,9 @@ var readable = map[string]string{
 	"---\n? ''\n: - ttl: 5\n    type: A\n    value: 192.0.2.1\n...\n": "example.com. 5 A 192.0.2.1",
 	"\ufeff'*':\r\n  type: A\r\n  values: 192.0.2.1\r\n":              "* 3600 A 192.0.2.1",
 	"Bücher" + address: "xn--bcher-kva 3600 A 192.0.2.1",
-	"{}":               "",
+	"# nothing\n---\n": "",
+	"a" + address + "b: [{type: TXT, value: a\\b, octodns: {ignored: true}}, {type: Other/X, value: 1, octodns: {ignored: true}}]": "a 3600 A 192.0.2.1",
+	"{}": "",
 	"a: {type: A, ttl: '300', value: 192.0.2.1}":                                                  "a 300 A 192.0.2.1",
 	"a: {type: A, value: 192.0.2.9, values: [192.0.2.1], comment: mine}":                          "a 3600 A 192.0.2.1",
 	"a: {type: TXT, value: é, octodns: {lenient: true, route53: {healthcheck: {}}}}":              `a 3600 TXT "\195\169"`,
@@ -124,24 +126,24 @@ func TestFilesAreReadAsOctoDNSReadsThem(t *testing.T) {
 }
 
 var faulty = map[string]string{
-	"'@'" + address:                              "1: the apex is ''",
-	"www." + address:                             "no final dot",
-	"a b" + address:                              "no final dot, space",
-	"www.example.com" + address:                  "www.example.com.example.com.",
-	"a" + address + "a" + address:                "2: to YAML, the key \"a\" is the same as that of line 1",
-	"1" + address + "on" + address:               "the same as that of line 1",
-	"1" + address + "1.0" + address:              "the same as that of line 1",
-	"a" + address + "A" + address:                "2: a.example.com. A is also at z.yaml:1",
-	"*" + address:                                "not valid YAML",
-	"a" + address + "---\nb" + address:           "a second document",
-	"# nothing\n":                                "for none, write {}",
-	"- a":                                        "a map from names to records",
-	"a:\n":                                       "a record, with a type and a value, was expected",
-	"a: {value: x}":                              "no type",
-	"a: {type: A, values: []}":                   "no value",
-	"a: {type: A, tll: 5, value: 192.0.2.1}":     `ignores the key "tll"`,
-	"a: {type: CNAME, values: [a.example.net.]}": "takes value",
-	"a: {type: SRV, value: {}}":                  "_service._proto",
+	"'@'" + address:                          "1: the apex is ''",
+	"www." + address:                         "no final dot",
+	"a b" + address:                          "no final dot, space",
+	"www.example.com" + address:              "www.example.com.example.com.",
+	"a" + address + "a" + address:            "2: to YAML, the key \"a\" is the same as that of line 1",
+	"1" + address + "on" + address:           "the same as that of line 1",
+	"1" + address + "1.0" + address:          "the same as that of line 1",
+	"a" + address + "A" + address:            "2: a.example.com. A is also at z.yaml:1",
+	"*" + address:                            "not valid YAML",
+	"a" + address + "---\nb" + address:       "a second document",
+	" \n":                                    "for none, write {}",
+	"- a":                                    "a map from names to records",
+	"a:\n":                                   "a record, with a type and a value, was expected",
+	"a: {value: x}":                          "no type",
+	"a: {type: A, values: []}":               "no value",
+	"a: {type: A, tll: 5, value: 192.0.2.1}": `ignores the key "tll"`,
+	"a: {type: CNAME, values: [a.example.net.]}":                     "takes value",
+	"a: {type: SRV, value: {}}":                                      "_service._proto",
 	"a: [{type: CNAME, value: b.}, {type: TXT, value: x}]":           "a CNAME must be alone",
 	"a: {type: A, value: 192.0.2.1,\n  dynamic: {pools: {}}}":        "2: dynamic routing is not supported",
 	"a: {type: A, value: 192.0.2.1, geo: {}}":                        "geo routing is not supported",
@@ -150,6 +152,7 @@ var faulty = map[string]string{
 	"a: {type: A, value: 192.0.2.1, octodns: {ignored: 'false'}}":    "without quotes",
 	"a: {type: A, value: 192.0.2.1, octodns: {ignored: true}}":       "all are ignored",
 	"a: &x {type: A, ttl: 1, value: 192.0.2.1}\nb: {ttl: 9, <<: *x}": `override the "ttl"`,
+	"a: {type: A, value: 192.0.2.1, octodns: {ignore: true}}":        `ignores the setting "ignore"`,
 	"a: &x {<<: *x}":             "form a loop",
 	"a: !include loop.yaml":      "form a loop",
 	"a: !include merge.yaml":     "form a loop",
@@ -204,6 +207,12 @@ func TestWhatWouldSurpriseIsRefused(t *testing.T) {
 	}
 }
 
+func TestLiteralTakesABackslashForItself(t *testing.T) {
+	sets, _, err := read(file("NAPTR", `{order: 1, preference: 2, flags: U, service: s, regexp: '!(.*)!\1!', replacement: .}`), &zonefile.Options{Literal: true})
+	require.NoError(t, err)
+	assert.Equal(t, []string{`1 2 "U" "s" "!(.*)!\\1!" .`}, sets[0].Values())
+}
+
 func TestWhatAPlanLeavesAlone(t *testing.T) {
 	live := func(name string) changeset.RRSet {
 		return changeset.Must(changeset.New(name+".example.com", changeset.A, 60, "192.0.2.1"))
@@ -213,6 +222,7 @@ func TestWhatAPlanLeavesAlone(t *testing.T) {
 	}
 	const text = "a" + address + `
 kept: {type: A, value: 192.0.2.2, dynamic: {}, octodns: {ignored: true}}
+flat: {type: ALIAS, value: lb.example.net., octodns: {ignored: true}}
 absent: {type: A, value: 192.0.2.2, octodns: {ignored: yes}}
 cdn:
   type: Route53Provider/ALIAS
@@ -220,7 +230,7 @@ cdn:
   value: {type: A, name: d.cloudfront.net., hosted-zone-id: Z2, evaluate-target-health: true}
 inner: {type: Route53Provider/ALIAS, values: [{type: A, name: a}]}`
 	current := []changeset.RRSet{
-		live("a"), live("kept"), live("old"), alias("oldalias", route53.AliasTarget{Name: "d.cloudfront.net", ZoneID: "Z2"}),
+		live("a"), live("kept"), live("_octodns-default-pool.kept"), live("flat"), live("old"), alias("oldalias", route53.AliasTarget{Name: "d.cloudfront.net", ZoneID: "Z2"}),
 		alias("cdn", route53.AliasTarget{Name: "d.cloudfront.net", ZoneID: "Z2", EvaluateHealth: true}), alias("inner", route53.AliasTarget{Name: "a.example.com"}),
 		changeset.Must(route53.Routed(alias("_octodns-one-pool.kept", route53.AliasTarget{Name: "d.cloudfront.net"}), "one", route53.Weighted(1))),
 	}

@@ -34,15 +34,15 @@ func (r *reader) readRecord(name changeset.Name, at node) error {
 	if r.records += len(rec.values); r.records > cmp.Or(r.options.MaxRecords, defaultRecords) {
 		return at.errorf("%w: record count is over %d", zonefile.ErrLimit, cmp.Or(r.options.MaxRecords, defaultRecords))
 	}
-	switch isProviders := rec.typ == "ALIAS" || rec.typ == "URLFWD"; {
-	case rec.routing.Node != nil && !rec.isIgnored:
-		return rec.routing.errorf("%s routing is not supported, and the record's own values are only its last resort: mark the record as ignored, or give the zone as Route 53's JSON", rec.routing.Value)
-	case isProviders && rec.isIgnored:
-		return nil
-	case isProviders:
-		return at.errorf("%s is a provider's own feature, and no DNS type: mark the record as ignored, or give its addresses", rec.typ)
+	switch {
 	case rec.typ == aliasType:
 		return r.readAliases(rec)
+	case rec.isIgnored:
+		return r.ignore(rec)
+	case rec.routing.Node != nil:
+		return rec.routing.errorf("%s routing is not supported, and the record's own values are only its last resort: mark the record as ignored, or give the zone as Route 53's JSON", rec.routing.Value)
+	case rec.typ == "ALIAS" || rec.typ == "URLFWD":
+		return at.errorf("%s is a provider's own feature, and no DNS type: mark the record as ignored, or give its addresses", rec.typ)
 	case forms[rec.typ] == nil:
 		return at.errorf("the type %q is not one that octoDNS has", rec.typ)
 	case rec.typ == "SRV" && !rec.isLenient && !serviceName.MatchString(name.String()):
@@ -62,6 +62,34 @@ func (r *reader) readRecord(name changeset.Name, at node) error {
 
 var serviceName = regexp.MustCompile(`^(\*|_[^.]+)\.[^.]+`)
 
+// ignore does not read the values, which are never written.
+func (r *reader) ignore(rec record) error {
+	recordType, unknown := changeset.ParseType(rec.typ)
+	switch {
+	case rec.typ == "ALIAS": // a provider may serve it as these
+		r.spare(rec, changeset.Key{Name: rec.name, Type: changeset.A})
+		r.spare(rec, changeset.Key{Name: rec.name, Type: changeset.AAAA})
+		return nil
+	case rec.typ == "URLFWD" || strings.Contains(rec.typ, "/"):
+		return nil
+	case unknown != nil:
+		return rec.at.errorf("%w", unknown)
+	}
+	key := changeset.Key{Name: rec.name, Type: recordType}
+	r.spare(rec, key)
+	// On Route 53, this is the one set of a dynamic record that is not routed.
+	if pool, err := changeset.ParseName("_octodns-default-pool." + rec.name.String()); err == nil && rec.routing.Node != nil {
+		r.spare(rec, changeset.Key{Name: pool, Type: recordType})
+	}
+	return r.claim(rec.at, key)
+}
+
+func (r *reader) spare(rec record, key changeset.Key) {
+	const reason = "its file marks it as ignored"
+	r.ignored[key] = reason
+	r.warnings = append(r.warnings, rec.at.problem(&zonefile.SkipError{Key: key, Reason: reason}))
+}
+
 func (r *reader) add(rec record, spec changeset.Spec) error {
 	set, err := changeset.FromSpec(spec)
 	if err != nil {
@@ -71,9 +99,7 @@ func (r *reader) add(rec record, spec changeset.Spec) error {
 	case err != nil:
 		return err
 	case rec.isIgnored:
-		const reason = "its file marks it as ignored"
-		r.ignored[set.Key()] = reason
-		r.warnings = append(r.warnings, rec.at.problem(&zonefile.SkipError{Key: set.Key(), Reason: reason}))
+		r.spare(rec, set.Key())
 	case rec.hasTTL:
 		r.stated = append(r.stated, set)
 	default:
@@ -147,17 +173,26 @@ func (r *reader) parseSettings(rec *record, at node) error {
 	}
 	settings, err := r.mapping(at, "a map of settings")
 	for i := 0; err == nil && i < len(settings); i++ {
-		if target := map[string]*bool{"ignored": &rec.isIgnored, "lenient": &rec.isLenient}[settings[i].key.Value]; target != nil {
-			var value node
-			if value, err = r.resolve(settings[i].value); err == nil {
-				*target, err = value.asTruth()
-			}
-		}
+		err = r.parseSetting(rec, settings[i])
 	}
 	for _, name := range []string{"included", "excluded"} {
 		if value, isThere := settings.get(name); isThere && err == nil && !rec.isIgnored {
 			err = value.errorf("%s names targets in octoDNS' config file, which is not read: delete it if the record is for this provider, or mark the record as ignored", name)
 		}
+	}
+	return err
+}
+
+func (r *reader) parseSetting(rec *record, setting entry) error {
+	value, err := r.resolve(setting.value)
+	switch name := setting.key.Value; {
+	case err != nil:
+	case name == "ignored":
+		rec.isIgnored, err = value.asTruth()
+	case name == "lenient":
+		rec.isLenient, err = value.asTruth()
+	case value.looks(looksTrue): // a provider's own key has a map
+		err = r.ambiguous(setting.key, "octoDNS ignores the setting %q: correct it, or delete it", name)
 	}
 	return err
 }

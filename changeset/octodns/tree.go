@@ -28,6 +28,8 @@ type source struct {
 	name   string
 	folder fs.FS
 	dir    string
+	// isBlank says that it has only white space.
+	isBlank bool
 }
 
 type node struct {
@@ -83,6 +85,7 @@ func (l *loader) parse(from *source, r io.Reader) (node, error) {
 	if l.read += int64(len(data)); l.read > l.limit {
 		err = fmt.Errorf("%w: the YAML of one zone is over %d bytes", zonefile.ErrLimit, l.limit)
 	}
+	from.isBlank = len(bytes.TrimSpace(data)) == 0
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); err == nil; {
 		var document yaml.Node
 		if err = decoder.Decode(&document); err != nil || (node{Node: document.Content[0]}).isNull() {

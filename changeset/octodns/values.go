@@ -138,7 +138,7 @@ func (valueReader) host(n node) (string, error) {
 	return name.String(), nil
 }
 
-// quote leaves a backslash its meaning in a zone file, if Literal lets it pass.
+// quote takes a backslash for itself, if Literal lets it pass.
 func (v valueReader) quote(at node, text string) (string, error) {
 	var err error
 	if strings.Contains(text, `\`) {
@@ -147,7 +147,7 @@ func (v valueReader) quote(at node, text string) (string, error) {
 	if strings.ContainsFunc(text, unicode.IsControl) {
 		err = at.errorf("the text has a line break or another control character")
 	}
-	return `"` + strings.ReplaceAll(text, `"`, `\"`) + `"`, err
+	return `"` + strings.NewReplacer(`"`, `\"`, `\`, `\\`).Replace(text) + `"`, err
 }
 
 func (v valueReader) txt(n node) (string, error) {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -104,6 +105,7 @@ func connect(ctx context.Context, where target.Flags, flags *pflag.FlagSet) (*ac
 	if err := where.Check(target.Given(flags)); err != nil {
 		return nil, err
 	}
+	where.Visibility = cmp.Or(where.Visibility, "public") // a CA sees no private zone
 	t, err := target.New(where)
 	if err != nil {
 		return nil, err

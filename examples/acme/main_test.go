@@ -54,6 +54,7 @@ func TestOnCloudDNS(t *testing.T) {
 	project := clouddnstest.New(&clouddnstest.Options{PendingFor: -1})
 	id, server := project.CreateZone("example.com", nil), httptest.NewServer(project)
 	defer server.Close()
+	project.CreateZone("www.example.com", &clouddnstest.ZoneOptions{Private: true}) // which no CA can see
 	t.Setenv(googleauth.EndpointVariable, server.URL+"/dns/v1/")
 	t.Setenv(googleauth.TokenVariable, "")
 	require.NoError(t, run(t.Context(), strings.Fields("present --provider clouddns --project test-project www.example.com t1"), io.Discard))

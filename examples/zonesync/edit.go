@@ -11,7 +11,6 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/provider"
-	"github.com/dnsbatch/dnsbatch/provider/account"
 )
 
 // maxEditRounds is generous, as a round is repeated only when another writer has succeeded.
@@ -84,7 +83,7 @@ func (e *editor) read(ctx context.Context) (hasChanged bool, err error) {
 			if err != nil {
 				return false, err
 			}
-			live[edit.key] = live[edit.key].ShareOf(e.owner, marker)
+			live[edit.key] = live[edit.key].ShareOf(e.policy(), marker)
 		}
 		hasChanged = hasChanged || !live[edit.key].Equal(e.live[edit.key])
 	}
@@ -170,7 +169,7 @@ func (e *editor) addTo(edits *changeset.Builder, edit valueEdit, live changeset.
 func (e *editor) write(ctx context.Context, plan changeset.Changeset) error {
 	report, err := e.submit(ctx, e.client, plan)
 	if !errors.Is(err, errNothingChanged) {
-		e.saveErr = errors.Join(e.saveErr, e.file.saveResults(account.Run{{Plan: plan, Results: report.Results}}))
+		e.saveErr = errors.Join(e.saveErr, e.file.saveResults(journals{{Plan: plan, Results: report.Results}}))
 	}
 	e.requests += report.Requests
 	for _, edit := range e.open {

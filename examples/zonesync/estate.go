@@ -42,6 +42,7 @@ func (c command) runOnEstate(ctx context.Context) error {
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
+	e.file.unplanned = account.RunOf(outcomes).Unplanned
 	if c.verb == verbPlan {
 		return e.preview(outcomes)
 	}
@@ -59,22 +60,22 @@ func (e estate) resume(ctx context.Context) ([]account.Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.whileReading(func(*account.RunOptions) ([]account.Outcome, error) { return e.account.Check(ctx, file.run) })
+	return e.whileReading(func(*account.RunOptions) ([]account.Outcome, error) { return e.account.Check(ctx, file.Run) })
 }
 
 func (e estate) planUndo(ctx context.Context) ([]account.Outcome, error) {
 	file, err := e.loadAny(ctx, e.operands[0])
 	if err == nil {
-		err = e.prepareUndo(file.run)
+		err = e.prepareUndo(file.Zones)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return e.whileReading(func(o *account.RunOptions) ([]account.Outcome, error) {
-		if _, foreign := e.account.Check(ctx, file.run); foreign != nil {
+		if _, foreign := e.account.Check(ctx, file.Run); foreign != nil {
 			return nil, foreign
 		}
-		return e.account.PlanUndo(ctx, file.run, o)
+		return e.account.PlanUndo(ctx, file.Run, o)
 	})
 }
 
@@ -91,7 +92,7 @@ func (e estate) describePlans(outcomes []account.Outcome) (all runPlanJSON, held
 	for _, zone := range outcomes {
 		switch {
 		case zone.Err != nil:
-			all.Failures = append(all.Failures, failureJSON{zone.Zone, zone.Err.Error()})
+			all.Failures = append(all.Failures, account.Failure{Zone: zone.Zone, Error: zone.Err.Error()})
 		case zone.Plan.Summary() == (changeset.Summary{}):
 			all.Unchanged++
 		default:
@@ -117,7 +118,7 @@ func (p runPlanJSON) total() string {
 }
 
 func (e estate) preview(outcomes []account.Outcome) error {
-	if err := e.file.savePlan(account.RunOf(outcomes)); err != nil {
+	if err := e.file.savePlan(account.RunOf(outcomes).Zones); err != nil {
 		return err
 	}
 	all, held := e.describePlans(outcomes)
@@ -126,9 +127,7 @@ func (e estate) preview(outcomes []account.Outcome) error {
 		printErr = printJSON(e.ui, all)
 	} else {
 		e.printPlan(all.total(), func(ui *console) {
-			for _, failure := range all.Failures {
-				ui.printItem(magenta, fmt.Sprintf("! %s could not be planned: %s", failure.Zone, failure.Error))
-			}
+			ui.printUnplanned(all.Failures)
 			for _, zone := range all.Zones {
 				ui.printZone(zone.Plan)
 				ui.printResults(heldResults(zone.Plan))
@@ -145,7 +144,7 @@ func (e estate) preview(outcomes []account.Outcome) error {
 }
 
 func (e estate) execute(ctx context.Context, planned []account.Outcome) error {
-	run := account.RunOf(planned)
+	run := account.RunOf(planned).Zones
 	if all, _ := e.describePlans(planned); !e.json {
 		for _, zone := range all.Zones {
 			e.ui.printZone(zone.Plan)
@@ -162,7 +161,7 @@ func (e estate) execute(ctx context.Context, planned []account.Outcome) error {
 	m, options := e.ui.startMeter("applying", ctx.Done()), e.applyOptions()
 	outcomes := account.Apply(ctx, planned, &account.RunOptions{Apply: options, Progress: m.followZones("applied", options.Propagation)})
 	m.stop()
-	saveErr := e.file.saveResults(account.RunOf(outcomes))
+	saveErr := e.file.saveResults(account.RunOf(outcomes).Zones)
 	return errors.Join(e.concludeAll(ctx, outcomes), saveErr)
 }
 

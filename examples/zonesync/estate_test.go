@@ -80,21 +80,29 @@ func TestOneMistakeInAFolderWritesNothing(t *testing.T) {
 	server.CreateZone("twin.example", nil)
 	server.CreateZone("twin.example", &route53test.ZoneOptions{Private: true})
 	for want, more := range map[string]fileTexts{
-		"example.com.zone:1:":           {"example.com.zone": "www A 1"},
-		"b.yaml:1:":                     {"example.org./b.yaml": yamlHost("no")},
-		"no such zone":                  {"www.example.com.zone": hosts(1)},
-		"choose by ID or visibility":    {"twin.example.zone": hosts(1)},
-		"both for the zone example.com": {"Example.com.yaml": yamlHost("a")},
-		"both for the zone example.org": {"example.org.zone": hosts(1)},
-		"not named after a zone":        {"a..b.zone": hosts(1)},
-		"not a whole zone":              {"example.net.json": `{"Changes": [{"Action": "DELETE", "ResourceRecordSet": ` + strings.Trim(threeZones["example.net.json"], "[]") + `}]}`},
-		"not one that Route 53 stores":  {"example.com.zone": "a 60 DNAME example.net."},
-		"no records":                    {"example.com.zone": ""},
-		"another part of the zone":      {"example.org.d/c.yaml": yamlHost("c")},
-		"config file":                   {"example.org.yaml": "providers: {}\nzones: {}"},
+		"example.com.zone:1:":            {"example.com.zone": "www A 1"},
+		"b.yaml:1:":                      {"example.org./b.yaml": yamlHost("no")},
+		"no such zone":                   {"www.example.com.zone": hosts(1)},
+		"choose by ID or visibility":     {"twin.example.zone": hosts(1)},
+		"both for the zone example.com":  {"Example.com.yaml": yamlHost("a")},
+		"both for the zone example.org":  {"example.org.zone": hosts(1)},
+		"not named after a zone":         {"a..b.zone": hosts(1)},
+		"not a whole zone":               {"example.net.json": `{"Changes": [{"Action": "DELETE", "ResourceRecordSet": ` + strings.Trim(threeZones["example.net.json"], "[]") + `}]}`},
+		"not one that Route 53 stores":   {"example.com.zone": "a 60 DNAME example.net."},
+		"no records":                     {"example.com.zone": ""},
+		"another part of the zone":       {"example.org.d/c.yaml": yamlHost("c")},
+		"example.org./c.yml seems":       {"example.org./c.yml": yamlHost("c")},
+		"example.org/c.yaml seems":       {"example.org/c.yaml": yamlHost("c")},
+		"example.org-split/c.yaml seems": {"example.org-split/c.yaml": yamlHost("c")},
+		"bücher.example.yml seems":       {"bücher.example.yml": yamlHost("a"), "bücher.example./b.yaml": yamlHost("b")},
+		"for none, write {}":             {"example.org./b.yaml": ""},
+		"config file":                    {"example.org.yaml": "providers: {}\nzones: {}"},
 	} {
 		assert.Empty(t, s.run("apply --prune", folderOf(t, threeZones, more)).is(t, 1, want).out, want)
 	}
+	dangling := folderOf(t, fileTexts{"example.org.yaml": yamlHost("a")})
+	require.NoError(t, os.Symlink("absent", filepath.Join(dangling, "example.org.")))
+	s.run("apply --prune", dangling).is(t, 1, "example.org.")
 	s.run("apply", t.TempDir()).is(t, 1, "has no zone's file")
 	assert.Zero(t, server.Counts().Requests[route53test.ChangeResourceRecordSets])
 }
@@ -108,7 +116,11 @@ func TestAFailingZoneStopsNoOther(t *testing.T) {
 		}
 		return nil
 	})
-	s.run("plan --markdown", dir).is(t, 1, "! example.net. could not be planned", "1 zone could not be planned")
+	saved := filepath.Join(t.TempDir(), "plan")
+	s.run("plan --markdown", "--out", saved, dir).is(t, 1, "! example.net. could not be planned", "1 zone could not be planned")
+	s.run("show", saved).is(t, 0, "! example.net. could not be planned")
+	s.run("apply", "--plan", saved, "--out", saved).is(t, 1, "4 applied", "example.net.: it is not in the saved plan")
+	s.run("undo", saved).is(t, 0, "4 applied")
 	var plan struct{ Zones, Failures []struct{ Zone string } }
 	require.NoError(t, json.Unmarshal([]byte(s.run("plan --json", dir).is(t, 1).out), &plan))
 	assert.Equal(t, "{[{example.com.} {example.org.}] [{example.net.}]}", fmt.Sprint(plan))
@@ -137,9 +149,12 @@ func TestAPruneNeedsAllPartsOfASplitZone(t *testing.T) {
 
 func TestAnIgnoredRecordSurvivesAForcedPrune(t *testing.T) {
 	s, _ := startAccount(t)
-	s.run("apply", folderOf(t, threeZones)).is(t, 0)
-	dir := folderOf(t, fileTexts{"example.org.yaml": yamlHost("a") + "  octodns: {ignored: true}"})
+	const set = `{"Name": "%s.example.org.", "Type": "A", "TTL": 60, "ResourceRecords": [{"Value": "192.0.2.1"}]%s}`
+	live := "[" + fmt.Sprintf(set, "a", `, "SetIdentifier": "one", "Weight": 1`) + "," + fmt.Sprintf(set, "_octodns-default-pool.a", "") + "," + fmt.Sprintf(set, "b", "") + "]"
+	s.run("apply", folderOf(t, fileTexts{"example.org.json": live})).is(t, 0)
+	dir := folderOf(t, fileTexts{"example.org.yaml": yamlHost("a") + "  dynamic: {}\n  octodns: {ignored: true}"})
 	s.run("apply --prune --force", dir).is(t, 0, "1 to delete", "- b.example.org.", "marks it as ignored")
+	s.run("plan --prune", dir).is(t, 0, "no changes")
 }
 
 func TestAnExportedEstateHasNoChanges(t *testing.T) {
@@ -167,7 +182,10 @@ func TestMarkdown(t *testing.T) {
 	dir := folderOf(t, threeZones, fileTexts{"example.com.zone": "h1 60 A 192.0.2.2\nt 60 TXT \"a|b ``` <img> @team #1\\010```\"\n"})
 	golden(t, "markdown", s.run("plan --prune --markdown", dir).String())
 
+	large := fmt.Sprintf("a 60 TXT %s\nb 60 TXT %s\nz 60 A 192.0.2.1\n", strings.Repeat("`", 120), strings.Repeat("x", 3945))
+	s.run("plan --markdown", folderOf(t, fileTexts{"example.com.zone": large})).is(t, 0, "[the line is cut]\n+ z.example.com.")
+
 	long := s.run("plan --markdown", folderOf(t, fileTexts{"example.com.zone": hosts(5000)})).is(t, 0).out
-	assert.InDelta(t, maxComment-200, len(long), 200)
+	assert.InDelta(t, maxComment-300, len(long), 300)
 	assert.Regexp(t, "\n```\n\n\\*\\*The plan is cut to fit a comment, and lacks its last \\d+ lines", long)
 }

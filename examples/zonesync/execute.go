@@ -9,7 +9,6 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
-	"github.com/dnsbatch/dnsbatch/provider/account"
 )
 
 // grace is how long a write in flight may take to finish after Ctrl-C, as the progress line says.
@@ -21,7 +20,7 @@ func (c command) execute(ctx context.Context, client *provider.Client, plan chan
 	if errors.Is(err, errNothingChanged) {
 		return err
 	}
-	saveErr := c.file.saveResults(account.Run{{Plan: plan, Results: report.Results}})
+	saveErr := c.file.saveResults(journals{{Plan: plan, Results: report.Results}})
 	return errors.Join(c.conclude(ctx, report, err), saveErr)
 }
 
@@ -37,7 +36,7 @@ func (c command) submit(ctx context.Context, client *provider.Client, plan chang
 		preparing.Go(func() { c.ui.printChanges(plan) })
 	}
 	preparing.Go(func() { estimate = client.Estimate(plan) })
-	err := c.file.encodeStart(account.Run{{Plan: plan}})
+	err := c.file.encodeStart(journals{{Plan: plan}})
 	if preparing.Wait(); err == nil {
 		err = c.announce(plan, estimate)
 	}
@@ -64,7 +63,7 @@ func (c command) announce(plan changeset.Changeset, estimate provider.Estimate) 
 	if err := c.ui.flush(); err != nil {
 		return err
 	}
-	return c.file.saveStart(account.Run{{Plan: plan}})
+	return c.file.saveStart(journals{{Plan: plan}})
 }
 
 // conclude shows a report, and returns what is wrong with it. Err is that of Apply.

@@ -79,6 +79,12 @@ func (o *options) readInput(stdin io.Reader) (in input, err error) {
 		}
 		err = errors.Join(err, bad)
 	}
+	err = errors.Join(err, in.finish(o, files, sources))
+	return in, err
+}
+
+// finish reads the files of the forms that merge, and takes in those and the sources.
+func (in *input) finish(o *options, files map[form][]zonefile.File, sources []zonefile.Source) (err error) {
 	if yaml := files[octoDNSYAML]; yaml != nil && o.prune {
 		err = errors.Join(err, o.subfolders.checkAllParts(o.zone, namesOf(yaml)))
 	}
@@ -97,7 +103,7 @@ func (o *options) readInput(stdin io.Reader) (in input, err error) {
 	}
 	err = errors.Join(err, in.takeBatch(o))
 	in.findUnstated()
-	return in, err
+	return err
 }
 
 func (in *input) readTogether(o *options, kind form, files []zonefile.File, others []zonefile.Source) (zonefile.Source, error) {
@@ -105,7 +111,13 @@ func (in *input) readTogether(o *options, kind form, files []zonefile.File, othe
 	if kind == zoneText {
 		read, reading.Exists = zonefile.Read, namesIn(others)
 	}
+	// YAML whose records are all ignored is not empty, and input.desired protects those.
+	refusesEmpty := !reading.AllowEmpty
+	reading.AllowEmpty = reading.AllowEmpty || kind == octoDNSYAML
 	sets, warnings, err := read(o.zone, files, reading)
+	if i := slices.IndexFunc(warnings, func(w zonefile.Problem) bool { return errors.Is(w.Err, zonefile.ErrNoRecords) }); refusesEmpty && i >= 0 {
+		warnings, err = nil, errors.Join(err, &zonefile.Error{Problems: warnings[i : i+1]})
+	}
 	in.warnings = append(in.warnings, warnings...)
 	return zonefile.Source{Name: strings.Join(namesOf(files), " or "), Sets: sets}, err
 }
@@ -253,7 +265,10 @@ func (in *input) desired(p *changeset.Policy) []changeset.RRSet {
 	for _, set := range in.skippedSets {
 		isSkipped[set.Key()] = true
 	}
-	p.Keep = func(key changeset.Key) bool { return isSkipped[key] || in.unstated[key] }
+	// With no set at all it cannot learn even that a key is unstated, or that routed sets are.
+	p.Keep = func(key changeset.Key) bool {
+		return isSkipped[key] || in.unstated[key] || key.SetID != "" && len(in.unstated) > 0
+	}
 	return in.skippedSets
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/account"
 )
 
 type planJSON struct {
@@ -93,12 +94,8 @@ type (
 		LeastSeconds float64           `json:"leastSeconds"`
 		Zones        []planJSON        `json:"zones"`
 		Unchanged    int               `json:"unchanged"`
-		Failures     []failureJSON     `json:"failures,omitempty"`
+		Failures     []account.Failure `json:"failures,omitempty"`
 		Warnings     []problemJSON     `json:"warnings,omitempty"`
-	}
-	failureJSON struct {
-		Zone  changeset.Name `json:"zone"`
-		Error string         `json:"error"`
 	}
 	runReportJSON struct {
 		Summary  countsJSON    `json:"summary"`
@@ -108,8 +105,9 @@ type (
 		Warnings []problemJSON `json:"warnings,omitempty"`
 	}
 	runShownJSON struct {
-		Summary changeset.Summary `json:"summary"`
-		Zones   []shownJSON       `json:"zones"`
+		Summary  changeset.Summary `json:"summary"`
+		Zones    []shownJSON       `json:"zones"`
+		Failures []account.Failure `json:"failures,omitempty"`
 	}
 	zonesJSON struct {
 		Zones []zoneJSON `json:"zones"`

@@ -26,26 +26,28 @@ func (c command) printPlan(total string, list func(*console)) {
 	fmt.Fprint(c.ui.out, asMarkdown(total, text.String()))
 }
 
-// asMarkdown has all of the users' text in one code block, where nothing is markup or a
-// mention. Only a longer run of backticks could end that, and no line has a control character.
+// asMarkdown has all of the users' text in one code block, where nothing is markup or a mention.
+// Only a line of backticks could end that, and each line starts with a sign or a word of ours.
+// The fence is longer than any run in the text too, within what every parser allows.
 func asMarkdown(total, list string) string {
 	head := "### " + total + "\n"
 	if list == "" {
 		return head
 	}
-	const roomForCut, maxFence = 200, 100
+	const roomForCut, maxFence, maxLine = 400, 100, 4000
 	var kept strings.Builder
 	fence, cut := 3, 0
 	for line := range strings.Lines(list) {
-		needed := fence
-		for _, run := range backticks.FindAllString(line, -1) {
-			needed = max(needed, len(run)+1)
+		if len(line) > maxLine { // or one record could hide all the others
+			line = strings.ToValidUTF8(line[:maxLine], "") + " [the line is cut]\n"
 		}
-		if cut > 0 || needed > maxFence || len(head)+kept.Len()+len(line)+2*needed+roomForCut > maxComment {
+		if cut > 0 || len(head)+kept.Len()+len(line)+roomForCut > maxComment {
 			cut++
 			continue
 		}
-		fence = needed
+		for _, run := range backticks.FindAllString(line, -1) {
+			fence = min(max(fence, len(run)+1), maxFence)
+		}
 		// GitHub colours a line by its first character.
 		if value, isIndented := strings.CutPrefix(line, "    "); isIndented && len(value) > 1 && strings.ContainsRune("+-", rune(value[0])) {
 			line = value[:1] + "    " + value[1:]

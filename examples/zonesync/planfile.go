@@ -18,6 +18,9 @@ import (
 
 const oldSuffix = ".old"
 
+// journals has one for each zone.
+type journals = []provider.Journal
+
 // A planFile is where a run saves its plan and then its results. It never replaces the only
 // record of an old value.
 type planFile struct {
@@ -27,9 +30,10 @@ type planFile struct {
 	// isOptional says that there is to be no file without --out.
 	isOptional bool
 	// earlier is what the file has from before the plan that is being applied.
-	earlier account.Run
+	earlier journals
 	// isOfFolder says that it is a run of many zones, and not the plan or the journal of one.
 	isOfFolder bool
+	unplanned  []account.Failure
 	// isInState says that the file is in the state folder, where only undo reads it.
 	isInState bool
 	// started is the JSON of the plan that is being applied, with no results yet.
@@ -69,7 +73,7 @@ func (f *planFile) readEarlier(o *options) error {
 		}
 	}
 	file, err := o.readSaved(f.path, nil)
-	switch f.earlier = file.run; {
+	switch f.earlier = file.Zones; {
 	case err == nil || info.Size() == 0:
 		return nil
 	case errors.Is(err, zonefile.ErrLimit):
@@ -78,15 +82,15 @@ func (f *planFile) readEarlier(o *options) error {
 	return errors.New("it has something other than a plan, which would be lost; choose another file, or delete it")
 }
 
-func (f *planFile) encode(run account.Run) ([]byte, error) {
+func (f *planFile) encode(run journals) ([]byte, error) {
 	if f.isOfFolder {
-		return run.MarshalJSON()
+		return account.Run{Zones: run, Unplanned: f.unplanned}.MarshalJSON()
 	}
 	return run[0].MarshalJSON()
 }
 
 // savePlan is for a plan that is only shown.
-func (f *planFile) savePlan(run account.Run) error {
+func (f *planFile) savePlan(run journals) error {
 	if f.path == "" {
 		return nil
 	}
@@ -98,14 +102,14 @@ func (f *planFile) savePlan(run account.Run) error {
 }
 
 // encodeStart does the slow part of saveStart, and can run beside other work.
-func (f *planFile) encodeStart(run account.Run) (err error) {
+func (f *planFile) encodeStart(run journals) (err error) {
 	if f.path != "" || !f.isOptional {
 		f.started, err = f.encode(withResults(run, []provider.Result{}))
 	}
 	return err
 }
 
-func withResults(run account.Run, results []provider.Result) account.Run {
+func withResults(run journals, results []provider.Result) journals {
 	run = slices.Clone(run)
 	for i := range run {
 		run[i].Results = results
@@ -114,7 +118,7 @@ func withResults(run account.Run, results []provider.Result) account.Run {
 }
 
 // saveStart comes before the first write, in case the run is killed.
-func (f *planFile) saveStart(run account.Run) (err error) {
+func (f *planFile) saveStart(run journals) (err error) {
 	if f.path == "" {
 		if f.isOptional || !slices.ContainsFunc(run, func(j provider.Journal) bool { return j.Plan.Len() > 0 }) {
 			return nil
@@ -136,7 +140,7 @@ func (f *planFile) saveStart(run account.Run) (err error) {
 
 // saveResults keeps those of an earlier run of the same plan where this one has changed nothing. The
 // changes fail as conflicts the second time, and are still there to be taken back.
-func (f *planFile) saveResults(run account.Run) error {
+func (f *planFile) saveResults(run journals) error {
 	if f.path == "" {
 		return nil
 	}
@@ -147,7 +151,7 @@ func (f *planFile) saveResults(run account.Run) error {
 	}
 	f.earlier = run
 	if f.isOfFolder {
-		data, err := run.MarshalJSON()
+		data, err := f.encode(run)
 		if err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ const maxPlanSize = 256 << 20
 
 // A savedFile is the plans of a run, with their results if it has them.
 type savedFile struct {
-	run account.Run
+	account.Run
 	// isOfFolder tells a run that happens to have one zone from the plan of --zone.
 	isOfFolder bool
 }
@@ -28,8 +28,8 @@ func (c command) loadAny(ctx context.Context, path string) (savedFile, error) {
 	case err != nil || c.zone.IsZero():
 	case file.isOfFolder:
 		err = fmt.Errorf("%s is for the zones of a folder: leave out --zone", path)
-	case file.run[0].Plan.Zone() != c.zone:
-		err = fmt.Errorf("%s: the plan is for the zone %q, not %q", path, file.run[0].Plan.Zone(), c.zone)
+	case file.Zones[0].Plan.Zone() != c.zone:
+		err = fmt.Errorf("%s: the plan is for the zone %q, not %q", path, file.Zones[0].Plan.Zone(), c.zone)
 	}
 	return file, err
 }
@@ -40,7 +40,7 @@ func (c command) load(ctx context.Context, path string) (provider.Journal, error
 	if err != nil {
 		return provider.Journal{}, err
 	}
-	return file.run[0], nil
+	return file.Zones[0], nil
 }
 
 func (o *options) readSaved(path string, stdin io.Reader) (file savedFile, err error) {
@@ -55,7 +55,7 @@ func (o *options) readSaved(path string, stdin io.Reader) (file savedFile, err e
 	}
 	var head struct{ RunVersion int }
 	if err = json.Unmarshal(data, &head); err == nil {
-		file.isOfFolder, err = head.RunVersion > 0, file.run.UnmarshalJSON(data)
+		file.isOfFolder, err = head.RunVersion > 0, file.UnmarshalJSON(data)
 	}
 	if err != nil {
 		return savedFile{}, fmt.Errorf("%s: %w (--plan takes what plan --out writes, and so do undo and show)", name, err)

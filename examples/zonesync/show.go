@@ -6,20 +6,19 @@ import (
 	"slices"
 
 	"github.com/dnsbatch/dnsbatch/provider"
-	"github.com/dnsbatch/dnsbatch/provider/account"
 )
 
 func (c command) show(ctx context.Context) error {
 	file, err := c.loadAny(ctx, c.operands[0])
 	if err == nil && c.showsUndo {
-		err = c.previewUndo(file.run)
+		err = c.previewUndo(file.Zones)
 	}
 	if err != nil {
 		return err
 	}
-	all := runShownJSON{Zones: []shownJSON{}}
+	all := runShownJSON{Zones: []shownJSON{}, Failures: file.Unplanned}
 	var report provider.Report
-	for _, journal := range file.run {
+	for _, journal := range file.Zones {
 		plan := journal.Plan
 		all.Zones = append(all.Zones, shownJSON{plan.Zone(), plan.Summary(), plan, plan.Shares(), journal.Results})
 		all.Summary, report.Results = sum(all.Summary, plan.Summary()), append(report.Results, journal.Results...)
@@ -35,10 +34,10 @@ func (c command) show(ctx context.Context) error {
 }
 
 func (c command) printSaved(file savedFile, all runShownJSON, report provider.Report) {
-	total := fmt.Sprintf("Plan: %s, in %s.", all.Summary, count(len(file.run), "zone"))
+	total := fmt.Sprintf("Plan: %s, in %s.", all.Summary, count(len(file.Zones), "zone"))
 	printChanges := (*console).printZone
 	if !file.isOfFolder && !c.markdown {
-		total, printChanges = fmt.Sprintf("Plan: %s, in %s", all.Summary, file.run[0].Plan.Zone()), (*console).printChanges
+		total, printChanges = fmt.Sprintf("Plan: %s, in %s", all.Summary, file.Zones[0].Plan.Zone()), (*console).printChanges
 	}
 	printResults := func(ui *console) {
 		if len(report.Results) > 0 {
@@ -47,7 +46,8 @@ func (c command) printSaved(file savedFile, all runShownJSON, report provider.Re
 		}
 	}
 	c.printPlan(total, func(ui *console) {
-		for _, journal := range file.run {
+		ui.printUnplanned(file.Unplanned)
+		for _, journal := range file.Zones {
 			if printChanges(ui, journal.Plan); len(journal.Results) == 0 {
 				ui.printResults(heldResults(journal.Plan))
 			}
@@ -62,7 +62,7 @@ func (c command) printSaved(file savedFile, all runShownJSON, report provider.Re
 }
 
 // previewUndo puts each plan's undo in its place.
-func (c command) previewUndo(run account.Run) error {
+func (c command) previewUndo(run journals) error {
 	if slices.ContainsFunc(run, lacksResults) {
 		c.ui.note("the plan has no results, so this takes every key for applied, as undo --force does")
 	}

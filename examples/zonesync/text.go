@@ -7,6 +7,7 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/account"
 )
 
 // printChanges lists a plan but for its held keys, which go with the results.
@@ -27,6 +28,12 @@ func (c *console) printZone(plan changeset.Changeset) {
 	c.section = items
 	c.paintln(bold, fmt.Sprintf("Zone %s: %s", plan.Zone(), plan.Summary()))
 	c.printChanges(plan)
+}
+
+func (c *console) printUnplanned(failures []account.Failure) {
+	for _, failure := range failures {
+		c.printItem(magenta, fmt.Sprintf("! %s could not be planned: %s", failure.Zone, failure.Error))
+	}
 }
 
 // printResults gives each key a line. Of the keys skipped for one cause it

@@ -7,7 +7,6 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
-	"github.com/dnsbatch/dnsbatch/provider/account"
 )
 
 func lacksResults(journal provider.Journal) bool {
@@ -15,7 +14,7 @@ func lacksResults(journal provider.Journal) bool {
 }
 
 // prepareUndo gives results to the journals of run that lack them, if it may.
-func (c command) prepareUndo(run account.Run) error {
+func (c command) prepareUndo(run journals) error {
 	path, changes, isOverwritten := c.operands[0], 0, false
 	for i, journal := range run {
 		if lacksResults(journal) && !c.force {
@@ -29,6 +28,8 @@ func (c command) prepareUndo(run account.Run) error {
 	}
 	if old := followLinks(path) + oldSuffix; exists(old) && !slices.ContainsFunc(run, mayHaveLanded) {
 		return fmt.Errorf("the last run that wrote %s changed nothing; to take back the one before it, undo %s", path, old)
+	} else if exists(old) {
+		c.ui.note(fmt.Sprintf("this takes back only the last run that wrote %s; for the one before it, even if that was killed, undo %s", path, old))
 	}
 	if changes == 0 {
 		c.ui.note(path + " has no changes to take back")
@@ -43,12 +44,12 @@ func (c command) undo(ctx context.Context) error {
 	path := c.operands[0]
 	file, err := c.loadAny(ctx, path)
 	if err == nil {
-		err = c.prepareUndo(file.run)
+		err = c.prepareUndo(file.Zones)
 	}
 	if err != nil {
 		return err
 	}
-	journal := file.run[0]
+	journal := file.Zones[0]
 	client, err := c.connectFor(ctx, path, journal.Plan)
 	if err != nil {
 		return err

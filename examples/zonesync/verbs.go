@@ -8,7 +8,6 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/examples/internal/target"
 	"github.com/dnsbatch/dnsbatch/provider"
-	"github.com/dnsbatch/dnsbatch/provider/account"
 )
 
 // A command is one run of a verb.
@@ -30,7 +29,7 @@ func (c command) plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.file.savePlan(account.Run{{Plan: plan}}); err != nil {
+	if err := c.file.savePlan(journals{{Plan: plan}}); err != nil {
 		return err
 	}
 	if err := c.preview(client, plan); err != nil {

@@ -131,24 +131,27 @@ func (a *Account) Plan(ctx context.Context, desired []Desired, o *RunOptions) ([
 
 // PlanUndo plans the way back for [Account.Each] of a run's zones.
 func (a *Account) PlanUndo(ctx context.Context, run Run, o *RunOptions) ([]Outcome, error) {
-	return a.Each(ctx, run.zones(), o, func(i int, zone *Outcome) (err error) {
-		zone.Plan, err = zone.Client.PlanUndo(ctx, run[i])
+	return a.Each(ctx, run.names(), o, func(i int, zone *Outcome) (err error) {
+		zone.Plan, err = zone.Client.PlanUndo(ctx, run.Zones[i])
 		return err
 	})
 }
 
 // Check opens [Account.Each] of a run's zones, and fails too if a plan was made for another zone
-// of that name. The outcomes have the plans. It reads no zone.
+// of that name. The outcomes have the plans, and an error for each zone that has none. It reads no zone.
 func (a *Account) Check(ctx context.Context, run Run) ([]Outcome, error) {
-	outcomes, err := a.openAll(ctx, run.zones())
+	outcomes, err := a.openAll(ctx, run.names())
 	for i := range outcomes {
-		outcomes[i].Plan = run[i].Plan
+		outcomes[i].Plan = run.Zones[i].Plan
 		if client := outcomes[i].Client; client != nil {
-			err = errors.Join(err, client.Check(run[i].Plan))
+			err = errors.Join(err, client.Check(run.Zones[i].Plan))
 		}
 	}
 	if err != nil {
 		return nil, err
+	}
+	for _, failure := range run.Unplanned {
+		outcomes = append(outcomes, Outcome{Zone: failure.Zone, Err: errors.New("it is not in the saved plan, after: " + failure.Error)})
 	}
 	return outcomes, nil
 }

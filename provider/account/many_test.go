@@ -87,7 +87,7 @@ func TestAMistakeStopsTheRunAndAFailureDoesNot(t *testing.T) {
 		server := route53test.New(nil)
 		desired := estateOn(t, server, 40)
 		for i, d := range desired {
-			desired[i].Sets = append(d.Sets, address(d.Zone, 10, "192.0.2.1"))
+			desired[i].Sets = append(desired[i].Sets, address(d.Zone, 10, "192.0.2.1"))
 		}
 		server.CreateZone("twin.example", nil)
 		server.CreateZone("twin.example", nil)
@@ -117,7 +117,8 @@ func TestAMistakeStopsTheRunAndAFailureDoesNot(t *testing.T) {
 		require.NoError(t, err)
 		var run account.Run
 		require.NoError(t, json.Unmarshal(data, &run))
-		require.Len(t, run, 39)
+		require.Len(t, run.Zones, 39)
+		require.Equal(t, desired[1].Zone, run.Unplanned[0].Zone)
 		back, err := zones.PlanUndo(t.Context(), run, nil)
 		require.NoError(t, err)
 		account.Apply(t.Context(), back, nil)
@@ -132,8 +133,8 @@ func TestAStoredRunOpens(t *testing.T) {
 	require.NoError(t, err)
 	var run account.Run
 	require.NoError(t, json.Unmarshal(data, &run))
-	require.Len(t, run, 2)
-	assert.Equal(t, provider.Applied, run[1].Results[0].Status)
+	require.Len(t, run.Zones, 2)
+	assert.Equal(t, provider.Applied, run.Zones[1].Results[0].Status)
 	again, err := json.Marshal(run)
 	require.NoError(t, err)
 	assert.JSONEq(t, string(data), string(again))

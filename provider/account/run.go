@@ -16,36 +16,49 @@ const runVersion = 1
 
 // A Run is the plans of several zones, to be saved together, with their results once they
 // have been applied. Every later release can read its JSON.
-type Run []provider.Journal
+type Run struct {
+	// Zones has a plan for each zone that changes.
+	Zones []provider.Journal
+	// Unplanned has the zones that were to be in the run, so that it does not pass for whole.
+	Unplanned []Failure
+}
+
+// A Failure is why a zone has no plan.
+type Failure struct {
+	Zone  changeset.Name `json:"zone"`
+	Error string         `json:"error"`
+}
 
 // RunOf returns the plans and any results among outcomes. It leaves out the zones in which
 // nothing changes and nothing is held.
-func RunOf(outcomes []Outcome) Run {
-	run := Run{}
+func RunOf(outcomes []Outcome) (run Run) {
 	for _, zone := range outcomes {
 		if zone.Plan.Summary() != (changeset.Summary{}) {
-			run = append(run, provider.Journal{Plan: zone.Plan, Results: zone.Report.Results})
+			run.Zones = append(run.Zones, provider.Journal{Plan: zone.Plan, Results: zone.Report.Results})
+		} else if zone.Plan.Zone().IsZero() && zone.Err != nil {
+			run.Unplanned = append(run.Unplanned, Failure{zone.Zone, zone.Err.Error()})
 		}
 	}
 	return run
 }
 
-func (r Run) zones() []changeset.Name {
-	zones := make([]changeset.Name, len(r))
-	for i, journal := range r {
-		zones[i] = journal.Plan.Zone()
+func (r Run) names() []changeset.Name {
+	names := make([]changeset.Name, len(r.Zones))
+	for i, journal := range r.Zones {
+		names[i] = journal.Plan.Zone()
 	}
-	return zones
+	return names
 }
 
 type runJSON struct {
-	Version int                `json:"runVersion"`
-	Zones   []provider.Journal `json:"zones"`
+	Version   int                `json:"runVersion"`
+	Zones     []provider.Journal `json:"zones"`
+	Unplanned []Failure          `json:"unplanned,omitempty"`
 }
 
 // MarshalJSON implements [json.Marshaler].
 func (r Run) MarshalJSON() ([]byte, error) {
-	return json.Marshal(runJSON{runVersion, append([]provider.Journal{}, r...)})
+	return json.Marshal(runJSON{runVersion, append([]provider.Journal{}, r.Zones...), r.Unplanned})
 }
 
 // UnmarshalJSON implements [json.Unmarshaler]. It reads the plan or the journal of one zone too.
@@ -56,8 +69,8 @@ func (r *Run) UnmarshalJSON(data []byte) error {
 	}
 	switch {
 	case head.RunVersion < 1:
-		*r = make(Run, 1)
-		return (*r)[0].UnmarshalJSON(data)
+		*r = Run{Zones: make([]provider.Journal, 1)}
+		return r.Zones[0].UnmarshalJSON(data)
 	case head.RunVersion > runVersion:
 		return fmt.Errorf("the run has version %d, and this release reads up to version %d", head.RunVersion, runVersion)
 	}
@@ -70,6 +83,6 @@ func (r *Run) UnmarshalJSON(data []byte) error {
 	if in.Zones == nil {
 		return errors.New("the run has no list of zones")
 	}
-	*r = in.Zones
+	*r = Run{in.Zones, in.Unplanned}
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 
 	"golang.org/x/time/rate"
 
@@ -51,6 +52,7 @@ func (b *Backend) Info() provider.Info {
 			Sizer:     changeset.Sizer{Limits: b.options.limits(), Cost: cost},
 		},
 		Propagates: true,
+		Latest:     b.latest,
 	}
 	if b.options.MaxSets > 0 {
 		info.Quota = &provider.Quota{Limit: b.options.MaxSets}
@@ -127,21 +129,31 @@ func (c changeReply) isDone() bool { return c.Status == "done" }
 // unknownToken never stands for a state.
 const unknownToken = "unknown"
 
-// startListing asks for the zone's last change. That comes before the first page, so that a
-// change between two pages shows next time.
-func (b *Backend) startListing(ctx context.Context, since string) (provider.Page, error) {
+// lastChange returns the zero change if the zone has no history.
+func (b *Backend) lastChange(ctx context.Context) (changeReply, error) {
 	var reply struct {
+		listReply
 		Changes []changeReply `json:"changes"`
 	}
 	err := b.get(ctx, b.path("/changes"), url.Values{"sortBy": {"changeSequence"}, "sortOrder": {"descending"}, "maxResults": {"1"}}, &reply)
-	if err != nil && !errors.Is(err, provider.ErrDenied) {
+	if err == nil && reply.Changes == nil && reply.Kind != "dns#changesListResponse" {
+		err = errForeignReply
+	}
+	return append(reply.Changes, changeReply{})[0], err
+}
+
+// startListing asks for the zone's last change. That comes before the first page, so that a
+// change between two pages shows next time.
+func (b *Backend) startListing(ctx context.Context, since string) (provider.Page, error) {
+	last, err := b.lastChange(ctx)
+	if err != nil && !errors.Is(err, provider.ErrDenied) && !errors.Is(err, errForeignReply) {
 		return provider.Page{}, err
 	}
 	// A listing may not show a change that is pending. The time tells the changes of a zone
 	// from those of an earlier one with its name.
 	token := unknownToken
-	if len(reply.Changes) > 0 && reply.Changes[0].isDone() && reply.Changes[0].ID != "" {
-		token = reply.Changes[0].ID + " " + reply.Changes[0].StartTime
+	if last.isDone() && last.ID != "" {
+		token = last.ID + " " + last.StartTime
 	}
 	if token == since && token != unknownToken {
 		return provider.Page{Delta: true, Token: token}, nil
@@ -159,15 +171,31 @@ func (b *Backend) Submit(ctx context.Context, request provider.SubmitRequest) (p
 	if reply.ID == "" || reply.Status == "" {
 		return provider.Receipt{}, errForeignReply
 	}
+	return provider.Receipt{Poll: func(ctx context.Context) (bool, error) { return b.poll(ctx, reply) }}, nil
+}
+
+func (b *Backend) poll(ctx context.Context, c changeReply) (done bool, err error) {
+	if !c.isDone() {
+		err = b.get(ctx, b.path("/changes/"+url.PathEscape(c.ID)), nil, &c)
+	}
+	if errors.Is(err, errNoSuchChange) { // it may be too new to be found
+		return false, nil
+	}
+	return err == nil && c.isDone(), err
+}
+
+// latest waits for the change that is the zone's last when it is first polled.
+func (b *Backend) latest() provider.Receipt {
+	var awaited atomic.Pointer[changeReply]
 	return provider.Receipt{Poll: func(ctx context.Context) (bool, error) {
-		if reply.isDone() {
-			return true, nil
+		if c := awaited.Load(); c != nil {
+			return b.poll(ctx, *c)
 		}
-		var now changeReply
-		err := b.get(ctx, b.path("/changes/"+url.PathEscape(reply.ID)), nil, &now)
-		if errors.Is(err, errNoSuchChange) { // it may be too new to be found
-			return false, nil
+		last, err := b.lastChange(ctx)
+		if err != nil || last.ID == "" {
+			return err == nil, err
 		}
-		return err == nil && now.isDone(), err
-	}}, nil
+		awaited.Store(&last)
+		return last.isDone(), nil
+	}}
 }

@@ -204,6 +204,11 @@ func TestWaitUntilDone(t *testing.T) {
 		time.AfterFunc(3*time.Second, func() { m.server.Intercept(nil) })
 		require.NoError(t, m.AddValues(t.Context(), a("a"), changeset.Policy{}, &provider.ApplyOptions{Propagation: time.Minute}))
 		assert.InDelta(t, 6, time.Since(start).Seconds(), 1)
+
+		// A rerun has nothing to write, and waits for whoever did.
+		require.NoError(t, m.server.Put(m.id, listed("b", "A", "192.0.2.1")))
+		require.ErrorIs(t, m.AddValues(t.Context(), a("b"), changeset.Policy{}, &provider.ApplyOptions{Propagation: time.Second}), provider.ErrNotPropagated)
+		require.NoError(t, m.AddValues(t.Context(), a("b"), changeset.Policy{}, &provider.ApplyOptions{Propagation: time.Minute}))
 	})
 }
 

@@ -100,7 +100,7 @@ func (p problem) classify(status int) *provider.Error {
 	switch {
 	case status == http.StatusUnauthorized: // the token may be renewed before the next request
 		e.Kind, e.Transient = provider.ErrUnusable, true
-	case isReason("rateLimitExceeded", "userRateLimitExceeded", "dailyLimitExceeded"), status == http.StatusTooManyRequests && !isReason("quotaExceeded"),
+	case isReason("rateLimitExceeded", "userRateLimitExceeded", "dailyLimitExceeded"), status == http.StatusTooManyRequests,
 		strings.HasPrefix(p.Message, "Quota exceeded for quota metric"):
 		e.Kind = provider.ErrThrottled
 	case isReason("quotaExceeded") && strings.Contains(p.Message, "per change"), status == http.StatusRequestEntityTooLarge:
@@ -113,7 +113,8 @@ func (p problem) classify(status int) *provider.Error {
 		e.Err = fmt.Errorf("%w: %w", errNoSuchChange, e.Err)
 	case isReason("notFound") && !strings.HasPrefix(path, "entity.change."), isReason("accessNotConfigured", "inactiveBillingState"):
 		e.Kind = provider.ErrUnusable
-	case isReason("conditionNotMet", "preconditionFailed", "notFound", "alreadyExists", "cnameResourceRecordSetConflict"):
+	case isReason("conditionNotMet", "preconditionFailed", "notFound", "alreadyExists", "cnameResourceRecordSetConflict"),
+		status == http.StatusPreconditionFailed && p.Reason == "":
 		e.Kind = provider.ErrConflict
 	case status == http.StatusForbidden && !isReason("quotaExceeded"):
 		e.Kind = provider.ErrDenied

@@ -55,6 +55,8 @@ func TestErrorTexts(t *testing.T) {
 		{google(403, "quotaExceeded", "rrsetsPerManagedZone"), provider.ErrZoneFull, ""},
 		{google(403, "quotaExceeded", "something new"), provider.ErrRejected, ""},
 		{google(429, "rateLimitExceeded", "Resource has been exhausted (e.g. check quota)."), provider.ErrThrottled, ""},
+		{google(429, "quotaExceeded", "Resource has been exhausted (e.g. check quota)."), provider.ErrThrottled, ""},
+		{google(412, "", "Precondition not met for 'entity.change.deletions[0]'"), provider.ErrConflict, "old"},
 		{google(403, "userRateLimitExceeded", ""), provider.ErrThrottled, ""},
 		{google(403, "dailyLimitExceeded", ""), provider.ErrThrottled, ""},
 		{google(403, "quotaExceeded", "Quota exceeded for quota metric 'Write requests' and limit 'Write limit for a minute for a region'"), provider.ErrThrottled, ""},

@@ -191,7 +191,7 @@ func (a api) withQuota(ctx context.Context) (api, error) {
 		} `json:"quota"`
 	}
 	if err := a.paced(ctx, "", nil, &project); err != nil {
-		return a, ctx.Err() //nolint:nilerr // any other cause shows in the next request
+		return a, ctx.Err() // any other cause shows in the next request
 	}
 	o, q := &a.options, project.Quota
 	for limit, quota := range map[*int]int{&o.MaxAdditions: q.Additions, &o.MaxDeletions: q.Deletions, &o.MaxBytes: q.Bytes, &o.MaxSets: q.Sets, &o.MaxValues: q.Values} {

@@ -33,6 +33,9 @@ func spell(set changeset.RRSet) recordSet {
 func parse(data []byte) (known recordSet, others map[string]string, err error) {
 	var fields map[string]json.RawMessage
 	if err = cmp.Or(json.Unmarshal(data, &fields), json.Unmarshal(data, &known)); err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			err = fmt.Errorf("its %s cannot be a %s", cmp.Or(wrong.Field, "whole"), wrong.Value)
+		}
 		return known, nil, err
 	}
 	if known.Name == "" || known.Type == "" {

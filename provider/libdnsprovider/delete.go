@@ -3,6 +3,7 @@ package libdnsprovider
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -77,6 +78,9 @@ func (p *Provider) fillInTypes(ctx context.Context, origin changeset.Name, patte
 		if err != nil {
 			return err
 		}
+		if key.Name == client.Zone() && key.Name != origin {
+			return fmt.Errorf("%s has records both in its own zone and in the one above: give the type", key.Name)
+		}
 		if untyped[client] == nil {
 			untyped[client] = map[changeset.Name][]pattern{}
 		}
@@ -88,15 +92,19 @@ func (p *Provider) fillInTypes(ctx context.Context, origin changeset.Name, patte
 		if err != nil {
 			return err
 		}
-		for _, set := range sets {
-			key := set.Key()
-			isZonesOwn := key.Name == client.Zone() && (key.Type == changeset.SOA || key.Type == changeset.NS)
-			if byName[key.Name] != nil && !isZonesOwn {
-				patterns[key] = append(patterns[key], byName[key.Name]...)
-			}
-		}
+		addAtEachType(patterns, byName, client.Zone(), sets)
 	}
 	return nil
+}
+
+func addAtEachType(patterns map[changeset.Key][]pattern, untyped map[changeset.Name][]pattern, zone changeset.Name, sets []changeset.RRSet) {
+	for _, set := range sets {
+		key := set.Key()
+		isZonesOwn := key.Name == zone && (key.Type == changeset.SOA || key.Type == changeset.NS)
+		if untyped[key.Name] != nil && !isZonesOwn {
+			patterns[key] = append(patterns[key], untyped[key.Name]...)
+		}
+	}
 }
 
 // without parts the values of live into those that stay and those that a pattern matches.

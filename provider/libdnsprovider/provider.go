@@ -99,7 +99,8 @@ func New(open func(context.Context, changeset.Name) (*provider.Client, error), o
 }
 
 // ForAccount returns a provider that sends each record to the zone of its name. The zone that a
-// call is given only completes the names, so it may be a parent or a child of the real one.
+// call is given only completes the names, so it may be a parent or a child of the real one. For
+// ACME, let the account have only the public zones.
 func ForAccount(zones *account.Account, o *Options) *Provider {
 	p := New(nil, o)
 	p.account = zones
@@ -178,11 +179,27 @@ func (p *Provider) GetRecords(ctx context.Context, zone string) ([]libdns.Record
 		return nil, err
 	}
 	sets, err := listShown(ctx, client, origin)
+	cuts := map[changeset.Name]bool{}
+	for _, set := range sets {
+		if key := set.Key(); key.Type == changeset.NS && key.Name != client.Zone() {
+			cuts[key.Name] = true
+		}
+	}
 	var records []libdns.Record
 	for _, set := range sets {
+		// Glue is left out if a call for it would change the child zone's own records.
+		if key := set.Key(); p.account != nil && isAtOrBelow(cuts, key.Name) {
+			if other, _ := p.clientFor(ctx, origin, key); other != client {
+				continue
+			}
+		}
 		records = append(records, recordsOf(origin, set)...)
 	}
 	return records, err
+}
+
+func isAtOrBelow(names map[changeset.Name]bool, name changeset.Name) bool {
+	return !name.IsZero() && (names[name] || isAtOrBelow(names, name.Parent()))
 }
 
 // listShown returns the sets at and below origin.
@@ -194,7 +211,7 @@ func listShown(ctx context.Context, client *provider.Client, origin changeset.Na
 		key := set.Key()
 		// A set that is read-only is shown, so only its key is judged.
 		bare := changeset.Observed(changeset.Spec{Name: key.Name.String(), Type: key.Type}, changeset.Observation{})
-		return !key.Name.Within(origin) || key.SetID != "" || key.Type != changeset.SOA && policy().CheckManaged(client.Zone(), bare) != nil
+		return !key.Name.Within(origin) || key.SetID != "" || key.Type == 0 || key.Type != changeset.SOA && policy().CheckManaged(client.Zone(), bare) != nil
 	})
 	slices.SortFunc(sets, func(a, b changeset.RRSet) int { return a.Key().Compare(b.Key()) })
 	return sets, err

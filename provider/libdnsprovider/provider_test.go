@@ -20,6 +20,8 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns"
+	"github.com/dnsbatch/dnsbatch/provider/clouddns/clouddnstest"
 	"github.com/dnsbatch/dnsbatch/provider/libdnsprovider"
 	"github.com/dnsbatch/dnsbatch/route53"
 	"github.com/dnsbatch/dnsbatch/route53/route53test"
@@ -381,8 +383,8 @@ func TestRecordsGoToTheZoneOfTheirName(t *testing.T) {
 	} {
 		inChild := strings.Count(strings.Join(record, " ")+given, ".eu")
 		for _, write := range []func(context.Context, string, []libdns.Record) ([]libdns.Record, error){p.AppendRecords, p.SetRecords} {
-			added, err := write(t.Context(), given, records(record...))
-			require.NoError(t, err, given)
+			added, failed := write(t.Context(), given, records(record...))
+			require.NoError(t, failed, given)
 			assert.ElementsMatch(t, record, lines(added))
 			assert.Len(t, server.Sets(child), 2+inChild, given)
 			assert.Len(t, server.Sets(parent), 2+len(record)-inChild, given)
@@ -391,11 +393,32 @@ func TestRecordsGoToTheZoneOfTheirName(t *testing.T) {
 				require.NoError(t, unlisted)
 				assert.Equal(t, record, lines(all))
 			}
-			deleted, err := p.DeleteRecords(t.Context(), given, added)
-			require.NoError(t, err)
+			deleted, failed := p.DeleteRecords(t.Context(), given, added)
+			require.NoError(t, failed)
 			assert.ElementsMatch(t, record, lines(deleted))
 		}
 	}
 	_, err = p.AppendRecords(t.Context(), "example.org.", records("a 60 TXT x"))
 	require.ErrorIs(t, err, provider.ErrNoZone)
+}
+
+func TestWhatIsListedInAParentIsNotDeletedInItsChild(t *testing.T) {
+	server := clouddnstest.New(nil)
+	parent, child := server.CreateZone(zone, nil), server.CreateZone("eu."+zone, nil)
+	set := func(name, recordType, value string) clouddnstest.Set {
+		return clouddnstest.Set{Name: name + zone, Type: recordType, TTL: 60, Values: []string{value}}
+	}
+	glue := set("ns.eu.", "A", "192.0.2.1")
+	require.NoError(t, server.Put(parent, set("eu.", "NS", "ns.eu."+zone), glue, set("", "ALIAS", "lb.example.net.")))
+	require.NoError(t, server.Put(child, set("eu.", "A", "192.0.2.2"), glue))
+	zones, err := clouddns.NewAccount(server.Client(), clouddnstest.Project, nil, nil)
+	require.NoError(t, err)
+	p := libdnsprovider.ForAccount(zones, nil)
+
+	all, err := p.GetRecords(t.Context(), zone)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"eu 60 NS ns.eu.example.com."}, lines(all))
+	_, err = p.DeleteRecords(t.Context(), zone, records("eu 0 -"))
+	require.ErrorContains(t, err, "give the type")
+	assert.Len(t, server.Sets(child), 2)
 }

@@ -65,7 +65,7 @@ func (c *zoneCache) get(key changeset.Key) changeset.RRSet {
 		return c.snapshot.Get(key)
 	}
 	set, marker := c.index.At(key)
-	return set.ShareOf(c.policy.Owner, marker)
+	return set.ShareOf(changeset.Policy{Owner: c.policy.Owner}, marker)
 }
 
 func (c *zoneCache) has(key changeset.Key) bool { return !c.get(key).IsZero() }

@@ -47,7 +47,8 @@ type entry struct {
 	err       error
 	// unsyncedSince is when the key was last synced, or first wanted.
 	unsyncedSince time.Time
-	servedness    servedness
+	// landing is its number in the zone's propagation.
+	landing uint64
 }
 
 func (e *entry) isWanted() bool { return e.claims.len() > 0 }

@@ -31,6 +31,8 @@ type merge struct {
 // A share is how far one claim on a merged key has got.
 type share struct {
 	isSynced bool
+	// landing is the entry's, from when the claim became synced.
+	landing uint64
 	// fallback is what its source last had in the zone, which stays while this is left out.
 	fallback changeset.RRSet
 	// misfit is why the last draft could not take it. Refusal is the provider's, and turn
@@ -82,7 +84,7 @@ func (e *entry) startMerge() {
 	}
 	e.awaitingDeletion = nil
 	if first := e.claims.winner(); first != nil {
-		first.share.isSynced = e.state == Synced
+		first.share.isSynced, first.share.landing = e.state == Synced, e.landing
 	}
 }
 

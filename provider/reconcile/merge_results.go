@@ -56,7 +56,12 @@ func (w *worker) settleDraftLocked(p *pass, key changeset.Key) {
 		return
 	}
 	for _, part := range d.included {
-		d.entry.updateShare(part.claim, func(s *share) { *s = share{isSynced: true, fallback: part.set} })
+		d.entry.updateShare(part.claim, func(s *share) {
+			if !s.isSynced {
+				s.landing = d.entry.awaitPropagation()
+			}
+			*s = share{isSynced: true, landing: s.landing, fallback: part.set}
+		})
 	}
 	d.entry.dismissLeavers(p.version)
 	d.merge.planned, d.merge.settled, d.merge.settledLive = d.sets, d.sets[0], w.cache.get(key)

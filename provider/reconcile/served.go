@@ -8,23 +8,31 @@ import (
 	"github.com/dnsbatch/dnsbatch/provider"
 )
 
-// A servedness is what is known of a key's propagation since it was last written.
-type servedness int
+// propagation numbers the times that a key was written, or found right. All up to served have propagated.
+type propagation struct {
+	landed, served uint64
+	// waiting has the keys with a later number.
+	waiting map[*entry]struct{}
+}
 
-const (
-	unasked servedness = iota
-	// asked means that the zone's current wait covers the key.
-	asked
-	served
-)
-
-// awaitPropagation is for a key that has just been written, or been found right.
-func (e *entry) awaitPropagation() {
+// awaitPropagation returns the entry's new number, or zero if none is kept.
+func (e *entry) awaitPropagation() uint64 {
 	if z := e.zone; z.r.options.Propagation {
-		e.servedness = unasked
-		z.unserved[e] = struct{}{}
+		z.propagation.landed++
+		e.landing = z.propagation.landed
+		z.propagation.waiting[e] = struct{}{}
 		signal(z.landed)
 	}
+	return e.landing
+}
+
+// isServedFor goes by the source's own values where a key is merged, as others may change it all the time.
+func (e *entry) isServedFor(s *source) bool {
+	landing := e.landing
+	if c := e.claims.of(s); c != nil && e.isMerged() {
+		landing = c.share.landing
+	}
+	return e.hasLanded && landing > 0 && landing <= e.zone.propagation.served
 }
 
 // followPropagation waits for the zone as a whole, and so once for all the keys that landed before.
@@ -36,11 +44,15 @@ func (z *zone) followPropagation(ctx context.Context) {
 			return
 		case <-z.landed:
 		}
-		z.moveUnserved(unasked, asked)
-		if _, err := z.client.Apply(ctx, changeset.Changeset{}, &provider.ApplyOptions{Propagation: longestWait}); err == nil {
-			z.moveUnserved(asked, served)
+		z.r.mu.Lock()
+		landed := z.propagation.landed
+		z.r.unlock()
+		_, err := z.client.Apply(ctx, changeset.Changeset{}, &provider.ApplyOptions{Propagation: longestWait})
+		if err == nil {
+			z.noteServed(landed)
 			continue
-		} else if ctx.Err() == nil {
+		}
+		if ctx.Err() == nil {
 			z.r.options.Logger.Warn("waiting for propagation failed", "zone", z.name().String(), "error", err)
 		}
 		select {
@@ -51,22 +63,20 @@ func (z *zone) followPropagation(ctx context.Context) {
 	}
 }
 
-func (z *zone) moveUnserved(from, to servedness) {
+func (z *zone) noteServed(landed uint64) {
 	z.r.mu.Lock()
 	defer z.r.unlock()
-	for e := range z.unserved {
-		if e.servedness == from {
-			e.servedness = to
-		}
-		if e.servedness == served {
-			delete(z.unserved, e)
-			z.r.watchers.notifyAllOf(e)
+	z.propagation.served = landed
+	for e := range z.propagation.waiting {
+		z.r.watchers.notifyAllOf(e)
+		if e.landing <= landed {
+			delete(z.propagation.waiting, e)
 		}
 	}
 }
 
 // WaitServed is [Reconciler.Wait], and goes on until a source that is synced is [Status.Served] too.
-// It needs [Options.Propagation].
+// It needs [Options.Propagation]. A key that the policy keeps from being created is never served.
 func (r *Reconciler) WaitServed(ctx context.Context, source string) (Status, error) {
 	if !r.options.Propagation {
 		return r.Status(source), errNoPropagation

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider/reconcile"
 	"github.com/dnsbatch/dnsbatch/route53/route53test"
 )
@@ -55,5 +56,25 @@ func TestNothingIsServedUnasked(t *testing.T) {
 		require.ErrorContains(t, err, "Options.Propagation")
 		assert.False(t, status.Served)
 		assert.Zero(t, z.Counts().Requests[route53test.GetChange])
+	})
+}
+
+func TestASteadySourceIsServedWhileAnotherChanges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		z := onRoute53(t, "example.com")
+		kept := changeset.Policy{Owner: "me", Keep: func(key changeset.Key) bool { return key == a("kept", 0).Key() }}
+		r := start(t, kept, &reconcile.Options{Propagation: true, Merge: true}, z.client)
+		r.Set("steady", a("www", 0))
+		r.Set("kept", a("kept", 0))
+		r.Ready()
+		for n := 1; n < 20; n++ {
+			r.Set("busy", a("www", n))
+			elapse(20 * time.Second)
+			if n != 2 && n != 3 {
+				assert.Equal(t, n > 1, r.Status("steady").Served, n)
+			}
+			assert.False(t, r.Status("busy").Served)
+		}
+		assert.False(t, r.Status("kept").Served, "the zone lacks it")
 	})
 }

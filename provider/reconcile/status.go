@@ -147,7 +147,7 @@ func (e *entry) statusFor(s *source) KeyStatus {
 	if state == Pending {
 		return e.zone.pendingLocked(e.key)
 	}
-	return KeyStatus{Key: e.key, State: state, Err: err, Served: state == Synced && e.servedness == served}
+	return KeyStatus{Key: e.key, State: state, Err: err, Served: state == Synced && e.isServedFor(s)}
 }
 
 func errLostTo(winner *source) error {

@@ -41,12 +41,11 @@ type zone struct {
 	resyncWanted          bool
 	// deleting has the keys whose deletion is on offer, each with its pass.
 	deleting map[changeset.Key]*pass
-	// unserved has the keys that wait for propagation.
-	unserved map[*entry]struct{}
 
-	keeps     keeps
-	deletions deletions
-	unclaimed unclaimed
+	propagation propagation
+	keeps       keeps
+	deletions   deletions
+	unclaimed   unclaimed
 	// copies has the names that have moved to a child zone and are still kept here.
 	copies nameSet
 	stats  ZoneStats
@@ -57,16 +56,16 @@ type zone struct {
 func newZone(r *Reconciler, client *provider.Client, p changeset.Policy) *zone {
 	return &zone{
 		r: r, client: client, policy: p, wake: make(chan struct{}, 1), reload: make(chan struct{}, 1), landed: make(chan struct{}, 1),
-		stop:      func() {},
-		unserved:  map[*entry]struct{}{},
-		entries:   map[changeset.Key]*entry{},
-		byName:    map[changeset.Name][]*entry{},
-		dirty:     nameSet{},
-		deleting:  map[changeset.Key]*pass{},
-		keeps:     keeps{names: map[changeset.Name]int{}, spared: map[changeset.Name]int{}, removed: map[changeset.Name][]*source{}},
-		deletions: deletions{past: map[changeset.Key]pastDeletion{}, toJudgeAgain: map[*replacement]struct{}{}},
-		copies:    nameSet{},
-		stats:     ZoneStats{Zone: client.Zone(), Client: client},
+		stop:        func() {},
+		propagation: propagation{waiting: map[*entry]struct{}{}},
+		entries:     map[changeset.Key]*entry{},
+		byName:      map[changeset.Name][]*entry{},
+		dirty:       nameSet{},
+		deleting:    map[changeset.Key]*pass{},
+		keeps:       keeps{names: map[changeset.Name]int{}, spared: map[changeset.Name]int{}, removed: map[changeset.Name][]*source{}},
+		deletions:   deletions{past: map[changeset.Key]pastDeletion{}, toJudgeAgain: map[*replacement]struct{}{}},
+		copies:      nameSet{},
+		stats:       ZoneStats{Zone: client.Zone(), Client: client},
 	}
 }
 
@@ -107,7 +106,7 @@ func (z *zone) entryLocked(key changeset.Key) *entry {
 func (z *zone) forgetLocked(e *entry) {
 	e.count(-1)
 	delete(z.entries, e.key)
-	delete(z.unserved, e)
+	delete(z.propagation.waiting, e)
 	entries := z.byName[e.key.Name]
 	last := entries[len(entries)-1]
 	last.position = e.position

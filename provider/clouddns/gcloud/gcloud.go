@@ -26,7 +26,7 @@ const (
 	maxProblems     = 20
 )
 
-var kind = regexp.MustCompile(`(?m)^[ -]*kind: +["']?dns#|^\s*[\[{](?s:.*)"kind"\s*:\s*"dns#`)
+var kind = regexp.MustCompile(`(?m)(^|\r)[ -]*kind: +["']?dns#|^\s*[\[{](?s:.*)"kind"\s*:\s*"dns#`)
 
 // IsListing tells by the start of a file, in UTF-8, whether it is for [Read].
 func IsListing(start []byte) bool { return kind.Match(start) }
@@ -85,6 +85,8 @@ func (r *reader) finish(err error) {
 		r.fail(line, errors.New("the file is not valid, or is cut short: "+match[2]))
 	case err != nil && !errors.Is(err, io.EOF):
 		r.fail(1, err)
+	case r.sets == nil && r.faults.Problems == nil && r.warnings != nil:
+		r.fail(r.warnings[0].Line, fmt.Errorf("no set in the file can be written; %w", r.warnings[0].Err))
 	case r.sets == nil && r.faults.Problems == nil:
 		r.fail(1, zonefile.ErrNoRecords)
 	}

@@ -23,7 +23,7 @@ func read(text string) ([]changeset.RRSet, []zonefile.Problem, error) {
 }
 
 func TestBothForms(t *testing.T) {
-	for _, text := range []string{asYAML, asJSON, asYAML + "---\n"} {
+	for _, text := range []string{asYAML, asJSON, asYAML + "---\n", strings.ReplaceAll(asYAML, "\n", "\r")} {
 		require.True(t, gcloud.IsListing([]byte(text)))
 		sets, warnings, err := read(text)
 		require.NoError(t, err)
@@ -40,13 +40,15 @@ func TestBothForms(t *testing.T) {
 
 func TestFaults(t *testing.T) {
 	for text, want := range map[string]string{
-		asYAML + asYAML:          "f:9: a.example.com. TXT is also at line 2",
-		asJSON[:len(asJSON)-2]:   "cut short",
-		asYAML[:len(asYAML)-10]:  "needs a name and a type",
-		"[]":                     "no records",
-		"- &a {}\n- *a":          "no anchors",
-		`{"kind": "dns#change"}`: "no record set",
-		strings.Replace(asYAML, "ttl:", "tll:", 1):         "has no ttl",
+		asYAML + asYAML:                            "f:9: a.example.com. TXT is also at line 2",
+		asJSON[:len(asJSON)-2]:                     "cut short",
+		asYAML[:len(asYAML)-10]:                    "needs a name and a type",
+		asYAML + "colour: blue":                    "no set in the file can be written",
+		strings.Replace(asYAML, "60", "soon", 1):   "its ttl cannot be a string",
+		"[]":                                       "no records",
+		"- &a {}\n- *a":                            "no anchors",
+		`{"kind": "dns#change"}`:                   "no record set",
+		strings.Replace(asYAML, "ttl:", "tll:", 1): "has no ttl",
 		strings.Replace(asYAML, "rrdatas:", "rrdata:", 1):  "no values",
 		strings.Replace(asYAML, "a.example", "a.other", 1): "outside the zone",
 		strings.Replace(asYAML, `'"x y"'`, "x y", 1):       "lose its spaces",
