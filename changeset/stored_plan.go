@@ -60,21 +60,43 @@ func decodeStrictly[T any](data []byte, into *T) error {
 
 // MarshalJSON implements [json.Marshaler].
 func (cs Changeset) MarshalJSON() ([]byte, error) {
-	out := planJSON[[]writtenGroup]{
+	frame, err := json.Marshal(planJSON[[]writtenGroup]{
 		Version: cs.lowestVersion(), Zone: cs.zone, ZoneID: cs.zoneID, Credential: cs.credential,
-		Groups: make([]writtenGroup, 0, len(cs.groups)), Held: append([]Held{}, cs.held...),
+		Groups: []writtenGroup{}, Held: append([]Held{}, cs.held...),
+	})
+	if err != nil {
+		return nil, err
 	}
-	for _, g := range cs.groups {
-		group := writtenGroup{After: g.After, Together: g.unbreakable}
-		for _, set := range g.Guards {
-			group.Guards = append(group.Guards, set.stored())
+	// The groups go in by the thousand, as a copy of them all would take several times the text's memory.
+	const field = `,"groups":[`
+	at := bytes.Index(frame, []byte(field)) + len(field)
+	parts := [][]byte{frame[:at]}
+	for chunk := range slices.Chunk(cs.groups, 1000) {
+		written := make([]writtenGroup, len(chunk))
+		for i, g := range chunk {
+			written[i] = g.stored()
 		}
-		for _, c := range g.Changes {
-			group.Changes = append(group.Changes, c.stored())
+		list, bad := json.Marshal(written)
+		if bad != nil {
+			return nil, bad
 		}
-		out.Groups = append(out.Groups, group)
+		if list[0] = ','; len(parts) == 1 {
+			list = list[1:]
+		}
+		parts = append(parts, list[:len(list)-1])
 	}
-	return json.Marshal(out)
+	return slices.Concat(append(parts, frame[at:])...), nil
+}
+
+func (g Group) stored() writtenGroup {
+	group := writtenGroup{After: g.After, Together: g.unbreakable}
+	for _, set := range g.Guards {
+		group.Guards = append(group.Guards, set.stored())
+	}
+	for _, c := range g.Changes {
+		group.Changes = append(group.Changes, c.stored())
+	}
+	return group
 }
 
 // lowestVersion returns the oldest format that can carry cs, which the most releases read.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -33,6 +34,7 @@ type planFile struct {
 	earlier journals
 	// isOfFolder says that it is a run of many zones, and not the plan or the journal of one.
 	isOfFolder bool
+	maxChanges int
 	unplanned  []account.Failure
 	// isInState says that the file is in the state folder, where only undo reads it.
 	isInState bool
@@ -42,7 +44,7 @@ type planFile struct {
 
 // newPlanFile finds, before any request, why a plan could not or must not be saved at --out.
 func (o *options) newPlanFile(ui *console) (*planFile, error) {
-	f := &planFile{ui: ui, path: o.out, isOptional: o.noJournal, isOfFolder: o.zone.IsZero()}
+	f := &planFile{ui: ui, path: o.out, isOptional: o.noJournal, isOfFolder: o.zone.IsZero(), maxChanges: cmp.Or(o.where.Limit(), maxPlanChanges)}
 	if o.out == "" || o.verb == verbExport {
 		return f, nil
 	}
@@ -82,7 +84,15 @@ func (f *planFile) readEarlier(o *options) error {
 	return errors.New("it has something other than a plan, which would be lost; choose another file, or delete it")
 }
 
+// encode refuses what could not be read back.
 func (f *planFile) encode(run journals) ([]byte, error) {
+	changes := 0
+	for _, journal := range run {
+		changes += journal.Plan.Len()
+	}
+	if changes > f.maxChanges {
+		return nil, fmt.Errorf("%w: a plan to be saved has %d changes, markers included, and at most %d fit", zonefile.ErrLimit, changes, f.maxChanges)
+	}
 	if f.isOfFolder {
 		return account.Run{Zones: run, Unplanned: f.unplanned}.MarshalJSON()
 	}
@@ -184,7 +194,8 @@ func haveSamePlan(a, b provider.Journal) bool {
 
 // write works in one step, so that nobody can read half a plan.
 func (f *planFile) write(data []byte, keepsEarlier bool) error {
-	if !f.isInState {
+	const maxIndented = 16 << 20 // nobody reads more, and indenting takes several times the memory
+	if !f.isInState && len(data) <= maxIndented {
 		var indented bytes.Buffer
 		if err := json.Indent(&indented, data, "", "  "); err != nil {
 			return err

@@ -13,7 +13,7 @@ import (
 	"github.com/dnsbatch/dnsbatch/provider/account"
 )
 
-const maxPlanSize = 256 << 20
+const maxPlanSize, maxPlanChanges = 256 << 20, 1_000_000
 
 // A savedFile is the plans of a run, with their results if it has them.
 type savedFile struct {

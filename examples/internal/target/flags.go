@@ -83,7 +83,7 @@ func (f *Flags) Limit() int {
 // FitInMemory has the garbage collector work harder near the memory that the limits are set for.
 func (f *Flags) FitInMemory() {
 	if !f.NoLimits && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(2 << 30)
+		debug.SetMemoryLimit(1400 << 20) // under a cap of 4 GB on addresses, Go has 2 GB for its heap
 	}
 }
 
