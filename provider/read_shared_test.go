@@ -161,9 +161,14 @@ func TestOneSlowOrBrokenNameHoldsUpNoOtherReader(t *testing.T) {
 			var calls []*call
 			for _, set := range sets {
 				calls = append(calls, r.get(ctx, set))
+				synctest.Wait() // or else chance decides who is in the first round
 			}
-			// The others are read seven at a time, as the slow one keeps its place.
-			assert.Less(t, calls[19].wait().ended.Sub(start), 4*latency, name)
+			// The first is read alone. The others are read seven at a time, as the slow one keeps its place.
+			var last time.Duration
+			for _, other := range calls[2:] {
+				last = max(last, other.wait().ended.Sub(start))
+			}
+			assert.Equal(t, (1+3)*latency, last, name)
 			assert.Less(t, r.get(ctx, sets[0]).wait().ended.Sub(start), 2*time.Second, "%s: nor a later one", name)
 			assert.Equal(t, []int{1}, failures(calls), name)
 		})
