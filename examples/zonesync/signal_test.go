@@ -69,8 +69,11 @@ func TestAKilledRunIsUndoneOrRunAgain(t *testing.T) {
 			written <- struct{}{}
 		}
 	})
-	server.Intercept(func(_ context.Context, r route53test.Request) *route53test.Fault {
+	stuck := make(chan struct{}, 100)
+	server.Intercept(func(ctx context.Context, r route53test.Request) *route53test.Fault {
 		if r.Changes != nil && r.ZoneID == "ZORG" {
+			stuck <- struct{}{}
+			<-ctx.Done()
 			return &route53test.Fault{Code: "Throttling"}
 		}
 		return nil
@@ -79,6 +82,7 @@ func TestAKilledRunIsUndoneOrRunAgain(t *testing.T) {
 	for server.Counts().Accepted < 2 {
 		<-written
 	}
+	<-stuck
 	server.Observe(nil)
 	require.NoError(t, child.Process.Kill())
 	require.Error(t, child.Wait())
