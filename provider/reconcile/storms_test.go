@@ -161,7 +161,7 @@ func TestAHealthyChangeGoesBeforeTheSearchForBadRecords(t *testing.T) {
 		began = time.Now()
 		r.Set(waiting, a(waiting, 77))
 		r.requireSynced(waiting)
-		assert.Less(t, time.Since(began), 6*time.Second)
+		assert.LessOrEqual(t, time.Since(began), 6*time.Second, "two turns of the limiter")
 
 		elapse(time.Hour)
 		assert.Equal(t, 1801, r.Stats()[0].Synced)
