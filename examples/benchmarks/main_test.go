@@ -96,9 +96,9 @@ func TestBINDLoads(t *testing.T) {
 		t.Skip(err)
 	}
 	require.NoError(t, err)
-	assert.Len(t, found.targets, 2)
-	require.Len(t, found.tables, 3)
-	assert.Len(t, found.tables[1].rows, 4, "the stages of both programs in both races")
+	assert.Len(t, found.targets, 1)
+	require.Len(t, found.tables, 2)
+	assert.Len(t, found.tables[1].rows, 3, "the stages of zonesync, and of nsupdate at both kinds of work")
 }
 
 func TestBadFlags(t *testing.T) {

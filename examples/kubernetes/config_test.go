@@ -21,7 +21,7 @@ func parse(args ...string) (config, error) {
 func TestBadFlags(t *testing.T) {
 	for args, want := range map[string]string{
 		"-backend=route53":                                               "-zone or -domain is required",
-		"-owner=a -zone=example.com":                                     "must be route53 or rfc2136",
+		"-owner=a -zone=example.com":                                     "must be route53, rfc2136 or clouddns",
 		"-backend=rfc2136 -owner=a -zone=example.com":                    "needs -server and -tsig-key-file",
 		"-backend=route53 -owner=a -zone example.com example.org":        "repeat -zone",
 		"-backend=route53 -owner=a -domain=a..b":                         `"a..b"`,
