@@ -166,5 +166,8 @@ func TestARenameAfterAnOutageTakesLinearWork(t *testing.T) {
 		})
 		return bytes
 	}
-	assert.Less(t, cost(4000), 6*cost(1000))
+	// Scheduling moves each figure by a third, so the sizes are far apart. Quadratic work gives about 60.
+	growth := cost(5000) / cost(500)
+	t.Logf("ten times the keys take %.0f times the memory", growth)
+	assert.Less(t, growth, 23.0)
 }
