@@ -30,6 +30,8 @@ type writer struct {
 	calls map[*sched.Offer]*call
 	// outboxes counts those that are open. While there is one, the zone keeps its place at the limiter.
 	outboxes int
+	// successors counts the calls that are being merged again, for which it keeps its turn too.
+	successors int
 	// stopSender is not nil while the sender's goroutine lives, and ends its wait.
 	stopSender context.CancelFunc
 	// inFlight has the calls in the request that is being sent.
@@ -60,7 +62,7 @@ func (w *writer) tell(event func(*sched.Zone)) {
 		var ctx context.Context
 		ctx, w.stopSender = context.WithCancel(context.Background())
 		go w.send(ctx)
-	case w.stopSender != nil && len(w.calls)+w.outboxes == 0:
+	case w.stopSender != nil && len(w.calls)+w.outboxes+w.successors == 0:
 		w.stopSender()
 	}
 	if w.alarm != nil {
@@ -181,7 +183,8 @@ func (w *writer) startIfPaid(ctx context.Context, paid int) (started *sched.Requ
 		var successors []<-chan struct{}
 		w.tell(func(z *sched.Zone) {
 			request := z.Next()
-			if again, successors = w.sortOutLocked(request); again || request == nil {
+			again, successors = w.sortOutLocked(request)
+			if w.successors = len(successors); again || request == nil {
 				return
 			}
 			if owed = request.Cost.Changes - paid; owed <= 0 {

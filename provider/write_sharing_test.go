@@ -207,7 +207,7 @@ func TestACallerThatKeepsLeavingDoesNotCostItsZoneItsTurn(t *testing.T) {
 		elapse(time.Second)
 		start := time.Now()
 		require.NoError(t, r.add(t.Context(), token("patient"), nil).wait().err)
-		assert.Less(t, time.Since(start), 35*time.Second)
+		assert.Less(t, time.Since(start), 25*time.Second, "one turn of each of the other zones")
 		cancel()
 		others.Wait()
 	})
