@@ -5,7 +5,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -78,27 +77,88 @@ func zonesSplitBy(name string) (zones []changeset.Name) {
 	return zones
 }
 
-// checkAllParts refuses YAML files that may be only a part of a split zone.
+// checkAllParts refuses YAML files that may be only a part of a split zone. That need not be the
+// zone that they are given for, as one zone may take the files of another, or links to them.
 func (s subfolders) checkAllParts(zone changeset.Name, paths []string) error {
-	isGiven, dirs := map[string]bool{}, map[string]bool{}
+	isGiven := map[string]bool{}
+	var places []place
 	for _, path := range paths {
 		full, err := filepath.Abs(path)
 		if err != nil {
 			return err
 		}
-		dir := filepath.Dir(full)
-		isGiven[full], dirs[dir] = true, true
-		if name := filepath.Base(dir); slices.Contains(zonesSplitBy(name), zone) && (strings.HasSuffix(name, ".") || zoneOfFile(full) != zone) {
-			dirs[filepath.Dir(dir)] = true
+		isGiven[resolved(full)] = true
+		for _, name := range withLinkTargets(nil, full) {
+			places = append(places, placesOf(zone, name)...)
 		}
 	}
-	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
-		parts := s.likelyParts(zone, dir)
-		if i := slices.IndexFunc(parts, func(part string) bool { return !isGiven[part] }); i >= 0 {
+	isChecked := map[place]bool{}
+	for _, p := range places {
+		if isChecked[p] {
+			continue
+		}
+		isChecked[p] = true
+		parts := s.likelyParts(p.zone, p.dir)
+		switch i := slices.IndexFunc(parts, func(part string) bool { return !isGiven[resolved(part)] }); {
+		case i >= 0 && p.zone == zone:
 			return fmt.Errorf("%s seems to be another part of the zone, and a prune needs all: keep the parts as .yaml files in a folder named %s, and give that", parts[i], zone)
+		case i >= 0:
+			return fmt.Errorf("%s seems to be another part of the zone %s, which shares a file with %s, and a prune needs all: "+
+				"give or link both its file and its folder, or share single records with !include", parts[i], p.zone, zone)
 		}
 	}
 	return nil
+}
+
+// A place is a folder that may have a zone's file, and a folder with more of its parts.
+type place struct {
+	zone changeset.Name
+	dir  string
+}
+
+// placesOf returns where to look for what belongs with a file that is given for zone.
+func placesOf(zone changeset.Name, path string) []place {
+	dir := filepath.Dir(path)
+	folder, above := filepath.Base(dir), filepath.Dir(dir)
+	places := []place{{zone, dir}}
+	for _, split := range zonesSplitBy(folder) {
+		if strings.HasSuffix(folder, ".") {
+			return append(places, place{split, above})
+		}
+		if zoneOfFile(path) != split && (split == zone || exists(filepath.Join(above, stemOf(split)+".yaml"))) {
+			places = append(places, place{split, above})
+		}
+	}
+	return append(places, place{zoneOfFile(path), dir})
+}
+
+// withLinkTargets adds path to known, and each path that leads on from it when the file or its folder is a link.
+func withLinkTargets(known []string, path string) []string {
+	if slices.Contains(known, path) {
+		return known
+	}
+	known = append(known, path)
+	if file, isLink := linkTarget(path); isLink {
+		known = withLinkTargets(known, file)
+	}
+	if folder, isLink := linkTarget(filepath.Dir(path)); isLink {
+		known = withLinkTargets(known, filepath.Join(folder, filepath.Base(path)))
+	}
+	return known
+}
+
+func linkTarget(path string) (target string, isLink bool) {
+	target, err := os.Readlink(path)
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(resolved(filepath.Dir(path)), target)
+	}
+	return filepath.Clean(target), err == nil
+}
+
+// resolved follows every link in path. It returns one that leads nowhere as it is.
+func resolved(path string) string {
+	target, _ := filepath.EvalSymlinks(path)
+	return cmp.Or(target, path)
 }
 
 // zoneOfFile returns the zero Name for a file that is not named after any.
