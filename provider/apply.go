@@ -91,7 +91,7 @@ func (c *Client) apply(ctx context.Context, plan changeset.Changeset, o *ApplyOp
 		report = sent.settleRaces(plan, report)
 	}
 	if len(sent.writes) == 0 && sent.stopped == nil {
-		return report, errors.Join(report.err(), c.writes.awaitZone(ctx, options.Propagation))
+		return report, errors.Join(report.err(), c.writes.awaitEarlier(ctx, changeset.Key{}, options.Propagation))
 	}
 	return report, errors.Join(report.err(), c.writes.await(ctx, sent.writes, options.Propagation))
 }

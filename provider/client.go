@@ -145,6 +145,11 @@ func (c *Client) delay(n int, err error) time.Duration {
 	return c.options.limits().Wait(n, classify(err), c.jitter())
 }
 
+// awaitRematch waits before a read that follows a conflict.
+func (c *Client) awaitRematch(ctx context.Context, race *sched.Race) error {
+	return sleep(ctx, race.Wait(c.options.limits().Backoff, c.jitter()))
+}
+
 // observe makes a request that has passed the limiter, which it entered at queued.
 func (c *Client) observe(event *RequestEvent, queued time.Time, request func() error) error {
 	start := time.Now()

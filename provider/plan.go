@@ -23,7 +23,7 @@ func (c *Client) Plan(ctx context.Context, desired []changeset.RRSet, p changese
 		return changeset.Changeset{}, err
 	}
 	for attempt, start := 1, time.Now(); ; attempt++ {
-		listing, err := c.list(ctx, ListRequest{})
+		listing, err := c.list(ctx, ListRequest{}, nil)
 		if err != nil {
 			return changeset.Changeset{}, err
 		}
@@ -31,8 +31,7 @@ func (c *Client) Plan(ctx context.Context, desired []changeset.RRSet, p changese
 		if err != nil || !c.info.Confirms {
 			return plan, err
 		}
-		soa, unchanged := c.takenOnTrust(listing, desired, plan)
-		isBehind, err := c.isBehindAt(ctx, soa, unchanged)
+		isBehind, err := c.isBehind(ctx, listing, desired, plan)
 		if isBehind {
 			err = c.letCatchUp(ctx, attempt, start)
 		}
@@ -45,9 +44,12 @@ func (c *Client) Plan(ctx context.Context, desired []changeset.RRSet, p changese
 	}
 }
 
-// takenOnTrust returns a listing's SOA, and the desired keys' sets and markers that plan leaves
-// as they were listed. The conditions of its writes check the others.
-func (c *Client) takenOnTrust(listing Page, desired []changeset.RRSet, plan changeset.Changeset) (soa changeset.RRSet, unchanged []changeset.RRSet) {
+// isBehind reports whether the primary lacks what plan takes on trust: the desired keys' sets and
+// markers that it leaves as they were listed. The conditions of its writes check the others.
+//
+// If the primary has the listing's SOA, that does for them all. If not, that proves nothing: a
+// server that signs inline, or rewrites serials, never serves the SOA that it stores.
+func (c *Client) isBehind(ctx context.Context, listing Page, desired []changeset.RRSet, plan changeset.Changeset) (bool, error) {
 	isTrusted := make(map[changeset.Key]bool, min(len(desired), len(listing.Sets)))
 	for _, set := range desired {
 		isTrusted[set.Key()] = true
@@ -58,16 +60,23 @@ func (c *Client) takenOnTrust(listing Page, desired []changeset.RRSet, plan chan
 	for _, key := range listing.Unconfirmable {
 		delete(isTrusted, key)
 	}
+	var soa, unchanged []fact
 	for _, set := range listing.Sets {
 		marker, isMarker := set.Marker()
 		switch key := set.Key(); {
 		case key.Type == changeset.SOA && key.Name == c.Zone():
-			soa = set
+			soa = []fact{{key, set}}
 		case isMarker && isTrusted[marker.Key], isTrusted[key] && (changeset.Policy{ApexNS: true}).CheckManaged(c.Zone(), set) == nil:
-			unchanged = append(unchanged, set)
+			unchanged = append(unchanged, fact{key, set})
 		}
 	}
-	return soa, unchanged
+	if soa != nil && unchanged != nil {
+		if said, err := c.ask(ctx, soa); said != contradicted {
+			return false, err
+		}
+	}
+	said, err := c.ask(ctx, unchanged)
+	return said == contradicted, err
 }
 
 // planOn is given a listing.
@@ -128,16 +137,16 @@ func (c *Client) PlanEdits(ctx context.Context, edits *changeset.Builder, p chan
 		return changeset.Changeset{}, err
 	}
 	// The conditions of a write catch a stale read. Nothing does for an edit that seems done.
-	leavesNoneOut := func(current []changeset.RRSet) bool {
-		plan, err := edits.Diff(c.Zone(), current, c.withRules(p))
+	leavesNoneOut := func(v view) bool {
+		plan, err := edits.Diff(c.Zone(), v.sets(), c.withRules(p))
 		s := plan.Summary()
 		return err != nil || s.Create+s.Update+s.Delete+s.Held >= edits.Len()
 	}
-	current, _, err := c.awaitConfirmed(c.lookupFor(ctx, edits, p), leavesNoneOut)
+	current, err := c.lookUpConfirmed(ctx, c.lookupFor(edits, p), leavesNoneOut)
 	if err != nil {
 		return changeset.Changeset{}, err
 	}
-	return edits.Diff(c.Zone(), current, c.withRules(p))
+	return edits.Diff(c.Zone(), current.sets(), c.withRules(p))
 }
 
 // PlanPurge plans the deletion of all that owner has in the zone, markers

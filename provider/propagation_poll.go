@@ -1,5 +1,8 @@
 package provider
 
+// Polls are made from one goroutine, and as a rule only for the oldest write that callers wait on,
+// since a later one is not served sooner.
+
 import (
 	"cmp"
 	"context"
@@ -7,9 +10,40 @@ import (
 	"time"
 )
 
-// maxConfirming bounds how long the waiters of a served write stay while the next
-// writes are polled. Released together, they share their next requests too.
-const maxConfirming = time.Second
+const (
+	// These suit providers that take up to a minute.
+	leastPollInterval, mostPollInterval = 2 * time.Second, 5 * time.Second
+	// maxConfirming bounds how long the waiters of a served write stay while the next
+	// writes are polled. Released together, they share their next requests too.
+	maxConfirming = time.Second
+)
+
+// joinLocked makes the caller, whose ctx has a deadline, a waiter of w.
+func (l *writeLog) joinLocked(ctx context.Context, w *write) (result chan error) {
+	if len(w.waiters) == 0 {
+		w.waiters = map[chan error]time.Time{}
+		i, _ := slices.BinarySearchFunc(l.awaited, w.at, func(other *write, at time.Time) int { return other.at.Compare(at) })
+		l.awaited = slices.Insert(l.awaited, i, w)
+	}
+	deadline, _ := ctx.Deadline()
+	result = make(chan error, 1)
+	w.waiters[result] = deadline.Add(-leastPollInterval / 2)
+	if l.stopPolling == nil {
+		ctx, l.stopPolling = context.WithCancel(context.WithoutCancel(ctx))
+		l.arrived = make(chan struct{}, 1)
+		go l.pollWhileAwaited(ctx, l.arrived)
+	}
+	signal(l.arrived)
+	return result
+}
+
+func (l *writeLog) dropIfUnwantedLocked(w *write) {
+	l.awaited = slices.DeleteFunc(l.awaited, func(other *write) bool { return other == w && len(w.waiters) == 0 })
+	if len(l.awaited) == 0 && l.stopPolling != nil {
+		l.stopPolling()
+		l.stopPolling = nil
+	}
+}
 
 // pollWhileAwaited is the log's goroutine. Its context ends when no waiter is left.
 func (l *writeLog) pollWhileAwaited(ctx context.Context, arrived <-chan struct{}) {
@@ -55,13 +89,13 @@ func (l *writeLog) nextPoll(regular time.Time) (next *write, due time.Time) {
 	defer l.mu.Unlock()
 	due = regular
 	for _, w := range l.awaited {
-		if w.served {
+		if w.isServed {
 			continue
 		}
 		next = cmp.Or(next, w)
-		for waiting := range w.waiters {
-			if !waiting.lastLook.IsZero() && waiting.lastLook.Before(due) {
-				next, due = w, waiting.lastLook
+		for _, lastLook := range w.waiters {
+			if !lastLook.IsZero() && lastLook.Before(due) {
+				next, due = w, lastLook
 			}
 		}
 	}
@@ -77,7 +111,7 @@ func (l *writeLog) pollIsPending(ctx context.Context, w *write) bool {
 	l.mu.Unlock()
 	var served bool
 	err := l.client.retryRead(ctx, PollRequest, func(ctx context.Context) (err error) {
-		served, err = w.poll(ctx)
+		served, err = w.receipt.Poll(ctx)
 		return err
 	})
 	l.mu.Lock()
@@ -89,11 +123,11 @@ func (l *writeLog) pollIsPending(ctx context.Context, w *write) bool {
 		l.releaseLocked(w, err)
 		return false
 	}
-	w.served = served
+	w.isServed = served
 	// This poll does for all whose last look is near.
-	for waiting := range w.waiters {
-		if time.Until(waiting.lastLook) < leastPollInterval/2 {
-			waiting.lastLook = time.Time{}
+	for waiter, lastLook := range w.waiters {
+		if time.Until(lastLook) < leastPollInterval/2 {
+			w.waiters[waiter] = time.Time{}
 		}
 	}
 	return !served
@@ -102,7 +136,7 @@ func (l *writeLog) pollIsPending(ctx context.Context, w *write) bool {
 func (l *writeLog) releaseServed() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	served := slices.DeleteFunc(slices.Clone(l.awaited), func(w *write) bool { return !w.served })
+	served := slices.DeleteFunc(slices.Clone(l.awaited), func(w *write) bool { return !w.isServed })
 	waiters := 0
 	for _, w := range served {
 		waiters += len(w.waiters)
@@ -114,8 +148,8 @@ func (l *writeLog) releaseServed() {
 }
 
 func (l *writeLog) releaseLocked(w *write, err error) {
-	for waiting := range w.waiters {
-		waiting.result <- err
+	for waiter := range w.waiters {
+		waiter <- err
 	}
 	w.waiters = nil
 	l.dropIfUnwantedLocked(w)

@@ -21,71 +21,37 @@ const maxCatchUp = 30 * time.Second
 
 var errBehind = errors.New("the server is behind its primary, or the sets change faster than they can be read")
 
-// A standing is what the primary has made of a lookup's answer.
-type standing int
-
-const (
-	// trusted means that it was confirmed, or that there is no way to.
-	trusted standing = iota
-	// behind means that it was contradicted, and that the copy is not the latest.
-	behind
-	// caughtUp means that it was contradicted, but that the copy is the latest by now. The next
-	// answer needs no confirming, and may never get it: PowerDNS cannot match some sets.
-	caughtUp
-)
-
-func (s *State) add(key changeset.Key, set changeset.RRSet) {
-	if set.IsZero() {
-		s.Absent = append(s.Absent, key)
-	} else {
-		s.Sets = append(s.Sets, set)
-	}
-}
-
-// hasState asks the server that takes the writes.
-func (c *Client) hasState(ctx context.Context, s State) (bool, error) {
-	var some changeset.Key
-	switch {
-	case len(s.Sets) > 0:
-		some = s.Sets[0].Key()
-	case len(s.Absent) > 0:
-		some = s.Absent[0]
-	default:
-		return true, nil
-	}
-	_, err := c.list(ctx, ListRequest{Name: some.Name, Type: some.Type, Expect: &s})
-	if isKind(err, ErrConflict) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// awaitConfirmed is await, repeated while the answer is from a copy that is behind.
+// lookUpConfirmed is lookUp, repeated while the answer is from a copy that is behind.
 //
 // A key that others keep changing is never confirmed, even on the primary. So an answer
-// that has changed since the last is taken as it is, if willDo says so.
-func (c *Client) awaitConfirmed(asked lookup, willDo func([]changeset.RRSet) bool) (sets []changeset.RRSet, round int64, err error) {
-	ctx, start := asked.ctx, time.Now()
+// that has changed since the last is taken as it is, if willDo is not nil and says so.
+func (c *Client) lookUpConfirmed(ctx context.Context, l lookup, willDo func(view) bool) (view, error) {
 	var previous liveSets
-	for attempt := 1; ; attempt++ {
-		l := new(asked)
-		l.needsConfirming = c.info.Confirms && l.purpose != toGet
-		sets, err = c.await(l)
-		switch {
-		case ctx.Err() != nil && err != nil:
-			return nil, 0, err // the round may still be at work on l
-		case l.standing == trusted:
-			return sets, l.round, err
-		case l.standing == caughtUp:
-			// It is good only for callers who asked before the copy was found to be the latest.
-			sets, err = c.await(&asked)
-			return sets, l.round, err
-		case err == nil && previous != nil && !maps.EqualFunc(previous, byKey(sets), changeset.RRSet.Equal) && willDo(sets):
-			return sets, l.round, nil
+	for attempt, start := 1, time.Now(); ; attempt++ {
+		v, err := c.lookUp(ctx, l)
+		if !c.info.Confirms || err != nil && !v.isContradicted {
+			return v, err
 		}
-		previous = byKey(sets)
+		if err == nil {
+			if said, unanswered := c.confirm(ctx, c.factsAt(l.keys, v.live)); said != contradicted {
+				return v, unanswered
+			}
+		}
+		switch isLatest, unanswered := c.copyIsLatest(ctx); {
+		case isLatest:
+			// The next answer needs no confirming, and may never get it: PowerDNS cannot match some
+			// sets. It is good only for callers who asked before the copy was found to be the latest.
+			latest, failed := c.lookUp(ctx, l)
+			latest.round = v.round
+			return latest, failed
+		case err != nil && unanswered != nil:
+			return v, err
+		case err == nil && previous != nil && !maps.EqualFunc(previous, v.live, changeset.RRSet.Equal) && willDo != nil && willDo(v):
+			return v, nil
+		}
+		previous = v.live
 		if gaveUp := c.letCatchUp(ctx, attempt, start); gaveUp != nil {
-			return nil, 0, errors.Join(fmt.Errorf("reading %s: %w", asked.keys[0].Name, gaveUp), err)
+			return v, errors.Join(fmt.Errorf("reading %s: %w", l.keys[0].Name, gaveUp), err)
 		}
 	}
 }
@@ -101,110 +67,146 @@ func (c *Client) letCatchUp(ctx context.Context, attempt int, start time.Time) e
 	return nil
 }
 
-// isBehindAt reports whether the primary lacks one of sets, which are from a listing with that
-// SOA. If it has the SOA, that does for them all. If not, that proves nothing: a server that
-// signs inline, or rewrites serials, never serves the SOA that it stores.
-func (c *Client) isBehindAt(ctx context.Context, soa changeset.RRSet, sets []changeset.RRSet) (bool, error) {
-	if len(sets) == 0 || soa.IsZero() {
-		return c.lacksAny(ctx, sets)
-	}
-	differs, err := c.lacksAny(ctx, []changeset.RRSet{soa})
-	if !differs {
+// copyIsLatest reports whether the primary has the SOA that reads are answered with.
+func (c *Client) copyIsLatest(ctx context.Context) (bool, error) {
+	key := changeset.Key{Name: c.Zone(), Type: changeset.SOA}
+	soa, err := c.Get(ctx, key)
+	if err != nil {
 		return false, err
 	}
-	return c.lacksAny(ctx, sets)
+	said, err := c.confirm(ctx, []fact{{key, soa}})
+	return said == confirmed, err
 }
 
-// lacksAny takes a set that the primary cannot be asked about for one that it has.
-func (c *Client) lacksAny(ctx context.Context, sets []changeset.RRSet) (bool, error) {
-	confirmed, err := c.hasState(ctx, State{Sets: sets})
-	switch {
-	case isRefusedForGood(err) || isKind(err, ErrRejected) && len(sets) == 1:
-		return false, nil
+// A fact is what a key has, with the zero RRSet for no set.
+type fact struct {
+	key changeset.Key
+	set changeset.RRSet
+}
+
+func (c *Client) factsAt(keys []changeset.Key, live liveSets) (facts []fact) {
+	for _, key := range keys {
+		if key.Type != 0 && key.Name.Within(c.Zone()) {
+			facts = append(facts, fact{key, live[key]})
+		}
+	}
+	return facts
+}
+
+// A verdict is what the primary says of some facts. That of them all is the least of each one's.
+type verdict int
+
+const (
+	contradicted verdict = iota - 1
+	// unconfirmed comes with any error. Without one, the caller may not ask, or the server takes no
+	// question about such a key. It then takes no write either, and the facts are taken on trust.
+	unconfirmed
+	confirmed
+)
+
+// A question is the facts that one member of a round wants confirmed, and then the answer.
+type question struct {
+	facts []fact
+	said  verdict
+	err   error
+}
+
+// confirm asks the primary, together with the others in a round.
+func (c *Client) confirm(ctx context.Context, facts []fact) (verdict, error) {
+	if len(facts) == 0 {
+		return confirmed, nil
+	}
+	q := &question{facts: facts}
+	r, leave, err := c.reader.join(ctx, &member{question: q})
+	if err != nil {
+		return unconfirmed, err
+	}
+	defer leave()
+	_, err = r.once(ctx, requestID{after: "the questions"}, func() (*listing, error) {
+		all := mapSlice(r.members, func(m *member) *question { return m.question })
+		c.answer(r.ctx, slices.DeleteFunc(all, func(other *question) bool { return other == nil }))
+		return nil, nil
+	})
+	if err != nil {
+		return unconfirmed, err
+	}
+	if q.err != nil && ctx.Err() != nil {
+		return unconfirmed, interrupted(ctx.Err(), q.err)
+	}
+	return q.said, q.err
+}
+
+// answer asks all the questions at once, and then halves of them.
+func (c *Client) answer(ctx context.Context, questions []*question) {
+	said, err := contradicted, error(nil)
+	if facts, agree := joinFacts(questions); agree {
+		said, err = c.ask(ctx, facts)
+	}
+	if half := len(questions) / 2; said == contradicted && half > 0 {
+		c.answer(ctx, questions[:half])
+		c.answer(ctx, questions[half:])
+		return
+	}
+	for _, q := range questions {
+		q.said, q.err = said, err
+	}
+}
+
+func joinFacts(questions []*question) (facts []fact, agree bool) {
+	known := liveSets{}
+	for _, q := range questions {
+		for _, f := range q.facts {
+			if other, isKnown := known[f.key]; !isKnown {
+				known[f.key], facts = f.set, append(facts, f)
+			} else if !other.Equal(f.set) {
+				return nil, false
+			}
+		}
+	}
+	return facts, true
+}
+
+// ask halves a question that the server will not take whole.
+func (c *Client) ask(ctx context.Context, facts []fact) (verdict, error) {
+	switch holds, err := c.hasState(ctx, facts); {
+	case holds:
+		return confirmed, nil
+	case err == nil:
+		return contradicted, nil
+	case isRefusedForGood(err) || isKind(err, ErrRejected) && len(facts) == 1:
+		return unconfirmed, nil
 	case !isKind(err, ErrRejected):
-		return err == nil && !confirmed, err
+		return unconfirmed, err
 	}
-	half := len(sets) / 2
-	if lacks, firstErr := c.lacksAny(ctx, sets[:half]); lacks || firstErr != nil {
-		return lacks, firstErr
+	first, err := c.ask(ctx, facts[:len(facts)/2])
+	if first == contradicted || err != nil {
+		return first, err
 	}
-	return c.lacksAny(ctx, sets[half:])
+	second, err := c.ask(ctx, facts[len(facts)/2:])
+	return min(first, second), err
+}
+
+// hasState makes one request of the server that takes the writes.
+func (c *Client) hasState(ctx context.Context, facts []fact) (bool, error) {
+	if len(facts) == 0 {
+		return true, nil
+	}
+	var s State
+	for _, f := range facts {
+		if f.set.IsZero() {
+			s.Absent = append(s.Absent, f.key)
+		} else {
+			s.Sets = append(s.Sets, f.set)
+		}
+	}
+	_, err := c.list(ctx, ListRequest{Name: facts[0].key.Name, Type: facts[0].key.Type, Expect: &s}, nil)
+	if isKind(err, ErrConflict) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // isRefusedForGood reports a kind of request that this caller may not make, or this server does not take.
 func isRefusedForGood(err error) bool {
 	return (isKind(err, ErrDenied) || isKind(err, ErrUnusable)) && !classify(err).MayPass()
-}
-
-// confirmLookups gives their standing to lookups that have been read.
-func (c *Client) confirmLookups(ctx context.Context, lookups []*lookup) {
-	var answered, suspect []*lookup
-	for _, l := range lookups {
-		if l.err == nil {
-			answered = append(answered, l)
-		} else if l.wasContradicted {
-			suspect = append(suspect, l)
-		}
-	}
-	suspect = append(suspect, c.contradicted(ctx, answered)...)
-	if len(suspect) == 0 {
-		return
-	}
-	isLatest, err := c.copyIsLatest(ctx)
-	for _, l := range suspect {
-		switch {
-		case isLatest:
-			l.standing = caughtUp
-		case err == nil || l.err == nil:
-			l.standing = behind
-		}
-	}
-}
-
-// contradicted asks about all the lookups at once, and then about halves.
-func (c *Client) contradicted(ctx context.Context, lookups []*lookup) []*lookup {
-	confirmed, err := c.hasState(ctx, c.stateFoundBy(lookups))
-	switch {
-	case confirmed || isRefusedForGood(err):
-		return nil // a caller who may not write may still plan
-	case err != nil && !isKind(err, ErrRejected):
-		for _, l := range lookups {
-			l.err = err
-		}
-		return nil
-	case len(lookups) > 1:
-		half := len(lookups) / 2
-		return slices.Concat(c.contradicted(ctx, lookups[:half]), c.contradicted(ctx, lookups[half:]))
-	case err != nil:
-		return nil // the server takes no question about such a key, and so no write either
-	}
-	return lookups
-}
-
-// stateFoundBy has what the lookups found at their keys.
-func (c *Client) stateFoundBy(lookups []*lookup) State {
-	var s State
-	seen := map[changeset.Key]bool{}
-	for _, l := range lookups {
-		live := byKey(l.found.around(l.keys))
-		for _, key := range l.keys {
-			if key.Type != 0 && key.Name.Within(c.Zone()) && !seen[key] {
-				seen[key] = true
-				s.add(key, live[key])
-			}
-		}
-	}
-	return s
-}
-
-// copyIsLatest reports whether the primary has the SOA that reads are answered with.
-func (c *Client) copyIsLatest(ctx context.Context) (bool, error) {
-	key := changeset.Key{Name: c.Zone(), Type: changeset.SOA}
-	sets, err := c.readAgain(ctx, []changeset.Key{key})
-	if err != nil {
-		return false, err
-	}
-	var s State
-	s.add(key, byKey(sets)[key])
-	return c.hasState(ctx, s)
 }

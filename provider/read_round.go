@@ -1,128 +1,256 @@
 package provider
 
+// Concurrent callers read in rounds. A round has all who came while the last was being read, so
+// each is answered by requests that started after it asked. They go on side by side, each on its
+// own goroutine, and a request that several need is made once.
+
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
-// readRound serves lookups by reading their names or the whole zone, whichever is
-// cheaper for them all. Where one way is not open it takes the other. It calls answer
-// for each lookup as soon as that has its result, perhaps for several at once.
-func (c *Client) readRound(ctx context.Context, round []*lookup, answer func(*lookup)) {
-	if !c.namesWillDo(round) {
-		c.readZone(ctx, round, answer)
-		return
+const (
+	// roundWait is how long callers gather behind a round that is slow.
+	roundWait = time.Second
+	// maxParallelReads stays below what DNS servers take by default. BIND lets 10 connections
+	// wait to be accepted, and one more loses a second. PowerDNS serves 20 at a time.
+	maxParallelReads = 8
+)
+
+// A member is a caller in a round, with a lookup or a question for the primary.
+type member struct {
+	lookup   lookup
+	question *question
+	// ctx ends when it leaves.
+	ctx context.Context
+}
+
+type round struct {
+	client *Client
+	// members grows, under the reader's mutex, until started is closed. The next three are set by then.
+	members []*member
+	started chan struct{}
+	number  int64
+	// isByName says that single reads are the cheaper way for them all.
+	isByName bool
+	// ctx lasts while any member does.
+	ctx context.Context
+
+	slots    chan struct{}
+	mu       sync.Mutex
+	requests map[requestID]*sharedRequest
+}
+
+// A reader starts the rounds, from a goroutine that lives while anyone waits.
+type reader struct {
+	client *Client
+	// rounds counts those that have started.
+	rounds atomic.Int64
+
+	mu        sync.Mutex
+	next      *round
+	isWorking bool
+}
+
+// join waits for the next round to start. Call leave once m needs nothing more of it.
+func (rd *reader) join(ctx context.Context, m *member) (r *round, leave func(), err error) {
+	stays, cancel := context.WithCancel(ctx)
+	m.ctx = stays
+	rd.mu.Lock()
+	if rd.next == nil {
+		rd.next = &round{client: rd.client, started: make(chan struct{}), slots: make(chan struct{}, maxParallelReads), requests: map[requestID]*sharedRequest{}}
 	}
-	var mu sync.Mutex
-	var needZone []*lookup
-	c.readByName(ctx, round, func(l *lookup) {
-		if !c.zoneMayDo(l.err) && !c.lacksZone(l) {
-			answer(l) // after which it is no longer ours to look at
-			return
+	r = rd.next
+	r.members = append(r.members, m)
+	if !rd.isWorking {
+		rd.isWorking = true
+		go rd.work()
+	}
+	rd.mu.Unlock()
+	select {
+	case <-r.started:
+		return r, func() { rd.client.gathering.expect(len(r.members)); cancel() }, nil
+	case <-ctx.Done():
+		cancel()
+		return nil, nil, ctx.Err()
+	}
+}
+
+// work starts each round at the end of the last, or sooner if that is slow. Only a listing waits
+// for a listing to end, as they would compete.
+func (rd *reader) work() {
+	c := rd.client
+	c.gathering.expect(len(rd.waiting(false))) // if several have come before this goroutine could start, more are coming
+	for waiting := rd.waiting(true); len(waiting) > 0; waiting = rd.waiting(true) {
+		c.gathering.await(waiting[0].ctx)
+		r := rd.start()
+		if sleep(r.ctx, roundWait) == nil && !r.isByName && !c.namesWillDo(lookupsOf(rd.waiting(false))...) {
+			<-r.ctx.Done()
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		needZone = append(needZone, l)
+	}
+}
+
+// waiting returns the members of the next round. If there are none and mayRest, work must end.
+func (rd *reader) waiting(mayRest bool) []*member {
+	rd.mu.Lock()
+	defer rd.mu.Unlock()
+	if rd.next == nil {
+		rd.isWorking = !mayRest
+		return nil
+	}
+	return rd.next.members
+}
+
+func (rd *reader) start() *round {
+	rd.mu.Lock()
+	r := rd.next
+	rd.next, r.number = nil, rd.rounds.Add(1)
+	rd.mu.Unlock()
+	r.ctx, _ = whileAnyLasts(r.contexts()) // every member leaves in the end
+	r.isByName = rd.client.namesWillDo(lookupsOf(r.members)...)
+	close(r.started)
+	return r
+}
+
+func (r *round) contexts() []context.Context {
+	return mapSlice(r.members, func(m *member) context.Context { return m.ctx })
+}
+
+func lookupsOf(members []*member) (lookups []lookup) {
+	for _, m := range members {
+		if m.ctx.Err() == nil {
+			lookups = append(lookups, m.lookup)
+		}
+	}
+	return lookups
+}
+
+type requestID struct {
+	ListRequest
+	// after names the reads that must have ended before it starts.
+	after string
+}
+
+// A sharedRequest is not a sync.OnceValues, as its callers may leave.
+type sharedRequest struct {
+	done   chan struct{}
+	answer *listing
+	err    error
+}
+
+// once makes a request, unless another member has, and waits for it.
+func (r *round) once(ctx context.Context, id requestID, request func() (*listing, error)) (*listing, error) {
+	r.mu.Lock()
+	shared := r.requests[id]
+	if shared == nil {
+		shared = &sharedRequest{done: make(chan struct{})}
+		r.requests[id] = shared
+		go func() {
+			defer close(shared.done)
+			r.slots <- struct{}{}
+			defer func() { <-r.slots }()
+			shared.answer, shared.err = request()
+		}()
+	}
+	r.mu.Unlock()
+	select {
+	case <-shared.done:
+	case <-ctx.Done():
+		if !allHaveEnded(r.contexts()) {
+			return nil, ctx.Err()
+		}
+		<-shared.done // it ends with its last caller, and its own error says more
+	}
+	if shared.err != nil && ctx.Err() != nil { // a shared request is cancelled, even if its last caller met a deadline
+		return nil, interrupted(ctx.Err(), shared.err)
+	}
+	return shared.answer, shared.err
+}
+
+func (r *round) list(ctx context.Context, id requestID) (*listing, error) {
+	return r.once(ctx, id, func() (*listing, error) {
+		page, err := r.client.list(r.ctx, id.ListRequest, nil)
+		return newListing(r.client.Zone(), page.Sets), err
 	})
-	if len(needZone) > 0 {
-		c.readZone(ctx, needZone, answer)
-	}
 }
 
-// lacksZone reports whether the names that were read for l show that they are not enough.
-func (c *Client) lacksZone(l *lookup) bool {
-	return l.err == nil && (l.wantsZone || l.edits != nil && l.edits.NeedsZone(c.Zone(), l.found.around(l.keys), l.policy))
-}
+func (r *round) readZone(ctx context.Context) (*listing, error) { return r.list(ctx, requestID{}) }
 
-// namesWillDo reports whether single reads can serve lookups, and are the cheaper way.
-func (c *Client) namesWillDo(lookups []*lookup) bool {
-	var keys []changeset.Key
-	avoidTransfer := false
-	for _, l := range lookups {
-		if l.wantsZone {
-			return false
-		}
-		keys = append(keys, l.keys...)
-		avoidTransfer = avoidTransfer || l.purpose != toReadBack
-	}
-	requests, possible := c.nameRequests(keys)
-	return possible && c.namesAreCheaper(len(requests), avoidTransfer)
-}
-
-// readZone serves lookups from a listing. Those that have an error could not be
-// read by name, and those that have sets need more.
-func (c *Client) readZone(ctx context.Context, lookups []*lookup, answer func(*lookup)) {
-	sets, err := c.List(ctx)
+// readNames takes the markers last, so that a record that an owner writes meanwhile is not
+// seen without its marker.
+func (r *round) readNames(ctx context.Context, l lookup) (liveSets, error) {
+	sets, markers, err := r.client.requestsFor(l)
 	if err != nil {
-		c.doWithoutZone(ctx, lookups, err, answer)
-		return
+		return nil, err
 	}
-	found := setsByName{}
-	found.merge(sets)
-	for _, l := range lookups {
-		l.found, l.err = found, nil
+	live, afterSets := liveSets{}, fmt.Sprint(sets)
+	for i, request := range slices.Concat(sets, markers) {
+		id := requestID{ListRequest: request}
+		if i >= len(sets) {
+			id.after = afterSets
+		}
+		answer, failed := r.list(ctx, id)
+		if failed != nil {
+			return nil, failed
+		}
+		if request.Below {
+			maps.Copy(live, atNames(answer.byName, l.keys))
+		}
+		live.add(answer.byName[request.Name]) // two reads of a name may both bring its CNAME or NS
 	}
-	c.addPointing(lookups, sets)
-	c.recheckAbsentMarkers(ctx, lookups, sets)
-	c.recheckLoneMarkers(ctx, lookups)
-	for _, l := range lookups {
-		answer(l)
-	}
+	return live, nil
 }
 
-// doWithoutZone follows a listing that failed. A server that gives no transfers may
-// still answer queries, and a caller must not fail for having come with many others.
-func (c *Client) doWithoutZone(ctx context.Context, lookups []*lookup, listErr error, answer func(*lookup)) {
-	answerIfEnough := func(l *lookup) {
-		if !isRefusedForGood(listErr) && c.lacksZone(l) {
-			l.err = listErr
-		}
-		answer(l)
-	}
-	var untried []*lookup
-	for _, l := range lookups {
-		wholeName := slices.IndexFunc(l.keys, func(key changeset.Key) bool { return key.Type == 0 })
-		switch {
-		case l.err != nil:
-			l.wasContradicted = isKind(l.err, ErrNeedsZone) && errors.Is(l.err, ErrConflict)
-			l.err = fmt.Errorf("%s: %w", l.err.Error(), listErr)
-		case l.found != nil:
-			answerIfEnough(l)
-			continue
-		case !c.info.ByType || ctx.Err() != nil || l.wantsZone && !isRefusedForGood(listErr):
-			l.err = listErr
-		case wholeName >= 0:
-			l.err = fmt.Errorf("%s: knowing every type at %s needs a zone transfer: %w", ErrNeedsZone.Error(), l.keys[wholeName].Name, listErr)
-		default:
-			untried = append(untried, l)
-			continue
-		}
-		answer(l)
-	}
-	c.readByName(ctx, untried, answerIfEnough)
+// A listing is the answer to a shared request, indexed once for all its callers.
+type listing struct {
+	sets       []changeset.RRSet
+	byName     map[changeset.Name][]changeset.RRSet
+	hasMarkers bool
+	index      func() *changeset.ZoneIndex
 }
 
-// addPointing gives each plan what a listing knows beyond its names, such as the aliases and
-// NS sets that point to them, and their markers under any parent. Giving every edit the whole
-// listing would cost a pass over the zone for each caller.
-func (c *Client) addPointing(lookups []*lookup, listed []changeset.RRSet) {
-	index := sync.OnceValue(func() *changeset.ZoneIndex {
-		x := changeset.NewZoneIndex(c.Zone(), changeset.Policy{})
-		for _, set := range listed {
+func newListing(zone changeset.Name, sets []changeset.RRSet) *listing {
+	l := &listing{sets: sets, byName: map[changeset.Name][]changeset.RRSet{}}
+	for _, set := range sets {
+		key := set.Key()
+		l.byName[key.Name], l.hasMarkers = append(l.byName[key.Name], set), l.hasMarkers || key.IsMarker()
+	}
+	l.index = sync.OnceValue(func() *changeset.ZoneIndex {
+		x := changeset.NewZoneIndex(zone, changeset.Policy{})
+		for _, set := range sets {
 			x.Update(changeset.RRSet{}, set)
 		}
 		return x
 	})
-	for _, l := range lookups {
-		if l.edits != nil {
-			l.pointing = index().AroundEdits(l.edits, l.policy)
-		} else if l.wantsZone {
-			l.pointing = listed
+	return l
+}
+
+// atNames returns the sets at the names of keys.
+func atNames(byName map[changeset.Name][]changeset.RRSet, keys []changeset.Key) liveSets {
+	live, isTaken := liveSets{}, map[changeset.Name]bool{}
+	for _, key := range keys {
+		if !isTaken[key.Name] {
+			isTaken[key.Name] = true
+			live.add(byName[key.Name])
 		}
 	}
+	return live
+}
+
+// viewFor does not give edits the whole listing, which would cost a pass over the zone for each caller.
+func (l *listing) viewFor(asked lookup, round int64) view {
+	v := view{live: atNames(l.byName, asked.keys), listing: l, round: round}
+	if asked.edits != nil {
+		v.further = l.index().AroundEdits(asked.edits, asked.policy)
+	} else if asked.method == byListing {
+		v.further = l.sets
+	}
+	return v
 }

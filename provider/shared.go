@@ -94,3 +94,11 @@ func mapSlice[From, To any](items []From, convert func(From) To) []To {
 	}
 	return converted
 }
+
+func setOf[T comparable](items []T) map[T]bool {
+	set := map[T]bool{}
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}

@@ -127,30 +127,21 @@ func (s *Snapshot) refresh(ctx context.Context, byDelta bool) error {
 
 // list also returns when the try that succeeded began, which may be minutes after the first.
 func (s *Snapshot) list(ctx context.Context, since string) (listing Page, at int64, err error) {
-	listing, err = s.client.listFrom(ctx, ListRequest{NeedsToken: true, Since: since}, func() { at = s.startRead() })
-	if err == nil && !listing.Delta && s.client.listRequests.Load() > 1 {
-		listing.Sets, err = s.withSetsOfNewMarkers(ctx, listing.Sets)
+	c := s.client
+	listing, err = c.list(ctx, ListRequest{NeedsToken: true, Since: since}, func() { at = s.startRead() })
+	if err != nil || listing.Delta || c.listRequests.Load() == 1 {
+		return listing, at, err
 	}
-	return listing, at, err
-}
-
-// withSetsOfNewMarkers follows several reads, between which a set may have come with its
-// marker (see read_markers.go). It reads again the sets that new markers were found without.
-func (s *Snapshot) withSetsOfNewMarkers(ctx context.Context, sets []changeset.RRSet) ([]changeset.RRSet, error) {
-	found := byKey(sets)
-	var absent []changeset.Key
-	for _, set := range sets {
-		marker, isMarker := set.Marker()
-		isLone := isMarker && marker.Key.Name.Within(s.client.Zone()) && found[marker.Key].IsZero()
-		if isLone && !s.Get(set.Key()).Equal(set) {
-			absent = append(absent, marker.Key)
+	// A set may have come with its marker between two pages. A marker that was alone before still is.
+	var suspects []changeset.Key
+	for _, set := range listing.Sets {
+		if marker, isMarker := set.Marker(); isMarker && !s.Get(set.Key()).Equal(set) {
+			suspects = append(suspects, marker.Key)
 		}
 	}
-	if len(absent) == 0 {
-		return sets, nil
-	}
-	again, err := s.client.readAgain(ctx, absent)
-	return append(sets, byKey(again).at(absent)...), err
+	missed, err := c.findMissed(ctx, byKey(listing.Sets), suspects, true)
+	listing.Sets = append(listing.Sets, missed...)
+	return listing, at, err
 }
 
 // takeListing reports false, and changes nothing, for a delta that cannot be trusted.
@@ -258,55 +249,49 @@ func withDelta(base, removed, added changeset.RRSet) (merged changeset.RRSet, ok
 // stands for every set at its name. It refreshes the whole snapshot where
 // that is cheaper, or the only way.
 func (s *Snapshot) reread(ctx context.Context, keys ...changeset.Key) error {
-	requests, possible := s.client.nameRequests(keys)
-	if !possible || !s.client.namesAreCheaper(len(requests), true) {
+	l := lookup{keys: keys, method: byQueriesOnly}
+	if !s.client.namesWillDo(l) {
 		return s.Refresh(ctx)
 	}
-	if s.deltaIsCheaper(len(requests)) && s.Refresh(ctx) == nil {
+	if s.deltaIsCheaper(len(keys)) && s.Refresh(ctx) == nil {
 		return nil
 	}
-	at := s.startRead()
-	start := time.Now()
-	l := &lookup{keys: keys, purpose: toPlan}
-	err := s.timed(ctx, func(ctx context.Context) error {
-		s.client.readByName(ctx, []*lookup{l}, func(*lookup) {})
-		return l.err
+	at, start := s.startRead(), time.Now()
+	var found view
+	err := s.timed(ctx, func(ctx context.Context) (err error) {
+		found, err = s.client.lookUp(ctx, l)
+		return err
 	})
 	s.avoidDeltasFor.Add(-int64(time.Since(start)))
 	if s.client.zoneMayDo(err) {
 		return s.Refresh(ctx)
 	}
 	if err == nil {
-		s.takeNames(requests, keys, slices.Concat(slices.Collect(maps.Values(l.found))...), at)
+		s.takeNames(keys, found.live, at)
 	}
 	return err
 }
 
-// deltaIsCheaper reports whether a delta is likely to come sooner than that many single
-// reads. It is not while transfers fail, or one is in progress.
-func (s *Snapshot) deltaIsCheaper(requests int) bool {
-	const fewRequests = 8
-	return requests > fewRequests && s.token() != "" && s.avoidDeltasFor.Load() <= 0 && len(s.refreshing) == 0
+// deltaIsCheaper reports whether a delta is likely to come sooner than single reads of that
+// many keys. It is not while transfers fail, or one is in progress.
+func (s *Snapshot) deltaIsCheaper(keys int) bool {
+	const fewKeys = 8
+	return keys > fewKeys && s.token() != "" && s.avoidDeltasFor.Load() <= 0 && len(s.refreshing) == 0
 }
 
-func (s *Snapshot) takeNames(requests []ListRequest, keys []changeset.Key, sets []changeset.RRSet, at int64) {
+// takeNames also removes the sets that the reads of keys would have shown, and did not.
+func (s *Snapshot) takeNames(keys []changeset.Key, found liveSets, at int64) {
 	s.updating.Lock()
 	defer s.updating.Unlock()
-	found := liveSets{}
-	for _, key := range keys {
-		if key.Type != 0 {
-			found[key] = changeset.RRSet{}
+	for _, asked := range keys {
+		if asked.Type != 0 {
+			s.learnLocked(asked, found[asked], at, false)
 		}
-	}
-	for _, request := range requests {
-		for _, set := range s.At(request.Name) {
-			if t := set.Key().Type; !s.client.info.ByType || t == request.Type || t == changeset.CNAME {
-				found[set.Key()] = changeset.RRSet{}
+		for _, set := range s.At(asked.Name) {
+			if key := set.Key(); !s.client.info.ByType || key.Type == asked.Type || key.Type == changeset.CNAME {
+				s.learnLocked(key, found[key], at, false)
 			}
 		}
-	}
-	for _, set := range sets {
-		found[set.Key()] = set
 	}
 	for key, set := range found {
 		s.learnLocked(key, set, at, false)

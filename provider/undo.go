@@ -18,11 +18,11 @@ func (c *Client) PlanUndo(ctx context.Context, j Journal) (changeset.Changeset, 
 	if err != nil {
 		return changeset.Changeset{}, err
 	}
-	current, err := c.readZoneOr(ctx, undo.Needs())
+	current, err := c.lookUpConfirmed(ctx, lookup{keys: undo.Needs(), method: byListing}, nil)
 	if err != nil {
 		return changeset.Changeset{}, err
 	}
-	return undo.Diff(current, c.Rules())
+	return undo.Diff(current.sets(), c.Rules())
 }
 
 // PreviewUndo is [Client.PlanUndo] for a zone that nobody has changed since. It needs no

@@ -47,7 +47,7 @@ func (c *Client) Update(ctx context.Context, key changeset.Key, p changeset.Poli
 		return result.err
 	}
 	if len(result.writes) == 0 {
-		return c.writes.awaitLastOf(ctx, key, u.options.Propagation)
+		return c.writes.awaitEarlier(ctx, key, u.options.Propagation)
 	}
 	return c.writes.await(ctx, result.writes, u.options.Propagation)
 }

@@ -5,7 +5,6 @@ package provider
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -17,18 +16,16 @@ import (
 type merger struct {
 	client *Client
 	key    mergeKey
-	// conflicts counts those in a row, and repeats those of them over the very same set and marker, which are
-	// no other writer's doing.
-	conflicts, repeats int
-	lastConflict       error
-	conflictOver       []changeset.RRSet
+	race   sched.Race
+	// lostOver has the set and the marker that the last conflict's write was planned on.
+	lostOver []changeset.RRSet
 }
 
 // deliver searches for the Updates at fault if their write is refused.
 func (m *merger) deliver(updates []*update) {
 	var search sched.Search
 	for isFirst := true; ; isFirst = false {
-		if open := m.client.updates.dropEnded(updates, m.lastConflict); len(open) < len(updates) {
+		if open := m.client.updates.dropEnded(updates, m.race.Conflict); len(open) < len(updates) {
 			updates = open
 			search.Forget()
 		}
@@ -36,15 +33,15 @@ func (m *merger) deliver(updates []*update) {
 			return
 		}
 		n := search.TrySize(len(updates))
-		read, round, ok := m.read(updates[:n])
+		found, ok := m.read(updates[:n])
 		if !ok {
 			continue
 		}
 		if isFirst { // the read had to wait its turn, and is good for all who came meanwhile
-			updates = append(updates, m.client.updates.take(m.key, round)...)
+			updates = append(updates, m.client.updates.take(m.key, found.round)...)
 			n = len(updates)
 		}
-		switch m.write(updates[:n], read) {
+		switch m.write(updates[:n], found.sets()) {
 		case sched.Applied:
 			search.Landed(n)
 			updates = updates[n:]
@@ -57,28 +54,24 @@ func (m *merger) deliver(updates []*update) {
 	}
 }
 
-// read returns the sets around the key, and the round of reads that found them. It reports false
-// if the updates have their results instead.
-func (m *merger) read(updates []*update) (sets []changeset.RRSet, round int64, ok bool) {
+// read returns the sets around the key. It reports false if the updates have their results instead.
+func (m *merger) read(updates []*update) (found view, ok bool) {
 	c, contexts := m.client, mapSlice(updates, func(u *update) context.Context { return u.ctx })
 	ctx, cancel := whileAnyLasts(contexts)
 	defer cancel()
 	c.updates.note(updates, contexts, nil)
-	var err error
-	if m.lastConflict != nil {
-		err = sleep(ctx, c.delay(m.conflicts, nil))
-	}
+	err := c.awaitRematch(ctx, &m.race)
 	if err == nil {
 		removal := new(changeset.Builder).RemoveKey(m.key.key) // it needs all that an upsert does
-		sets, round, err = c.awaitConfirmed(c.lookupFor(ctx, removal, m.key.policy()), func([]changeset.RRSet) bool { return false })
+		found, err = c.lookUpConfirmed(ctx, c.lookupFor(removal, m.key.policy()), nil)
 	} else {
-		err = interrupted(err, m.lastConflict)
+		err = interrupted(err, m.race.Conflict)
 	}
 	if err != nil {
 		c.updates.finish(updates, updateResult{err: err})
 	}
 	c.updates.note(updates, nil, nil)
-	return sets, round, err == nil
+	return found, err == nil
 }
 
 // A merge is the changes of several Updates, made in turn.
@@ -92,7 +85,7 @@ type merge struct {
 
 func (m *merger) takeTurns(updates []*update, read []changeset.RRSet) merge {
 	result := merge{state: byKey(read), onlookers: map[*update]error{}}
-	for _, u := range m.client.updates.dropEnded(updates, m.lastConflict) {
+	for _, u := range m.client.updates.dropEnded(updates, m.race.Conflict) {
 		u.turn <- maps.Clone(result.state)
 		var made changed
 		select {
@@ -174,14 +167,17 @@ func (m *merger) conclude(merged merge, updates int, over liveSets, sent *call, 
 	c, err := m.client, report.err()
 	switch {
 	case err == nil:
-		*m = merger{client: c, key: m.key}
+		m.race = sched.Race{}
 		c.updates.finish(merged.writers, updateResult{writes: sent.writes})
 		for u, own := range merged.onlookers {
 			c.updates.finish([]*update{u}, updateResult{own, sent.writes})
 		}
 		return sched.Applied
 	case report.Count(Failed) > 0 && errors.Is(err, ErrConflict):
-		if tooMany := m.countConflict(err, over); tooMany != nil {
+		before := m.lostOver
+		m.lostOver = []changeset.RRSet{over[m.key.key], over.markerOf(m.key.key)}
+		if tooMany := m.race.Lost(err, !slices.EqualFunc(before, m.lostOver, changeset.RRSet.Equal), c.options.limits()); tooMany != nil {
+			m.race = sched.Race{}
 			c.updates.finish(merged.writers, updateResult{err: tooMany})
 		}
 		return sched.Stale
@@ -196,20 +192,4 @@ func (m *merger) conclude(merged merge, updates int, over liveSets, sent *call, 
 		return sched.Rejected
 	}
 	return sched.Skipped
-}
-
-// countConflict returns an error, and starts afresh, if there have been too many.
-func (m *merger) countConflict(conflict error, read liveSets) (tooMany error) {
-	over := []changeset.RRSet{read[m.key.key], read.markerOf(m.key.key)}
-	if !slices.EqualFunc(over, m.conflictOver, changeset.RRSet.Equal) {
-		m.conflictOver, m.repeats = over, 0
-	}
-	m.lastConflict = conflict
-	m.conflicts++
-	if m.repeats++; m.conflicts < m.client.options.MaxBusyAttempts && m.repeats < maxRepeats {
-		return nil
-	}
-	tooMany = fmt.Errorf("gave up after attempt %d: %w", m.conflicts, conflict)
-	*m = merger{client: m.client, key: m.key}
-	return tooMany
 }

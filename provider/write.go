@@ -118,6 +118,18 @@ func (w *writer) startReadsLocked(reads []*sched.Read) {
 	}
 }
 
+// readBack returns at least the sets at keys, in the fewest requests. It reads through s, unless that is nil.
+func (c *Client) readBack(ctx context.Context, s *Snapshot, keys []changeset.Key) (liveSets, error) {
+	if s == nil {
+		v, err := c.lookUpConfirmed(ctx, lookup{keys: keys, method: byFewestRequests}, func(view) bool { return true })
+		return v.live, err
+	}
+	err := s.reread(ctx, keys...)
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	return atNames(s.sets, keys), err
+}
+
 // send is the goroutine that makes one request, unless ctx ends first because every caller has left.
 func (w *writer) send(ctx context.Context) {
 	defer w.tell(func(*sched.Zone) {
@@ -229,7 +241,7 @@ func (w *writer) submit(request *sched.Request, queued time.Time) {
 	if c.options.OnRequest != nil {
 		measuring.Go(func() { _, event.Fill, _ = c.info.Rules.Sizer.Measure(batch) })
 	}
-	replied := c.writes.begin(batch)
+	c.writes.begin(batch)
 	var receipt Receipt
 	var took time.Duration
 	err := c.observe(&event, queued, func() (err error) {
@@ -244,12 +256,8 @@ func (w *writer) submit(request *sched.Request, queued time.Time) {
 	}
 	reply := c.prove(ctx, batch, err)
 	reply.Took, reply.Cancelled, reply.Unconfirmed = took, ctx.Err() != nil, receipt.Unconfirmed
-	var sent *write
-	if reply.Class == sched.Landed || reply.Class == sched.Lost {
-		sent = c.writes.record(batch, receipt, reply.Class == sched.Lost)
-	}
+	sent := c.writes.end(receipt, reply.Class == sched.Landed, reply.Class == sched.Lost)
 	c.room.noteReply(batch, reply)
-	replied()
 	w.tell(func(*sched.Zone) { w.endLocked(request, reply, sent) })
 }
 

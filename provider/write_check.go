@@ -23,10 +23,10 @@ func (c *call) check() {
 // failOutdated judges a saved plan again. Credentials that may only write must rely on the
 // conditions of their writes.
 func (c *call) failOutdated(plan changeset.Changeset, keys []changeset.Key) {
-	current, err := c.client.readZoneOr(c.ctx, keys)
+	current, err := c.client.lookUpConfirmed(c.ctx, lookup{keys: keys, method: byListing}, nil)
 	var outdated []changeset.Held
 	if err == nil {
-		outdated, err = plan.Outdated(current, c.client.Rules())
+		outdated, err = plan.Outdated(current.sets(), c.client.Rules())
 	}
 	c.client.writer.tell(func(z *sched.Zone) {
 		if err != nil && !isKind(err, ErrDenied) {
@@ -81,7 +81,7 @@ func (c *call) failSwapsOverUnseenSets() {
 		}
 		const rrsig, nsec = 46, 47 // which a signer keeps beside a CNAME too
 		for key := range live {
-			if g := swaps[key.Name]; g != nil && !slices.Contains(g.Keys(), key) && key.Type != rrsig && key.Type != nsec {
+			if g := swaps[key.Name]; err == nil && g != nil && !slices.Contains(g.Keys(), key) && key.Type != rrsig && key.Type != nsec {
 				z.End(c.offer, changeset.Key{Name: key.Name, Type: changeset.CNAME}, sched.Rejected,
 					&Error{Kind: ErrConflict, Err: fmt.Errorf("the CNAME would displace %s, which the plan does not know of", key)})
 			}

@@ -55,11 +55,11 @@ func (c *Client) settleUnproven(ctx context.Context, changes []changeset.Change,
 func (c *Client) hasLanded(ctx context.Context, changes []changeset.Change) (bool, error) {
 	witnesses := witnessesAmong(changes)
 	if len(witnesses) > 0 {
-		if isOld, err := c.hasState(ctx, stateOf(witnesses, changeset.Change.Old)); isOld || err != nil {
+		if isOld, err := c.hasState(ctx, factsOf(witnesses, changeset.Change.Old)); isOld || err != nil {
 			return false, err
 		}
 	}
-	isNew, err := c.hasState(ctx, stateOf(changes, changeset.Change.New))
+	isNew, err := c.hasState(ctx, factsOf(changes, changeset.Change.New))
 	switch {
 	case err != nil:
 		return false, err
@@ -77,19 +77,10 @@ func (c *Client) hasNewTTLs(ctx context.Context, changes []changeset.Change) (bo
 	if isLatest, err := c.copyIsLatest(ctx); !isLatest {
 		return false, cmp.Or(err, errBehind)
 	}
-	var keys []changeset.Key
-	for _, change := range changes {
-		keys = append(keys, change.Key())
-	}
-	sets, err := c.lookup(ctx, keys, toReadBack)
-	live := byKey(sets)
+	live, err := c.readBack(ctx, nil, mapSlice(changes, changeset.Change.Key))
 	return !slices.ContainsFunc(changes, func(change changeset.Change) bool { return !live[change.Key()].Equal(change.New()) }), err
 }
 
-func stateOf(changes []changeset.Change, side func(changeset.Change) changeset.RRSet) State {
-	var s State
-	for _, c := range changes {
-		s.add(c.Key(), side(c))
-	}
-	return s
+func factsOf(changes []changeset.Change, side func(changeset.Change) changeset.RRSet) []fact {
+	return mapSlice(changes, func(c changeset.Change) fact { return fact{c.Key(), side(c)} })
 }

@@ -52,15 +52,15 @@ func (p *Provider) SetRecords(ctx context.Context, zone string, records []libdns
 }
 
 func (p *Provider) setInZone(ctx context.Context, client *provider.Client, origin changeset.Name, sets []changeset.RRSet) ([]libdns.Record, error) {
-	const maxAttempts = 8
-	for attempt := 1; ; attempt++ {
+	limits := sched.Limits{Backoff: sched.Backoff{Min: 50 * time.Millisecond, Max: time.Second}, BusyAttempts: 8}
+	isStale := func(r provider.Result) bool {
+		return r.Status == provider.Failed && errors.Is(r.Err, provider.ErrConflict)
+	}
+	for race := (sched.Race{}); ; {
 		report, err := p.upsert(ctx, client, sets)
-		isStale := func(r provider.Result) bool {
-			return r.Status == provider.Failed && errors.Is(r.Err, provider.ErrConflict)
-		}
-		if attempt < maxAttempts && slices.ContainsFunc(report.Results, isStale) {
+		if slices.ContainsFunc(report.Results, isStale) && race.Lost(err, true, limits) == nil {
 			select {
-			case <-time.After(sched.Backoff{Min: 50 * time.Millisecond, Max: time.Second}.Delay(attempt, rand.Float64())):
+			case <-time.After(race.Wait(limits.Backoff, rand.Float64())):
 				continue
 			case <-ctx.Done():
 			}

@@ -24,7 +24,8 @@
 //	any        it is withdrawn, or needs a group     -> done          zone.go
 //	           that has not landed
 //
-// Only an offer that [Terms.Stands] waits while parked. Any other gets its result instead.
+// Only an offer that [Terms.Stands] waits while parked. Any other gets its result instead. A
+// caller that plans again after a conflict counts its tries in a [Race].
 //
 // The zone moves between these:
 //
