@@ -1,8 +1,12 @@
 package reconcile
 
 import (
-	"container/heap"
+	"cmp"
 	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
@@ -12,107 +16,156 @@ type claim struct {
 	source *source
 	// sets has several only if the source contradicts itself, which Diff reports.
 	sets []changeset.RRSet
-	// position is in claims.ranked.
-	position int
-	// share matters only while its entry is merged.
-	share share
+	// progress matters only while its entry is merged.
+	progress progress
 }
 
-// contents is equal for claims that want the same.
-func (c *claim) contents() string { return fmt.Sprint(c.sets) }
+// claims are those of one key, in the order of their sources' names. Thousands of sources may
+// share a key, so no change of one visits the others.
+type claims []*claim
 
-// claims are those of one key. Thousands of sources may share a key, so no change of
-// one visits the others.
-type claims struct {
-	ranked claimHeap
-	// These are made for the second claim. Wanting counts the claims by their contents.
-	bySource map[*source]*claim
-	wanting  map[string]int
+func (c claims) find(s *source) (i int, found bool) {
+	return slices.BinarySearchFunc(c, s.name, func(other *claim, name string) int { return strings.Compare(other.source.name, name) })
 }
 
-func (c *claims) len() int { return len(c.ranked) }
-
-// winner returns the claim of the source whose name sorts first, or nil.
-func (c *claims) winner() *claim {
-	if len(c.ranked) == 0 {
-		return nil
+// of returns nil if s has none.
+func (c claims) of(s *source) *claim {
+	if i, found := c.find(s); found {
+		return c[i]
 	}
-	return c.ranked[0]
+	return nil
 }
 
-func (c *claims) of(s *source) *claim {
-	if winner := c.winner(); winner != nil && winner.source == s {
-		return winner
-	}
-	return c.bySource[s]
-}
-
-// losers counts the claims that want something else than the winner.
-func (c *claims) losers() int {
-	if len(c.ranked) < 2 {
-		return 0
-	}
-	return len(c.ranked) - c.wanting[c.winner().contents()]
-}
-
-// put adds the claim of s, or replaces it.
-func (c *claims) put(s *source, sets []changeset.RRSet) {
+// with adds the claim of s, or replaces it.
+func (c claims) with(s *source, sets []changeset.RRSet) claims {
 	added := &claim{source: s, sets: sets}
-	if old := c.of(s); old != nil {
-		added.share.fallback = old.share.fallback
+	i, found := c.find(s)
+	if !found {
+		return slices.Insert(c, i, added)
 	}
-	c.remove(s)
-	if len(c.ranked) == 1 && c.bySource == nil {
-		c.bySource, c.wanting = map[*source]*claim{}, map[string]int{}
-		c.index(c.winner())
-	}
-	heap.Push(&c.ranked, added)
-	if c.bySource != nil {
-		c.index(added)
-	}
+	added.progress.fallback, c[i] = c[i].progress.fallback, added
+	return c
 }
 
-func (c *claims) index(added *claim) {
-	c.bySource[added.source] = added
-	c.wanting[added.contents()]++
-}
-
-func (c *claims) remove(s *source) {
-	old := c.of(s)
-	if old == nil {
+// claim is for a source that wants sets at the key.
+func (e *entry) claim(s *source, sets []changeset.RRSet) {
+	if old := e.claims.of(s); old != nil && sameSets(old.sets, sets) {
 		return
 	}
-	heap.Remove(&c.ranked, old.position)
-	if c.bySource == nil {
+	if e.zone.r.options.Merge {
+		e.inherited.noteClaim(sets)
+		for other := range e.sources {
+			if other != s {
+				e.startMerge()
+				break
+			}
+		}
+	}
+	var formerWinner *claim
+	if e.isWanted() {
+		formerWinner = e.claims[0]
+	}
+	e.update(func() { e.claims, e.deletion = e.claims.with(s, sets), deletion{} })
+	delete(e.leaving, s)
+	s.entries[e] = struct{}{}
+	e.zone.r.watchers.notify(s)
+	if e.isMerged() {
+		e.changed()
 		return
 	}
-	delete(c.bySource, s)
-	contents := old.contents()
-	c.wanting[contents]--
-	if c.wanting[contents] == 0 {
-		delete(c.wanting, contents)
+	e.dismissLeaving(e.zone.r.version)
+	switch {
+	case !sameSets(sets, e.wanted()):
+		e.warnOfLoser(s)
+	case formerWinner == nil || !sameSets(formerWinner.sets, sets):
+		e.changed()
+		if formerWinner != nil && formerWinner.source != s {
+			e.warnOfLoser(formerWinner.source)
+		}
 	}
 }
 
-// claimHeap implements heap.Interface, with the winner on top.
-type claimHeap []*claim
-
-func (h claimHeap) Len() int           { return len(h) }
-func (h claimHeap) Less(i, j int) bool { return h[i].source.name < h[j].source.name }
-
-func (h claimHeap) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].position, h[j].position = i, j
+func (e *entry) warnOfLoser(s *source) {
+	e.zone.r.warnLocked("a source loses a key to another", slog.String("source", s.name),
+		slog.String("key", e.key.String()), slog.String("winner", e.claims[0].source.name))
 }
 
-func (h *claimHeap) Push(added any) {
-	c := added.(*claim)
-	c.position = len(*h)
-	*h = append(*h, c)
+// withdraw takes away the claim of s. If the zone may have values of its own, s waits until they have gone.
+func (e *entry) withdraw(s *source, why reason) {
+	i, found := e.claims.find(s)
+	if !found {
+		// A Remove consents to what a Set dropped.
+		if why == requested && !e.isWanted() && e.deletion.reason != requested {
+			e.request(s)
+		}
+		return
+	}
+	before := e.wanted()
+	e.update(func() {
+		if e.claims = slices.Delete(e.claims, i, i+1); !e.isWanted() {
+			e.merge, e.deletion = nil, deletion{reason: why}
+		}
+	})
+	if e.isWanted() && !e.isMerged() {
+		e.zone.r.dismissLocked(s, e)
+		if !sameSets(before, e.wanted()) {
+			e.changed()
+		}
+		return
+	}
+	if !e.isWanted() {
+		e.leaveReplacement(false)
+	}
+	e.letLeave(s)
 }
 
-func (h *claimHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
+// request exempts the deletion of e from the delete guard, and has s wait for it.
+func (e *entry) request(s *source) {
+	e.update(func() { e.deletion = deletion{reason: requested} })
+	e.letLeave(s)
+}
+
+// letLeave has the key planned anew, and s wait for that plan to land.
+func (e *entry) letLeave(s *source) {
+	if e.leaving == nil {
+		e.leaving = map[*source]uint64{}
+	}
+	e.changed()
+	s.entries[e], e.leaving[s] = struct{}{}, e.version
+	e.zone.r.watchers.notify(s)
+}
+
+// dismissLeaving ends the wait of the sources that had left by that version.
+func (e *entry) dismissLeaving(version uint64) {
+	for s, leftAt := range e.leaving {
+		if leftAt <= version {
+			delete(e.leaving, s)
+			e.zone.r.dismissLocked(s, e)
+		}
+	}
+}
+
+// sources yields those that have e in their status.
+func (e *entry) sources(yield func(*source) bool) {
+	for _, c := range e.claims {
+		if !yield(c.source) {
+			return
+		}
+	}
+	maps.Keys(e.leaving)(yield)
+}
+
+// ownFault returns why c fails whatever becomes of the key, or nil.
+func (e *entry) ownFault(c *claim) error {
+	if e.isMerged() {
+		return cmp.Or(c.progress.misfit, c.progress.refusal)
+	}
+	if winner := e.claims[0]; c != winner && !sameSets(c.sets, winner.sets) {
+		return errLostTo(winner.source)
+	}
+	return nil
+}
+
+func errLostTo(winner *source) error {
+	return fmt.Errorf("%w: the source %q wants other contents, and its name sorts first", changeset.ErrConflict, winner.name)
 }

@@ -92,7 +92,7 @@ func (z *zone) judgeDroppedLocked(entries []*entry, created []changeset.Key, inS
 		landed += max(r.credit, 0)
 		outstanding += len(r.outstanding)
 	}
-	survivors := slices.ContainsFunc(z.r.zones, func(other *zone) bool { return other != z && other.wantedAndLanded+other.stats.Kept > 0 })
+	survivors := slices.ContainsFunc(z.r.zones, func(other *zone) bool { return other != z && other.hasSurvivorsLocked() })
 	err := z.checkLocked(deletions-landed, inScope, survivors)
 	switch {
 	case err == nil || landed >= deletions:
@@ -104,6 +104,15 @@ func (z *zone) judgeDroppedLocked(entries []*entry, created []changeset.Key, inS
 	default:
 		z.holdLocked(entries, err)
 	}
+}
+
+func (z *zone) hasSurvivorsLocked() bool {
+	for _, e := range z.entries {
+		if e.isWanted() && e.hasLanded {
+			return true
+		}
+	}
+	return z.stats.Kept > 0
 }
 
 // replacementsLocked returns those of the dropped entries. Any that their own Set gave

@@ -82,7 +82,7 @@ func (z *zone) keepValuesLocked(name changeset.Name, owned, spared []changeset.K
 		h := &e.inherited
 		switch {
 		case e.isWanted():
-			if h.kept = h.unclaimed; !h.kept.IsZero() && !e.isMerged() {
+			if h.kept = h.unclaimed; !h.kept.IsZero() {
 				e.startMerge()
 			}
 		case slices.Contains(spared, e.key) || !slices.Contains(owned, e.key):
@@ -96,18 +96,4 @@ func (z *zone) keepValuesLocked(name changeset.Name, owned, spared []changeset.K
 		}
 	}
 	return keys
-}
-
-// awaitUnclaimedValues has a source that kept a wanted key's name, and was removed, wait
-// until the values that may be its own have gone.
-func (e *entry) awaitUnclaimedValues(s *source) {
-	if e.inherited.unclaimed.IsZero() {
-		return
-	}
-	if !e.isMerged() {
-		e.startMerge()
-	}
-	s.entries[e] = struct{}{}
-	e.merge.leaving[s] = e.zone.r.version + 1
-	e.changed()
 }

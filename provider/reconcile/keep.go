@@ -142,9 +142,10 @@ func (z *zone) requestKeptLocked(name changeset.Name, owned []changeset.Key) {
 		}
 		for _, key := range owned {
 			if e := z.entries[key]; e == nil || !e.isWanted() {
-				z.entryLocked(key).requestFor(s)
-			} else {
-				e.awaitUnclaimedValues(s)
+				z.entryLocked(key).request(s)
+			} else if !e.inherited.unclaimed.IsZero() { // which may be its own values
+				e.startMerge()
+				e.letLeave(s)
 			}
 		}
 		delete(s.awaitedNames, zoneName{z, name})
@@ -152,14 +153,6 @@ func (z *zone) requestKeptLocked(name changeset.Name, owned []changeset.Key) {
 		z.r.forgetIfDoneLocked(s)
 	}
 	delete(z.keeps.removed, name)
-}
-
-func (e *entry) requestFor(s *source) {
-	if _, waits := s.entries[e]; !waits {
-		s.entries[e] = struct{}{}
-		e.awaitingDeletion = append(e.awaitingDeletion, s)
-	}
-	e.request()
 }
 
 // spareLocked returns those of the owned keys at name that a Keep or NoDelete protects.

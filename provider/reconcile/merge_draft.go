@@ -41,18 +41,18 @@ type draft struct {
 	isSettled bool
 }
 
-// A part is a claim, with its share as it was when the draft was taken.
+// A part is a claim, with its progress as it was when the draft was taken.
 type part struct {
 	claim *claim
 	set   changeset.RRSet
-	share
+	progress
 }
 
 func (e *entry) newDraft() *draft {
 	d := &draft{entry: e, merge: e.merge, trialSize: e.merge.trialSize, unclaimed: e.inherited.unclaimed, kept: e.inherited.kept}
 	d.isSynced, d.settled, d.settledLive = e.state == Synced, e.merge.settled, e.merge.settledLive
-	for _, c := range e.claims.ranked {
-		p := &part{c, c.sets[0], c.share}
+	for _, c := range e.claims {
+		p := &part{c, c.sets[0], c.progress}
 		p.misfit = nil
 		d.parts = append(d.parts, p)
 	}
@@ -64,7 +64,6 @@ var errContradictsItself = fmt.Errorf("%w: it is desired twice, with different c
 // compose returns the sets to plan. It is never none, since the key would then be deleted.
 // CheckSize refuses a set that could not be written.
 func (d *draft) compose(live changeset.RRSet, checkSize func(changeset.RRSet) error) []changeset.RRSet {
-	slices.SortFunc(d.parts, func(a, b *part) int { return cmp.Compare(a.claim.source.name, b.claim.source.name) })
 	fitting := d.leaveOutConflicts()
 	if len(fitting) == 0 {
 		d.sets = d.parts[0].claim.sets // the planner holds them

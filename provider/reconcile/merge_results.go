@@ -28,23 +28,13 @@ func (d *draft) publishLocked(p *pass, live changeset.RRSet, held error) {
 	}
 	d.entry.unsyncClaims(live)
 	for _, part := range d.parts {
-		d.entry.updateShare(part.claim, func(s *share) {
+		d.entry.advance(part.claim, func(s *progress) {
 			s.misfit = part.misfit
 			s.isSynced = s.isSynced && held == nil && part.misfit == nil
 		})
 	}
 	if hasNothingOfOurs := held != nil && live.IsZero() || errors.Is(held, changeset.ErrNotOwned); hasNothingOfOurs {
-		d.entry.dismissLeavers(p.version)
-	}
-}
-
-// dismissLeavers is for the sources that had left by that version.
-func (e *entry) dismissLeavers(version uint64) {
-	for s, leftAt := range e.merge.leaving {
-		if leftAt <= version {
-			delete(e.merge.leaving, s)
-			e.zone.r.dismissLocked(s, e)
-		}
+		d.entry.dismissLeaving(p.version)
 	}
 }
 
@@ -56,14 +46,14 @@ func (w *worker) settleDraftLocked(p *pass, key changeset.Key) {
 		return
 	}
 	for _, part := range d.included {
-		d.entry.updateShare(part.claim, func(s *share) {
+		d.entry.advance(part.claim, func(s *progress) {
 			if !s.isSynced {
 				s.landing = d.entry.awaitPropagation()
 			}
-			*s = share{isSynced: true, landing: s.landing, fallback: part.set}
+			*s = progress{isSynced: true, landing: s.landing, fallback: part.set}
 		})
 	}
-	d.entry.dismissLeavers(p.version)
+	d.entry.dismissLeaving(p.version)
 	d.merge.planned, d.merge.settled, d.merge.settledLive = d.sets, d.sets[0], w.cache.get(key)
 	d.merge.trialSize *= 2
 	if len(d.onTrial) > 0 {
@@ -81,9 +71,9 @@ func (w *worker) settleDraftLocked(p *pass, key changeset.Key) {
 }
 
 func (e *entry) forgetRefusals() (hadAny bool) {
-	hadAny = e.merge.refused > 0
-	for _, c := range e.claims.ranked {
-		e.updateShare(c, func(s *share) { s.refusal = nil })
+	hadAny = e.hasRefusedClaims()
+	for _, c := range e.claims {
+		e.advance(c, func(s *progress) { s.refusal = nil })
 	}
 	return hadAny
 }
@@ -110,13 +100,13 @@ const streakToSuspect = 8
 func (d *draft) noteRefusedAloneLocked(refusal error) {
 	d.merge.refusals++
 	d.merge.streak++
-	d.entry.updateShare(d.onTrial[0].claim, func(s *share) { s.refusal, s.turn = refusal, d.merge.refusals })
+	d.entry.advance(d.onTrial[0].claim, func(s *progress) { s.refusal, s.turn = refusal, d.merge.refusals })
 	if d.merge.streak < streakToSuspect {
 		return
 	}
 	unsent := fmt.Errorf("not sent yet, as the key seems to be refused whatever its values: %w", refusal)
 	for _, part := range d.waiting {
-		d.entry.updateShare(part.claim, func(s *share) { s.refusal = unsent })
+		d.entry.advance(part.claim, func(s *progress) { s.refusal = unsent })
 	}
 	d.waiting = nil
 }

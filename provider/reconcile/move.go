@@ -92,7 +92,7 @@ func (z *zone) copyLocked(original *entry) {
 	z.copies.add(original.key.Name)
 	e := z.entryLocked(original.key)
 	e.isCopy = true
-	for _, c := range original.claims.ranked {
+	for _, c := range original.claims {
 		e.claim(c.source, c.sets)
 	}
 }
@@ -101,7 +101,7 @@ func (z *zone) endCopyLocked(name changeset.Name) {
 	delete(z.copies, name)
 	for _, e := range z.byName[name] {
 		for e.isCopy && e.isWanted() {
-			e.withdraw(e.claims.winner().source, requested)
+			e.withdraw(e.claims[0].source, requested)
 		}
 		e.isCopy = false
 	}

@@ -44,7 +44,7 @@ func (z *zone) notifyPendingLocked() {
 }
 
 func (z *zone) noteSyncLocked() {
-	if z.stats.Failed+z.stats.Guarded == 0 {
+	if z.failed == 0 {
 		z.stats.LastSync = time.Now()
 	}
 }

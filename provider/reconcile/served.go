@@ -30,7 +30,7 @@ func (e *entry) awaitPropagation() uint64 {
 func (e *entry) isServedFor(s *source) bool {
 	landing := e.landing
 	if c := e.claims.of(s); c != nil && e.isMerged() {
-		landing = c.share.landing
+		landing = c.progress.landing
 	}
 	return e.hasLanded && landing > 0 && landing <= e.zone.propagation.served
 }

@@ -50,28 +50,36 @@ func (r *Reconciler) Stats() []ZoneStats {
 	}
 	all := make([]ZoneStats, len(r.zones))
 	for i, z := range r.zones {
-		stats := z.stats
-		stats.UnsyncedSince = z.unsyncedSinceLocked()
-		if i == 0 {
-			stats.NoZone = r.noZone
+		all[i] = z.stats
+		for _, e := range z.entries {
+			all[i].add(e)
 		}
-		stats.Failed += stats.Conflicts + stats.NoZone
-		if stats.Guarded == 0 {
-			stats.GuardErr = nil
-		}
-		all[i] = stats
+	}
+	if len(all) > 0 {
+		all[0].NoZone, all[0].Failed = r.noZone, all[0].Failed+r.noZone
 	}
 	return all
 }
 
-func (z *zone) unsyncedSinceLocked() (oldest time.Time) {
-	if z.stats.Pending+z.stats.Failed == 0 {
-		return oldest
-	}
-	for _, e := range z.entries {
-		if e.state != Synced && !e.isGuarded() && (oldest.IsZero() || e.unsyncedSince.Before(oldest)) {
-			oldest = e.unsyncedSince
+func (s *ZoneStats) add(e *entry) {
+	for _, c := range e.claims {
+		if e.ownFault(c) != nil {
+			s.Conflicts, s.Failed = s.Conflicts+1, s.Failed+1
 		}
 	}
-	return oldest
+	switch {
+	case e.isGuarded():
+		s.Guarded, s.GuardErr = s.Guarded+1, e.deletion.why
+		return
+	case e.state == Synced:
+		s.Synced++
+		return
+	case e.state == Pending:
+		s.Pending++
+	default:
+		s.Failed++
+	}
+	if s.UnsyncedSince.IsZero() || e.unsyncedSince.Before(s.UnsyncedSince) {
+		s.UnsyncedSince = e.unsyncedSince
+	}
 }

@@ -139,19 +139,19 @@ func (r *Reconciler) keyStatusesLocked(s *source) []KeyStatus {
 
 func (e *entry) statusFor(s *source) KeyStatus {
 	state, err := e.state, e.err
-	if c := e.claims.of(s); c != nil && e.isMerged() {
-		state, err = c.share.status(state, err)
-	} else if c != nil && !sameSets(c.sets, e.wanted()) {
-		state, err = Failed, errLostTo(e.claims.winner().source)
+	switch c := e.claims.of(s); {
+	case c == nil:
+	case e.ownFault(c) != nil:
+		state, err = Failed, e.ownFault(c)
+	case e.isMerged() && c.progress.isSynced:
+		state, err = Synced, nil
+	case e.isMerged() && state == Synced:
+		state = Pending // it has not had its turn
 	}
 	if state == Pending {
 		return e.zone.pendingLocked(e.key)
 	}
 	return KeyStatus{Key: e.key, State: state, Err: err, Served: state == Synced && e.isServedFor(s)}
-}
-
-func errLostTo(winner *source) error {
-	return fmt.Errorf("%w: the source %q wants other contents, and its name sorts first", changeset.ErrConflict, winner.name)
 }
 
 // pendingLocked says why key waits, if that is because its zone has never been read.

@@ -129,16 +129,6 @@ func (r *Reconciler) takeChanged(w *watcher) []string {
 	return changed
 }
 
-// sources yields those that have e in their status.
-func (e *entry) sources(yield func(*source) bool) {
-	for _, c := range e.claims.ranked {
-		if !yield(c.source) {
-			return
-		}
-	}
-	slices.Values(slices.Concat(e.awaitingDeletion, e.leavers()))(yield)
-}
-
 func (ws *watchers) notify(s *source) {
 	for _, w := range slices.Concat(ws.ofOne[s.name], ws.ofAll) {
 		w.sources[s.name] = struct{}{}
@@ -150,8 +140,11 @@ func (ws *watchers) notify(s *source) {
 // whichever are fewer.
 func (ws *watchers) notifyAllOf(e *entry) {
 	if e.isMerged() {
-		for _, s := range e.followers() {
-			ws.notify(s)
+		for s := range e.sources {
+			// The status of the others is their own, and not that of the entry.
+			if c := e.claims.of(s); c == nil || !c.progress.isSynced && e.ownFault(c) == nil {
+				ws.notify(s)
+			}
 		}
 		return
 	}
@@ -165,7 +158,7 @@ func (ws *watchers) notifyAllOf(e *entry) {
 			signal(w.wake)
 		}
 	}
-	if len(ws.ofOne) < e.claims.len() {
+	if len(ws.ofOne) < len(e.claims) {
 		for name := range ws.ofOne {
 			wake(name)
 		}

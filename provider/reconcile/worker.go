@@ -117,7 +117,7 @@ func (w *worker) collectReplansLocked(alarm *sched.Alarm) {
 	}
 	for name := range w.replans.names {
 		entries := w.zone.byName[name]
-		hasRefusedClaims := slices.ContainsFunc(entries, func(e *entry) bool { return e.isMerged() && e.merge.refused > 0 })
+		hasRefusedClaims := slices.ContainsFunc(entries, (*entry).hasRefusedClaims)
 		switch o := w.offered[name]; {
 		case !hasRefusedClaims && !slices.ContainsFunc(entries, func(e *entry) bool { return e.state == Failed }):
 			delete(w.replans.names, name)

@@ -48,9 +48,9 @@ type zone struct {
 	unclaimed   unclaimed
 	// copies has the names that have moved to a child zone and are still kept here.
 	copies nameSet
+	// stats lacks what Stats counts when it is called. Failed counts the entries in that state.
 	stats  ZoneStats
-	// wantedAndLanded counts the entries that are both.
-	wantedAndLanded int
+	failed int
 }
 
 func newZone(r *Reconciler, client *provider.Client, p changeset.Policy) *zone {
