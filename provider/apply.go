@@ -114,10 +114,9 @@ func (c *call) run(plan changeset.Changeset, onAdded func()) Report {
 	})
 	onAdded()
 	if len(needs) > 0 {
-		c.failOutdated(plan, needs)
-	}
-	if isHeld {
-		c.check()
+		c.check(c.failOutdated(plan, needs))
+	} else if isHeld {
+		c.check(nil)
 	}
 	if c.options.Withdraw != nil {
 		c.withdrawAsAsked(true)

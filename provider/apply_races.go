@@ -16,15 +16,15 @@ func mayHaveLostARace(status Status, err error) bool {
 	return status != Held && errors.Is(err, ErrConflict) || errors.Is(err, sched.ErrOvertaken)
 }
 
-// standings has the latest result of each key of a plan that is sent more than once.
-type standings struct {
+// keyResults has the latest result of each key of a plan that is sent more than once.
+type keyResults struct {
 	results map[changeset.Key]Result
 	// lost has the keys that are to be sent again.
 	applied, lost map[changeset.Key]bool
 }
 
 // note keeps an unknown outcome, unless the key has been applied since.
-func (s *standings) note(result Result, isFinal bool) {
+func (s *keyResults) note(result Result, isFinal bool) {
 	if s.results[result.Key].Status != Unknown || result.Status == Applied {
 		s.results[result.Key] = result
 	}
@@ -37,7 +37,7 @@ func (s *standings) note(result Result, isFinal bool) {
 }
 
 // narrowTo ends the race for the keys that next holds, and for those that have nothing left to do.
-func (s *standings) narrowTo(next changeset.Changeset) {
+func (s *keyResults) narrowTo(next changeset.Changeset) {
 	for _, h := range next.Held() {
 		s.note(Result{h.Key, Failed, h.Err}, true)
 	}
@@ -56,7 +56,7 @@ func (s *standings) narrowTo(next changeset.Changeset) {
 
 // settleRaces follows the call's own run, and adds to its writes those of the later ones.
 func (c *call) settleRaces(plan changeset.Changeset, report Report) Report {
-	s := standings{map[changeset.Key]Result{}, map[changeset.Key]bool{}, map[changeset.Key]bool{}}
+	s := keyResults{map[changeset.Key]Result{}, map[changeset.Key]bool{}, map[changeset.Key]bool{}}
 	requests, total := report.Requests, len(report.Results)-report.Count(Held)
 	var race sched.Race
 	for hasMoved := true; ; requests += report.Requests {
@@ -69,7 +69,7 @@ func (c *call) settleRaces(plan changeset.Changeset, report Report) Report {
 		if len(s.lost) == 0 || race.Lost(ErrConflict, hasMoved, c.client.options.limits()) != nil {
 			break
 		}
-		err := c.client.awaitRematch(c.ctx, &race)
+		err := c.client.waitAfterConflict(c.ctx, &race)
 		if err == nil {
 			plan, hasMoved, err = c.rebase(plan, s)
 		}
@@ -86,7 +86,7 @@ func (c *call) settleRaces(plan changeset.Changeset, report Report) Report {
 }
 
 // rebase reads the zone, and reports whether it has moved on at the keys that were lost.
-func (c *call) rebase(plan changeset.Changeset, s standings) (next changeset.Changeset, hasMoved bool, err error) {
+func (c *call) rebase(plan changeset.Changeset, s keyResults) (next changeset.Changeset, hasMoved bool, err error) {
 	expected := liveSets{}
 	for _, g := range plan.Groups() {
 		if s.lost[g.Keys()[0]] {

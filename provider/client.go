@@ -145,8 +145,8 @@ func (c *Client) delay(n int, err error) time.Duration {
 	return c.options.limits().Wait(n, classify(err), c.jitter())
 }
 
-// awaitRematch waits before a read that follows a conflict.
-func (c *Client) awaitRematch(ctx context.Context, race *sched.Race) error {
+// waitAfterConflict waits before a read that follows a conflict.
+func (c *Client) waitAfterConflict(ctx context.Context, race *sched.Race) error {
 	return sleep(ctx, race.Wait(c.options.limits().Backoff, c.jitter()))
 }
 

@@ -104,7 +104,7 @@ const (
 	confirmed
 )
 
-// A question is the facts that one member of a round wants confirmed, and then the answer.
+// A question is the facts that one caller wants confirmed, and then the answer.
 type question struct {
 	facts []fact
 	said  verdict
@@ -117,13 +117,13 @@ func (c *Client) confirm(ctx context.Context, facts []fact) (verdict, error) {
 		return confirmed, nil
 	}
 	q := &question{facts: facts}
-	r, leave, err := c.reader.join(ctx, &member{question: q})
+	r, leave, err := c.reader.join(ctx, &caller{question: q})
 	if err != nil {
 		return unconfirmed, err
 	}
 	defer leave()
 	_, err = r.once(ctx, requestID{after: "the questions"}, func() (*listing, error) {
-		all := mapSlice(r.members, func(m *member) *question { return m.question })
+		all := mapSlice(r.callers, func(who *caller) *question { return who.question })
 		c.answer(r.ctx, slices.DeleteFunc(all, func(other *question) bool { return other == nil }))
 		return nil, nil
 	})

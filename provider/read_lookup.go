@@ -21,6 +21,8 @@ const (
 	byFewestRequests
 	// byQueriesOnly is for a caller who has a cheaper way to read the whole zone.
 	byQueriesOnly
+	// byDomain is byQueriesOnly for markers in a zone that has hardly any, with one read of all below their domain.
+	byDomain
 	// byListing makes do with the keys only if the zone may not be listed.
 	byListing
 )
@@ -34,9 +36,6 @@ type lookup struct {
 	// edits, if not nil, are what it is read for, under policy. They may need more than its keys.
 	edits  *changeset.Builder
 	policy changeset.Policy
-	// expectsFew says that the keys are markers in a zone with hardly any, so that one read of
-	// their domain is cheaper than one of each.
-	expectsFew bool
 }
 
 // lookupFor returns the lookup of what edits must be planned on.
@@ -73,16 +72,17 @@ func (c *Client) fetch(ctx context.Context, l lookup) (v view, err error) {
 	if len(l.keys) == 0 {
 		return v, nil
 	}
-	r, leave, err := c.reader.join(ctx, &member{lookup: l})
+	r, leave, err := c.reader.join(ctx, &caller{lookup: l})
 	if err != nil {
 		return v, fmt.Errorf("reading %s: %w", l.keys[0].Name, err)
 	}
 	defer leave()
 	v.round = r.number
-	startsByName := r.isByName || l.method == byQueriesOnly
+	isOnlyByName := l.method == byQueriesOnly || l.method == byDomain
+	startsByName := r.isByName || isOnlyByName
 	if startsByName {
 		v.live, err = r.readNames(ctx, l)
-		if l.method == byQueriesOnly || !c.zoneMayDo(err) && (err != nil || !c.needsZone(l, v)) {
+		if isOnlyByName || !c.zoneMayDo(err) && (err != nil || !c.needsZone(l, v)) {
 			return v, err
 		}
 	}
@@ -126,7 +126,7 @@ func (c *Client) requestsFor(l lookup) (sets, markers []ListRequest, err error) 
 			return nil, nil, &Error{Kind: ErrNeedsZone, Err: fmt.Errorf("knowing every type at %s needs a zone transfer", key.Name)}
 		case c.info.ByType:
 			request.Type = key.Type
-		case l.expectsFew:
+		case l.method == byDomain:
 			request = ListRequest{Name: key.Name.Parent(), Below: true}
 		}
 		switch {

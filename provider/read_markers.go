@@ -38,7 +38,11 @@ func (c *Client) lookUp(ctx context.Context, l lookup) (view, error) {
 // findMissed reads again the suspects that are not among found, and returns those that are there after all.
 func (c *Client) findMissed(ctx context.Context, found liveSets, suspects []changeset.Key, zoneHasMarkers bool) (missed []changeset.RRSet, err error) {
 	absent := slices.DeleteFunc(suspects, func(key changeset.Key) bool { return !found[key].IsZero() || !key.Name.Within(c.Zone()) })
-	again, err := c.fetch(ctx, lookup{keys: absent, expectsFew: !zoneHasMarkers})
+	l := lookup{keys: absent}
+	if !zoneHasMarkers && !c.info.ByType {
+		l.method = byDomain
+	}
+	again, err := c.fetch(ctx, l)
 	for key := range setOf(absent) {
 		if set := again.live[key]; !set.IsZero() {
 			missed = append(missed, set)

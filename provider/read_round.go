@@ -24,8 +24,8 @@ const (
 	maxParallelReads = 8
 )
 
-// A member is a caller in a round, with a lookup or a question for the primary.
-type member struct {
+// A caller has a lookup or a question for the primary.
+type caller struct {
 	lookup   lookup
 	question *question
 	// ctx ends when it leaves.
@@ -34,13 +34,13 @@ type member struct {
 
 type round struct {
 	client *Client
-	// members grows, under the reader's mutex, until started is closed. The next three are set by then.
-	members []*member
+	// callers grows, under the reader's mutex, until started is closed. The next three are set by then.
+	callers []*caller
 	started chan struct{}
 	number  int64
 	// isByName says that single reads are the cheaper way for them all.
 	isByName bool
-	// ctx lasts while any member does.
+	// ctx lasts while any caller does.
 	ctx context.Context
 
 	slots    chan struct{}
@@ -59,16 +59,16 @@ type reader struct {
 	isWorking bool
 }
 
-// join waits for the next round to start. Call leave once m needs nothing more of it.
-func (rd *reader) join(ctx context.Context, m *member) (r *round, leave func(), err error) {
+// join waits for the next round to start. The caller must leave once it needs nothing more of that round.
+func (rd *reader) join(ctx context.Context, who *caller) (r *round, leave func(), err error) {
 	stays, cancel := context.WithCancel(ctx)
-	m.ctx = stays
+	who.ctx = stays
 	rd.mu.Lock()
 	if rd.next == nil {
 		rd.next = &round{client: rd.client, started: make(chan struct{}), slots: make(chan struct{}, maxParallelReads), requests: map[requestID]*sharedRequest{}}
 	}
 	r = rd.next
-	r.members = append(r.members, m)
+	r.callers = append(r.callers, who)
 	if !rd.isWorking {
 		rd.isWorking = true
 		go rd.work()
@@ -76,7 +76,7 @@ func (rd *reader) join(ctx context.Context, m *member) (r *round, leave func(), 
 	rd.mu.Unlock()
 	select {
 	case <-r.started:
-		return r, func() { rd.client.gathering.expect(len(r.members)); cancel() }, nil
+		return r, func() { rd.client.gathering.expect(len(r.callers)); cancel() }, nil
 	case <-ctx.Done():
 		cancel()
 		return nil, nil, ctx.Err()
@@ -97,15 +97,15 @@ func (rd *reader) work() {
 	}
 }
 
-// waiting returns the members of the next round. If there are none and mayRest, work must end.
-func (rd *reader) waiting(mayRest bool) []*member {
+// waiting returns the callers of the next round. If there are none and mayRest, work must end.
+func (rd *reader) waiting(mayRest bool) []*caller {
 	rd.mu.Lock()
 	defer rd.mu.Unlock()
 	if rd.next == nil {
 		rd.isWorking = !mayRest
 		return nil
 	}
-	return rd.next.members
+	return rd.next.callers
 }
 
 func (rd *reader) start() *round {
@@ -113,20 +113,20 @@ func (rd *reader) start() *round {
 	r := rd.next
 	rd.next, r.number = nil, rd.rounds.Add(1)
 	rd.mu.Unlock()
-	r.ctx, _ = whileAnyLasts(r.contexts()) // every member leaves in the end
-	r.isByName = rd.client.namesWillDo(lookupsOf(r.members)...)
+	r.ctx, _ = whileAnyLasts(r.contexts()) // every caller leaves in the end
+	r.isByName = rd.client.namesWillDo(lookupsOf(r.callers)...)
 	close(r.started)
 	return r
 }
 
 func (r *round) contexts() []context.Context {
-	return mapSlice(r.members, func(m *member) context.Context { return m.ctx })
+	return mapSlice(r.callers, func(who *caller) context.Context { return who.ctx })
 }
 
-func lookupsOf(members []*member) (lookups []lookup) {
-	for _, m := range members {
-		if m.ctx.Err() == nil {
-			lookups = append(lookups, m.lookup)
+func lookupsOf(callers []*caller) (lookups []lookup) {
+	for _, who := range callers {
+		if who.ctx.Err() == nil {
+			lookups = append(lookups, who.lookup)
 		}
 	}
 	return lookups
@@ -145,7 +145,7 @@ type sharedRequest struct {
 	err    error
 }
 
-// once makes a request, unless another member has, and waits for it.
+// once makes a request, unless another caller has, and waits for it.
 func (r *round) once(ctx context.Context, id requestID, request func() (*listing, error)) (*listing, error) {
 	r.mu.Lock()
 	shared := r.requests[id]

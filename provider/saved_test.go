@@ -104,3 +104,22 @@ func TestAPlanThatWasNotSavedIsNotReadAgain(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 1, r.reads)
 }
+
+func TestASavedSwapToCNAMETransfersTheZoneOnce(t *testing.T) {
+	cname := changeset.Must(changeset.New("www.example.com", changeset.CNAME, 60, "lb.example.net"))
+	for want, since := range map[string][]changeset.RRSet{
+		"2 applied":           nil,
+		"0 applied, 2 failed": {changeset.Must(changeset.New("www.example.com", 65280, 60, `\# 1 00`))},
+	} {
+		r := newRig(t, nil, nil, nil)
+		client, err := provider.NewClient(byQuery{r.faulty}, &provider.Limiter{}, nil)
+		require.NoError(t, err)
+		r.memory.Put(a("www", "192.0.2.1"))
+		plan := reloaded(t, r.plan([]changeset.RRSet{cname}, changeset.Policy{Prune: &changeset.Prune{}}))
+		r.memory.Put(since...)
+		r.reads = 0
+		report, _ := client.Apply(t.Context(), plan, nil)
+		assert.Equal(t, want, statuses(report))
+		assert.Equal(t, 1, r.reads, want)
+	}
+}

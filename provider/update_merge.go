@@ -60,7 +60,7 @@ func (m *merger) read(updates []*update) (found view, ok bool) {
 	ctx, cancel := whileAnyLasts(contexts)
 	defer cancel()
 	c.updates.note(updates, contexts, nil)
-	err := c.awaitRematch(ctx, &m.race)
+	err := c.waitAfterConflict(ctx, &m.race)
 	if err == nil {
 		removal := new(changeset.Builder).RemoveKey(m.key.key) // it needs all that an upsert does
 		found, err = c.lookUpConfirmed(ctx, c.lookupFor(removal, m.key.policy()), nil)

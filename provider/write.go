@@ -225,7 +225,7 @@ func (w *writer) sortOutLocked(next *sched.Request) (found bool, successors []<-
 			}
 		case c.mustCheckAgain:
 			found, c.mustCheckAgain, c.offer.Hold = true, false, true
-			go c.check()
+			go c.check(nil)
 		}
 	}
 	return found, successors

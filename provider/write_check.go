@@ -13,16 +13,16 @@ import (
 )
 
 // check follows an add that has put the call on hold, and ends the hold unless the caller has a
-// callback to make first.
-func (c *call) check() {
-	c.failSwapsOverUnseenSets()
+// callback to make first. It is given any listing that was made for the call.
+func (c *call) check(listed *listing) {
+	c.failSwapsOverUnseenSets(listed)
 	c.failWhatHasNoRoom()
 	c.client.writer.tell(func(*sched.Zone) { c.offer.Hold = c.options.Withdraw != nil })
 }
 
 // failOutdated judges a saved plan again. Credentials that may only write must rely on the
 // conditions of their writes.
-func (c *call) failOutdated(plan changeset.Changeset, keys []changeset.Key) {
+func (c *call) failOutdated(plan changeset.Changeset, keys []changeset.Key) (listed *listing) {
 	current, err := c.client.lookUpConfirmed(c.ctx, lookup{keys: keys, method: byListing}, nil)
 	var outdated []changeset.Held
 	if err == nil {
@@ -36,6 +36,7 @@ func (c *call) failOutdated(plan changeset.Changeset, keys []changeset.Key) {
 			z.End(c.offer, h.Key, sched.Rejected, &Error{Kind: ErrConflict, Err: h.Err})
 		}
 	})
+	return current.listing
 }
 
 // swaps returns, by name, the groups that put a CNAME in the place of other sets, if the backend
@@ -63,16 +64,19 @@ func (c *call) swaps() map[changeset.Name]*changeset.Group {
 // failSwapsOverUnseenSets reads the names of the swaps. A write can require the known types to be
 // absent there, but one message cannot list all 65,535. If the read is refused, the swaps are left to
 // their own conditions, as a key that may write need not have the right to transfer the zone.
-func (c *call) failSwapsOverUnseenSets() {
+func (c *call) failSwapsOverUnseenSets(listed *listing) {
 	swaps := c.swaps()
 	var wholeNames []changeset.Key
 	for name := range swaps {
 		wholeNames = append(wholeNames, changeset.Key{Name: name})
 	}
-	if len(swaps) == 0 {
-		return
+	var live liveSets
+	var err error
+	if listed != nil {
+		live = atNames(listed.byName, wholeNames)
+	} else if len(swaps) > 0 {
+		live, err = c.client.readBack(c.ctx, c.snapshot, wholeNames)
 	}
-	live, err := c.client.readBack(c.ctx, c.snapshot, wholeNames)
 	c.client.writer.tell(func(z *sched.Zone) {
 		for name := range swaps {
 			if err != nil && !isRefusedForGood(err) {

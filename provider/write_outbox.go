@@ -32,7 +32,7 @@ func (o *standingOffers) Offer(plan changeset.Changeset, terms sched.Terms, onRe
 		onResults([]sched.Result{{Keys: []changeset.Key{h.Key}, Outcome: sched.Rejected, Class: sched.TooLarge, Err: h.Err, IsFinal: true}})
 	}
 	if c.add(false) {
-		go c.check()
+		go c.check(nil)
 	}
 	return func(keys []changeset.Key) { o.writer.tell(func(*sched.Zone) { c.withdrawLocked(keys) }) }
 }
