@@ -24,8 +24,9 @@ func (b *bin) add(g Group, cost, limits Cost) {
 	// By the largest share alone, a bin that is short of records would be given
 	// characters until it could take no records either.
 	b.load = 0
+	used := b.used.parts()
 	for i, limit := range limits.parts() {
-		b.load += ratio(b.used.parts()[i], limit)
+		b.load += ratio(used[i], limit)
 	}
 }
 
@@ -71,11 +72,15 @@ func balance(groups []Group, costs []Cost, limits Cost, toBeat int) []Batch {
 // mostInABatch returns how many groups would fit if each were as cheap as any, in every way.
 // That ends the search at once when they are alike, as they often are.
 func mostInABatch(costs []Cost, limits Cost) int {
-	most := len(costs)
+	most, least := len(costs), costs[0].parts()
+	for _, cost := range costs {
+		for i, part := range cost.parts() {
+			least[i] = min(least[i], part)
+		}
+	}
 	for i, limit := range limits.parts() {
-		least := slices.MinFunc(costs, func(a, b Cost) int { return a.parts()[i] - b.parts()[i] }).parts()[i]
-		if least > 0 && limit > 0 {
-			most = min(most, limit/least)
+		if least[i] > 0 && limit > 0 {
+			most = min(most, limit/least[i])
 		}
 	}
 	return most

@@ -28,12 +28,9 @@ func (c Cost) Plus(other Cost) Cost {
 }
 
 // share returns the largest fraction of a limit that c takes.
-func (c Cost) share(limits Cost) (largest float64) {
-	used := c.parts()
-	for i, limit := range limits.parts() {
-		largest = max(largest, ratio(used[i], limit))
-	}
-	return largest
+func (c Cost) share(limits Cost) float64 {
+	return max(ratio(c.Changes, limits.Changes), ratio(c.Records, limits.Records), ratio(c.Chars, limits.Chars),
+		ratio(c.Additions, limits.Additions), ratio(c.Deletions, limits.Deletions))
 }
 
 func ratio(used, limit int) float64 {
@@ -44,23 +41,22 @@ func ratio(used, limit int) float64 {
 }
 
 // Fits reports whether c is within limits, of which a zero field is no limit.
-func (c Cost) Fits(limits Cost) bool { return c.firstOver(limits) < 0 }
-
-func (c Cost) firstOver(limits Cost) int {
-	used := c.parts()
-	for i, limit := range limits.parts() {
-		if limit > 0 && used[i] > limit {
-			return i
-		}
-	}
-	return -1
+func (c Cost) Fits(limits Cost) bool {
+	return within(c.Changes, limits.Changes) && within(c.Records, limits.Records) && within(c.Chars, limits.Chars) &&
+		within(c.Additions, limits.Additions) && within(c.Deletions, limits.Deletions)
 }
 
+func within(used, limit int) bool { return limit <= 0 || used <= limit }
+
 func (c Cost) check(limits Cost) error {
-	if i := c.firstOver(limits); i >= 0 {
-		return holdf(ErrTooLarge, "it takes %d %s, and the limit for one request is %d", c.parts()[i], costUnits[i], limits.parts()[i])
+	if c.Fits(limits) {
+		return nil
 	}
-	return nil
+	used, most, i := c.parts(), limits.parts(), 0
+	for within(used[i], most[i]) {
+		i++
+	}
+	return holdf(ErrTooLarge, "it takes %d %s, and the limit for one request is %d", used[i], costUnits[i], most[i])
 }
 
 // A Sizer is a provider's cost model. The zero Sizer has no limits.

@@ -99,6 +99,7 @@ func (c *Client) apply(ctx context.Context, plan changeset.Changeset, o *ApplyOp
 // run takes a call from its start to its report. It calls onAdded once the writer has it.
 func (c *call) run(plan changeset.Changeset, onAdded func()) Report {
 	w, total := c.client.writer, c.offer.Keys()
+	c.results = make([]Result, 0, total)
 	if c.options.Progress != nil {
 		w.mu.Lock()
 		start := c.progressLocked(total)

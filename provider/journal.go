@@ -58,7 +58,8 @@ func (j Journal) MarshalJSON() ([]byte, error) {
 	}
 	// The parts are joined as text, as package json would scan a large plan again.
 	results, err := json.Marshal(mapSlice(j.Results, Result.stored))
-	return fmt.Appendf(nil, `{"journalVersion":%d,"plan":%s,"results":%s}`, journalVersion, plan, results), err
+	head := fmt.Appendf(nil, `{"journalVersion":%d,"plan":`, journalVersion)
+	return slices.Concat(head, plan, []byte(`,"results":`), results, []byte("}")), err
 }
 
 // UnmarshalJSON implements [json.Unmarshaler]. It reads a saved plan too. Of an error,

@@ -50,9 +50,18 @@ func (c *Client) Plan(ctx context.Context, desired []changeset.RRSet, p changese
 // If the primary has the listing's SOA, that does for them all. If not, that proves nothing: a
 // server that signs inline, or rewrites serials, never serves the SOA that it stores.
 func (c *Client) isBehind(ctx context.Context, listing Page, desired []changeset.RRSet, plan changeset.Changeset) (bool, error) {
-	isTrusted := make(map[changeset.Key]bool, min(len(desired), len(listing.Sets)))
+	// A zone that is being loaded has few of the desired sets, so only listed keys are kept track of.
+	var soa, unchanged []fact
+	isTrusted := make(map[changeset.Key]bool, len(listing.Sets))
+	for _, set := range listing.Sets {
+		if isTrusted[set.Key()] = false; set.Key() == (changeset.Key{Name: c.Zone(), Type: changeset.SOA}) {
+			soa = []fact{{set.Key(), set}}
+		}
+	}
 	for _, set := range desired {
-		isTrusted[set.Key()] = true
+		if _, isListed := isTrusted[set.Key()]; isListed {
+			isTrusted[set.Key()] = true
+		}
 	}
 	for _, change := range plan.Changes() {
 		delete(isTrusted, change.Key())
@@ -60,14 +69,10 @@ func (c *Client) isBehind(ctx context.Context, listing Page, desired []changeset
 	for _, key := range listing.Unconfirmable {
 		delete(isTrusted, key)
 	}
-	var soa, unchanged []fact
 	for _, set := range listing.Sets {
 		marker, isMarker := set.Marker()
-		switch key := set.Key(); {
-		case key.Type == changeset.SOA && key.Name == c.Zone():
-			soa = []fact{{key, set}}
-		case isMarker && isTrusted[marker.Key], isTrusted[key] && (changeset.Policy{ApexNS: true}).CheckManaged(c.Zone(), set) == nil:
-			unchanged = append(unchanged, fact{key, set})
+		if isMarker && isTrusted[marker.Key] || isTrusted[set.Key()] && (changeset.Policy{ApexNS: true}).CheckManaged(c.Zone(), set) == nil {
+			unchanged = append(unchanged, fact{set.Key(), set})
 		}
 	}
 	if soa != nil && unchanged != nil {

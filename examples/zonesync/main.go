@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/mattn/go-colorable"
@@ -85,6 +86,9 @@ func dispatch(ctx context.Context, args []string, ui *console) error {
 		return nil
 	}
 	o.where.FitInMemory()
+	if !o.where.NoLimits && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300) // a run is short, and there is a limit on its memory
+	}
 	c := command{options: o, ui: ui, reads: &readMeter{ui: ui, what: o.zone.String()}}
 	switch {
 	case o.verb == verbCheck && o.zone.IsZero():

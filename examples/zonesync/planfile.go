@@ -93,10 +93,12 @@ func (f *planFile) encode(run journals) ([]byte, error) {
 	if changes > f.maxChanges {
 		return nil, fmt.Errorf("%w: a plan to be saved has %d changes, markers included, and at most %d fit", zonefile.ErrLimit, changes, f.maxChanges)
 	}
-	if f.isOfFolder {
-		return account.Run{Zones: run, Unplanned: f.unplanned}.MarshalJSON()
+	var document json.Marshaler = account.Run{Zones: run, Unplanned: f.unplanned}
+	if !f.isOfFolder {
+		document = run[0]
 	}
-	return run[0].MarshalJSON()
+	data, err := document.MarshalJSON()
+	return escapeJSON(data), err
 }
 
 // savePlan is for a plan that is only shown.
@@ -108,7 +110,7 @@ func (f *planFile) savePlan(run journals) error {
 	if err != nil {
 		return err
 	}
-	return f.write(data, slices.ContainsFunc(f.earlier, func(j provider.Journal) bool { return j.Results != nil && mayHaveLanded(j) }))
+	return f.write(slices.ContainsFunc(f.earlier, func(j provider.Journal) bool { return j.Results != nil && mayHaveLanded(j) }), data, nil)
 }
 
 // encodeStart does the slow part of saveStart, and can run beside other work.
@@ -145,7 +147,7 @@ func (f *planFile) saveStart(run journals) (err error) {
 	}
 	// A plan without results may have been applied too, unless it is the one that is about to be.
 	isThisPlan := !slices.ContainsFunc(f.earlier, func(j provider.Journal) bool { return j.Results != nil }) && slices.EqualFunc(f.earlier, run, haveSamePlan)
-	return f.write(f.started, slices.ContainsFunc(f.earlier, mayHaveLanded) && !isThisPlan)
+	return f.write(slices.ContainsFunc(f.earlier, mayHaveLanded) && !isThisPlan, f.started, nil)
 }
 
 // saveResults keeps those of an earlier run of the same plan where this one has changed nothing. The
@@ -165,7 +167,7 @@ func (f *planFile) saveResults(run journals) error {
 		if err != nil {
 			return err
 		}
-		return f.write(data, false)
+		return f.write(false, data, nil)
 	}
 	// The results come last, so the plan's text need not be made again.
 	withoutPlan, err := provider.Journal{Results: run[0].Results}.MarshalJSON()
@@ -174,7 +176,7 @@ func (f *planFile) saveResults(run journals) error {
 	}
 	field := []byte(`,"results":`)
 	_, results, _ := bytes.Cut(withoutPlan, field)
-	return f.write(append(f.started[:bytes.LastIndex(f.started, field)+len(field)], results...), false)
+	return f.write(false, f.started[:bytes.LastIndex(f.started, field)+len(field)], escapeJSON(results))
 }
 
 func mayHaveLanded(j provider.Journal) bool {
@@ -192,18 +194,18 @@ func haveSamePlan(a, b provider.Journal) bool {
 	return errors.Join(firstErr, secondErr) == nil && bytes.Equal(first, second)
 }
 
-// write works in one step, so that nobody can read half a plan.
-func (f *planFile) write(data []byte, keepsEarlier bool) error {
+// write works in one step, so that nobody can read half a plan. The JSON comes in two parts, as it may be too large to copy.
+func (f *planFile) write(keepsEarlier bool, head, tail []byte) error {
 	const maxIndented = 16 << 20 // nobody reads more, and indenting takes several times the memory
-	if !f.isInState && len(data) <= maxIndented {
+	if !f.isInState && len(head)+len(tail) <= maxIndented {
 		var indented bytes.Buffer
-		if err := json.Indent(&indented, data, "", "  "); err != nil {
+		if err := json.Indent(&indented, slices.Concat(head, tail), "", "  "); err != nil {
 			return err
 		}
-		data = indented.Bytes()
+		head, tail = indented.Bytes(), nil
 	}
 	path := followLinks(f.path)
-	temporary, err := writeBeside(path, append(escapeJSON(data), '\n'))
+	temporary, err := writeBeside(path, head, tail, []byte("\n"))
 	defer os.Remove(temporary) //nolint:errcheck // it is gone after the rename
 	if err == nil && keepsEarlier {
 		f.ui.note(fmt.Sprintf("what %s had from an earlier run is kept in %s", f.path, path+oldSuffix))
@@ -238,12 +240,14 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func writeBeside(path string, data []byte) (temporary string, err error) {
+func writeBeside(path string, parts ...[]byte) (temporary string, err error) {
 	f, err := createBeside(path)
 	if err != nil {
 		return "", err
 	}
-	_, err = f.Write(data)
+	for i := 0; i < len(parts) && err == nil; i++ {
+		_, err = f.Write(parts[i])
+	}
 	return f.Name(), errors.Join(err, f.Sync(), f.Close())
 }
 
