@@ -9,17 +9,17 @@ import (
 	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider/internal/sched"
 )
 
-// A merge is what an entry has beyond its claims. Reconciler.mu covers it.
+// A merge is what an entry has beyond its claims. Reconciler.mu covers planned, and the rest is the worker's.
 type merge struct {
 	planned []changeset.RRSet
 	// settled is the set that was last found to need no write, and settledLive what the zone had then.
 	settled, settledLive changeset.RRSet
-	// trialSize, if not zero, is the most claims with new values to go in one write.
-	trialSize int
-	// refusals counts the claims that were refused alone, and streak those since a trial landed.
-	refusals, streak int
+	// search finds the claims whose new values get the set refused. Refusals counts those that it has found.
+	search   sched.Search
+	refusals int
 }
 
 // progress is how far one claim on a merged key has got.

@@ -13,12 +13,10 @@ import (
 // A draft is one pass's choice among the claims on a merged key. It is taken under the
 // lock, and composed without it.
 type draft struct {
-	entry     *entry
-	merge     *merge
-	trialSize int
-	// isSynced and the next two are those of the entry and its merge.
-	isSynced             bool
-	settled, settledLive changeset.RRSet
+	entry *entry
+	merge *merge
+	// isSynced is that of the entry.
+	isSynced bool
 	// parts is in the order of the sources' names.
 	parts []*part
 	// unclaimed and kept are those of the entry's inheritance.
@@ -49,8 +47,7 @@ type part struct {
 }
 
 func (e *entry) newDraft() *draft {
-	d := &draft{entry: e, merge: e.merge, trialSize: e.merge.trialSize, unclaimed: e.inherited.unclaimed, kept: e.inherited.kept}
-	d.isSynced, d.settled, d.settledLive = e.state == Synced, e.merge.settled, e.merge.settledLive
+	d := &draft{entry: e, merge: e.merge, isSynced: e.state == Synced, unclaimed: e.inherited.unclaimed, kept: e.inherited.kept}
 	for _, c := range e.claims {
 		p := &part{c, c.sets[0], c.progress}
 		p.misfit = nil
@@ -89,7 +86,7 @@ func (d *draft) compose(live changeset.RRSet, checkSize func(changeset.RRSet) er
 	d.onTrial = d.chooseTrial(untried)
 	// A refused part waits for its backoff, so it goes on trial only when nothing else would wait with it.
 	if len(d.onTrial) == 0 && len(refused) > 0 {
-		d.isSettled = !d.isOnlyTheTrial && d.isSynced && live.Equal(d.settledLive) && d.join(fitting, contents).Equal(d.settled) &&
+		d.isSettled = !d.isOnlyTheTrial && d.isSynced && live.Equal(d.merge.settledLive) && d.join(fitting, contents).Equal(d.merge.settled) &&
 			!slices.ContainsFunc(d.included, func(p *part) bool { return !p.isSynced })
 		if d.isSettled || d.isOnlyTheTrial {
 			d.onTrial = d.chooseTrial([]*part{slices.MinFunc(refused, func(a, b *part) int { return cmp.Compare(a.turn, b.turn) })})
@@ -167,7 +164,7 @@ func (d *draft) chooseTrial(candidates []*part) []*part {
 	if len(candidates) > 0 && d.checkTrial(candidates) != nil {
 		candidates = d.leaveOutWhatDoesNotFit(candidates)
 	}
-	size := min(cmp.Or(d.trialSize, len(candidates)), len(candidates))
+	size := d.merge.search.TrySize(len(candidates))
 	d.waiting = append(d.waiting, candidates[size:]...)
 	return candidates[:size]
 }

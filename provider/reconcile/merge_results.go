@@ -6,10 +6,11 @@ import (
 	"slices"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
+	"github.com/dnsbatch/dnsbatch/provider/internal/sched"
 )
 
 // A provider that refuses the set does not say whose values it minds. Those that the zone
-// has already are above suspicion. The others are tried in halves, until a claim is refused
+// has already are above suspicion. The others are searched as any batch is, until a claim is refused
 // by itself. It is then left out, and stays on offer, in turn with any others that were refused.
 
 // isCurrentLocked reports whether the merge that d was made of is still going on.
@@ -55,14 +56,13 @@ func (w *worker) settleDraftLocked(p *pass, key changeset.Key) {
 	}
 	d.entry.dismissLeaving(p.version)
 	d.merge.planned, d.merge.settled, d.merge.settledLive = d.sets, d.sets[0], w.cache.get(key)
-	d.merge.trialSize *= 2
 	if len(d.onTrial) > 0 {
-		d.merge.streak = 0
+		d.merge.search.Landed(len(d.onTrial))
 	}
 	// If a refused claim has landed, the provider may have changed its mind about the others.
 	hasAnotherChance := d.retriesRefused && d.entry.forgetRefusals()
-	if len(d.waiting) == 0 && !hasAnotherChance {
-		d.merge.trialSize = 0
+	if len(d.waiting) == 0 {
+		d.merge.search = sched.Search{}
 	}
 	hasOneToRetry := !d.isSettled && slices.ContainsFunc(d.parts, func(p *part) bool { return p.refusal != nil })
 	if len(d.waiting) > 0 || hasAnotherChance || hasOneToRetry {
@@ -85,28 +85,20 @@ func (w *worker) blameClaimsLocked(p *pass, key changeset.Key, refusal error) bo
 	if !d.isCurrentLocked() || len(d.onTrial) == 0 {
 		return false
 	}
-	d.merge.trialSize = max(len(d.onTrial)/2, 1)
+	if !d.retriesRefused { // which says nothing of the others
+		d.merge.search.Refused(len(d.onTrial))
+	}
 	if len(d.onTrial) > 1 {
 		return true
 	}
-	d.noteRefusedAloneLocked(refusal)
-	return !d.isOnlyTheTrial || len(d.waiting) > 0
-}
-
-// streakToSuspect claims that are refused alone, one after the other, suggest that the
-// provider minds the key and not their values.
-const streakToSuspect = 8
-
-func (d *draft) noteRefusedAloneLocked(refusal error) {
 	d.merge.refusals++
-	d.merge.streak++
 	d.entry.advance(d.onTrial[0].claim, func(s *progress) { s.refusal, s.turn = refusal, d.merge.refusals })
-	if d.merge.streak < streakToSuspect {
-		return
+	if d.merge.search.RefusesAll() {
+		unsent := fmt.Errorf("not sent yet, as the key seems to be refused whatever its values: %w", refusal)
+		for _, part := range d.waiting {
+			d.entry.advance(part.claim, func(s *progress) { s.refusal = unsent })
+		}
+		d.waiting = nil
 	}
-	unsent := fmt.Errorf("not sent yet, as the key seems to be refused whatever its values: %w", refusal)
-	for _, part := range d.waiting {
-		d.entry.advance(part.claim, func(s *progress) { s.refusal = unsent })
-	}
-	d.waiting = nil
+	return !d.isOnlyTheTrial || len(d.waiting) > 0
 }

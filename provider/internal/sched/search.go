@@ -20,6 +20,8 @@ type Search struct {
 	// suspects is how many of the first items contain a bad one, or zero. LastRefused is the
 	// length of the last try that was refused.
 	suspects, lastRefused int
+	// alone counts the items that were refused alone since a try last landed.
+	alone int
 	// share may outlive the search, so that a plan's next batch starts from what is known.
 	share *badShare
 }
@@ -38,7 +40,7 @@ func (s *Search) TrySize(left int) int {
 // Landed says that the first n items were accepted, and have left the list. If every suspect has
 // now landed, it was their number that the server refused, and Landed returns that number.
 func (s *Search) Landed(n int) (tooMany int) {
-	if s.share != nil {
+	if s.alone = 0; s.share != nil {
 		s.share.streak += n
 	}
 	if s.suspects == 0 {
@@ -54,10 +56,13 @@ func (s *Search) Landed(n int) (tooMany int) {
 func (s *Search) Refused(n int) {
 	s.suspects, s.lastRefused, s.share = n, n, cmp.Or(s.share, &badShare{})
 	if n == 1 {
-		s.suspects = 0
+		s.suspects, s.alone = 0, s.alone+1
 		s.share.found()
 	}
 }
+
+// RefusesAll reports whether the server seems to mind something that all the items have in common.
+func (s *Search) RefusesAll() bool { return s.alone >= keysToConvince }
 
 // Forget says that items have left the list for another reason.
 func (s *Search) Forget() { s.suspects = 0 }
