@@ -20,6 +20,7 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/internal/memo"
 )
 
 // A Zone is one of an account's.
@@ -50,7 +51,7 @@ type Directory struct {
 }
 
 var (
-	// ErrTwins means that several zones have the name, and nothing says which is meant.
+	// ErrTwins means that several zones could be the one for a name, and nothing says which is meant.
 	ErrTwins = errors.New("twins")
 	// ErrCannotList is what [Account.List] returns for a DNS server.
 	ErrCannotList = errors.New("the provider does not list its zones")
@@ -70,8 +71,8 @@ type Account struct {
 	limiter   *provider.Limiter
 	options   *provider.Options
 
-	listing memo[struct{}, map[changeset.Name][]Zone]
-	located memo[changeset.Name, Zone]
+	listing memo.Memo[struct{}, map[changeset.Name][]Zone]
+	located memo.Memo[changeset.Name, Zone]
 
 	mu      sync.Mutex
 	clients map[identity]*provider.Client
@@ -88,7 +89,9 @@ func New(d Directory, limiter *provider.Limiter, o *provider.Options) (*Account,
 	if (d.List == nil) == (d.Locate == nil) || limiter == nil {
 		return nil, errors.New("an account needs a limiter, and a directory with either List or Locate")
 	}
-	return &Account{directory: d, limiter: limiter, options: o, clients: map[identity]*provider.Client{}}, nil
+	a := &Account{directory: d, limiter: limiter, options: o, clients: map[identity]*provider.Client{}}
+	a.listing.MaxAge, a.located.MaxAge = maxAge, maxAge
+	return a, nil
 }
 
 // Limiter returns the limiter that the account's clients share.
@@ -128,7 +131,7 @@ func (a *Account) find(ctx context.Context, name changeset.Name, isApex bool) (c
 
 func (a *Account) lookUp(ctx context.Context, name changeset.Name, isApex bool, age time.Duration) (Zone, error) {
 	if a.directory.Locate != nil {
-		zone, err := a.located.get(ctx, name, age, func(ctx context.Context) (Zone, error) { return a.directory.Locate(ctx, name) })
+		zone, err := a.located.Get(ctx, name, age, func(ctx context.Context) (Zone, error) { return a.directory.Locate(ctx, name) })
 		if err == nil && isApex && zone.Name() != name {
 			err = noZonef("it is a name in %s", zone.Name())
 		}
@@ -173,7 +176,7 @@ func OnlyOne(zones []Zone) (Zone, error) {
 }
 
 func (a *Account) byName(ctx context.Context, age time.Duration) (map[changeset.Name][]Zone, error) {
-	return a.listing.get(ctx, struct{}{}, age, func(ctx context.Context) (map[changeset.Name][]Zone, error) {
+	return a.listing.Get(ctx, struct{}{}, age, func(ctx context.Context) (map[changeset.Name][]Zone, error) {
 		zones, err := a.directory.List(ctx)
 		byName := map[changeset.Name][]Zone{}
 		for _, zone := range zones {

@@ -37,9 +37,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/libdns/libdns"
@@ -47,6 +46,7 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
 	"github.com/dnsbatch/dnsbatch/provider/account"
+	"github.com/dnsbatch/dnsbatch/provider/internal/memo"
 )
 
 // Options adjusts a [Provider]. Nil, and each zero field, means the default.
@@ -68,9 +68,7 @@ type Provider struct {
 	account *account.Account
 	open    func(context.Context, changeset.Name) (*provider.Client, error)
 	options Options
-
-	mu    sync.Mutex
-	zones map[changeset.Name]*zone
+	opened  memo.Memo[changeset.Name, *provider.Client]
 }
 
 var (
@@ -80,27 +78,21 @@ var (
 	_ libdns.RecordDeleter  = (*Provider)(nil)
 )
 
-// A zone is a client, once it has been opened.
-type zone struct {
-	// opening has room for one, and covers client and err.
-	opening chan struct{}
-	client  *provider.Client
-	// err is that of the last attempt, which all who waited for it share. Failures counts those attempts.
-	err      error
-	failures atomic.Int64
-}
+// forever is how long a client is kept.
+const forever = math.MaxInt64
 
 // New returns a provider for any zone that open gives a client for. It calls open once
 // for each zone, when that is first used, and again only after an error.
 func New(open func(context.Context, changeset.Name) (*provider.Client, error), o *Options) *Provider {
 	options := *cmp.Or(o, &Options{})
 	options.DefaultTTL = cmp.Or(options.DefaultTTL, time.Minute)
-	return &Provider{open: open, options: options, zones: map[changeset.Name]*zone{}}
+	return &Provider{open: open, options: options, opened: memo.Memo[changeset.Name, *provider.Client]{MaxAge: forever}}
 }
 
 // ForAccount returns a provider that sends each record to the zone of its name. The zone that a
-// call is given only completes the names, so it may be a parent or a child of the real one. For
-// ACME, let the account have only the public zones.
+// call is given only completes the names, so it may be a parent or a child of the real one. A name
+// in a private child of a public zone could be meant for either, and fails with [account.ErrTwins]
+// if the call is given the parent. So does one in a public child of a private zone.
 func ForAccount(zones *account.Account, o *Options) *Provider {
 	p := New(nil, o)
 	p.account = zones
@@ -125,47 +117,55 @@ func (p *Provider) clientFor(ctx context.Context, origin changeset.Name, key cha
 	}
 	ctx, cancel := context.WithTimeout(ctx, maxOpening)
 	defer cancel()
-	return p.account.Find(ctx, key.Name)
+	client, err := p.account.Find(ctx, key.Name)
+	if err == nil && !origin.Within(client.Zone()) {
+		err = p.checkVisibility(ctx, origin, client)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return client, nil
+}
+
+// checkVisibility is for a child of the zone that a call was given. No CA would see a token in a
+// private one, and everyone would see an internal record in a public one.
+func (p *Provider) checkVisibility(ctx context.Context, origin changeset.Name, child *provider.Client) error {
+	zones, err := p.account.List(ctx)
+	if errors.Is(err, account.ErrCannotList) {
+		return nil // a DNS server has one view for a key
+	}
+	visibilities := map[changeset.Name][]string{}
+	for _, zone := range zones {
+		visibilities[zone.Name()] = append(visibilities[zone.Name()], zone.Visibility)
+	}
+	parent := origin
+	for !parent.IsZero() && visibilities[parent] == nil {
+		parent = parent.Parent()
+	}
+	own := visibilities[child.Zone()]
+	if i := slices.IndexFunc(visibilities[parent], func(v string) bool { return !slices.Contains(own, v) }); i >= 0 && own != nil {
+		return fmt.Errorf("%w: the name could be meant for the %s zone %s or the %s zone %s; give the account a visibility, or give the zone %[5]s",
+			account.ErrTwins, visibilities[parent][i], parent, own[0], child.Zone())
+	}
+	return err
 }
 
 func (p *Provider) clientOf(ctx context.Context, name changeset.Name) (*provider.Client, error) {
 	if p.open == nil {
 		return nil, errors.New("make a Provider with New, and a function that opens zones")
 	}
-	z := p.zone(name)
-	failuresBefore := z.failures.Load()
-	select {
-	case z.opening <- struct{}{}:
-		defer func() { <-z.opening }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	if z.client != nil || z.failures.Load() > failuresBefore {
-		return z.client, z.err
-	}
-	opening, cancel := context.WithTimeout(ctx, maxOpening)
-	defer cancel()
-	switch client, err := p.open(opening, name); {
-	case err != nil:
-		z.err = fmt.Errorf("opening the zone %s: %w", name, err)
-	case client == nil || client.Zone() != name:
-		z.err = fmt.Errorf("opening the zone %s gave no client for it", name)
-	default:
-		z.client, z.err = client, nil
-	}
-	if z.err != nil && ctx.Err() == nil { // one caller's deadline is no answer for the others
-		z.failures.Add(1)
-	}
-	return z.client, z.err
-}
-
-func (p *Provider) zone(name changeset.Name) *zone {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.zones[name] == nil {
-		p.zones[name] = &zone{opening: make(chan struct{}, 1)}
-	}
-	return p.zones[name]
+	return p.opened.Get(ctx, name, forever, func(ctx context.Context) (*provider.Client, error) {
+		ctx, cancel := context.WithTimeout(ctx, maxOpening)
+		defer cancel()
+		switch client, err := p.open(ctx, name); {
+		case err != nil:
+			return nil, fmt.Errorf("opening the zone %s: %w", name, err)
+		case client == nil || client.Zone() != name:
+			return nil, fmt.Errorf("opening the zone %s gave no client for it", name)
+		default:
+			return client, nil
+		}
+	})
 }
 
 // GetRecords returns the records of the zone, in the order of their names.

@@ -20,6 +20,7 @@ import (
 
 	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/provider"
+	"github.com/dnsbatch/dnsbatch/provider/account"
 	"github.com/dnsbatch/dnsbatch/provider/clouddns"
 	"github.com/dnsbatch/dnsbatch/provider/clouddns/clouddnstest"
 	"github.com/dnsbatch/dnsbatch/provider/libdnsprovider"
@@ -365,7 +366,7 @@ func TestCallersShareAnAttemptToOpenTheZone(t *testing.T) {
 			})
 		}
 		callers.Wait()
-		assert.Equal(t, 2, attempts, "the first ended with its own caller")
+		assert.Equal(t, 1, attempts, "it outlasts the caller who began it")
 	})
 }
 
@@ -421,4 +422,28 @@ func TestWhatIsListedInAParentIsNotDeletedInItsChild(t *testing.T) {
 	_, err = p.DeleteRecords(t.Context(), zone, records("eu 0 -"))
 	require.ErrorContains(t, err, "give the type")
 	assert.Len(t, server.Sets(child), 2)
+}
+
+func TestARecordDoesNotCrossFromOneVisibilityToTheOther(t *testing.T) {
+	for _, childIsPrivate := range []bool{true, false} {
+		server := route53test.New(&route53test.Options{Unthrottled: true})
+		parent := server.CreateZone(zone, &route53test.ZoneOptions{Private: !childIsPrivate})
+		child := server.CreateZone("eu."+zone, &route53test.ZoneOptions{Private: childIsPrivate})
+		appendTo := func(given, record string, visibility route53.Visibility) error {
+			zones, err := route53.NewAccount(server.Client(), &route53.Options{Limiter: &provider.Limiter{}, Visibility: visibility}, nil)
+			require.NoError(t, err)
+			_, err = libdnsprovider.ForAccount(zones, nil).AppendRecords(t.Context(), given, records(record))
+			return err
+		}
+		var either route53.Visibility
+		err := appendTo(zone, "_acme-challenge.eu 60 TXT x", either)
+		require.ErrorIs(t, err, account.ErrTwins)
+		require.ErrorContains(t, err, "give the account a visibility, or give the zone eu.example.com.")
+		assert.Len(t, server.Sets(child), 2)
+
+		require.NoError(t, appendTo("eu."+zone, "_acme-challenge 60 TXT x", either))
+		require.NoError(t, appendTo(zone, "_acme-challenge.eu 60 TXT x", map[bool]route53.Visibility{true: route53.Public, false: route53.Private}[childIsPrivate]))
+		assert.Len(t, server.Sets(child), 3)
+		assert.Len(t, server.Sets(parent), 3)
+	}
 }

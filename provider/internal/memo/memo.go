@@ -1,4 +1,5 @@
-package account
+// Package memo shares the lookups of zones.
+package memo
 
 import (
 	"context"
@@ -7,9 +8,12 @@ import (
 	"time"
 )
 
-// A memo shares each lookup among those who want it at the time, and keeps the answers. It
+// A Memo shares each lookup among those who want it at the time, and keeps the answers. It
 // keeps no error. A lookup goes on until its last caller has left.
-type memo[K comparable, V any] struct {
+type Memo[K comparable, V any] struct {
+	// MaxAge is how long an answer is kept.
+	MaxAge time.Duration
+
 	mu      sync.Mutex
 	lookups map[K]*lookup[V]
 	sweptAt time.Time
@@ -29,8 +33,8 @@ func (l *lookup[V]) isOlderThan(age time.Duration) bool {
 	return !l.endedAt.IsZero() && (l.err != nil || time.Since(l.endedAt) > age)
 }
 
-// get returns an answer that is no older than age, and calls ask if there is none.
-func (m *memo[K, V]) get(ctx context.Context, key K, age time.Duration, ask func(context.Context) (V, error)) (value V, err error) {
+// Get returns an answer that is no older than age, and calls ask if there is none.
+func (m *Memo[K, V]) Get(ctx context.Context, key K, age time.Duration, ask func(context.Context) (V, error)) (value V, err error) {
 	l := m.join(ctx, key, age, ask)
 	select {
 	case <-l.done:
@@ -46,14 +50,14 @@ func (m *memo[K, V]) get(ctx context.Context, key K, age time.Duration, ask func
 	return value, ctx.Err()
 }
 
-func (m *memo[K, V]) join(ctx context.Context, key K, age time.Duration, ask func(context.Context) (V, error)) *lookup[V] {
+func (m *Memo[K, V]) join(ctx context.Context, key K, age time.Duration, ask func(context.Context) (V, error)) *lookup[V] {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.lookups == nil {
 		m.lookups = map[K]*lookup[V]{}
 	}
-	if time.Since(m.sweptAt) > maxAge {
-		maps.DeleteFunc(m.lookups, func(_ K, l *lookup[V]) bool { return l.isOlderThan(maxAge) })
+	if time.Since(m.sweptAt) > m.MaxAge {
+		maps.DeleteFunc(m.lookups, func(_ K, l *lookup[V]) bool { return l.isOlderThan(m.MaxAge) })
 		m.sweptAt = time.Now()
 	}
 	if l := m.lookups[key]; l != nil && !l.isOlderThan(age) {
