@@ -80,13 +80,14 @@ func zonesSplitBy(name string) (zones []changeset.Name) {
 // checkAllParts refuses YAML files that may be only a part of a split zone. That need not be the
 // zone that they are given for, as one zone may take the files of another, or links to them.
 func (s subfolders) checkAllParts(zone changeset.Name, paths []string) error {
+	workingDir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
 	isGiven := map[string]bool{}
 	var places []place
 	for _, path := range paths {
-		full, err := filepath.Abs(path)
-		if err != nil {
-			return err
-		}
+		full := pathFrom(workingDir, path)
 		isGiven[resolved(full)] = true
 		for _, name := range withLinkTargets(nil, full) {
 			places = append(places, placesOf(zone, name)...)
@@ -98,6 +99,10 @@ func (s subfolders) checkAllParts(zone changeset.Name, paths []string) error {
 			continue
 		}
 		isChecked[p] = true
+		// A file or a folder such as "config" is no zone's, unless a folder with a final dot says so.
+		if p.zone != zone && !strings.Contains(stemOf(p.zone), ".") && !exists(filepath.Join(p.dir, stemOf(p.zone)+".")) {
+			continue
+		}
 		parts := s.likelyParts(p.zone, p.dir)
 		switch i := slices.IndexFunc(parts, func(part string) bool { return !isGiven[resolved(part)] }); {
 		case i >= 0 && p.zone == zone:
@@ -149,10 +154,19 @@ func withLinkTargets(known []string, path string) []string {
 
 func linkTarget(path string) (target string, isLink bool) {
 	target, err := os.Readlink(path)
-	if !filepath.IsAbs(target) {
-		target = filepath.Join(resolved(filepath.Dir(path)), target)
+	return pathFrom(filepath.Dir(path), target), err == nil
+}
+
+// pathFrom is filepath.Join for a path that may be absolute. It follows the links that come before a
+// "..", as the system does, and no others.
+func pathFrom(dir, path string) string {
+	if !filepath.IsAbs(path) {
+		path = dir + string(filepath.Separator) + path
 	}
-	return filepath.Clean(target), err == nil
+	if i := strings.LastIndex(filepath.ToSlash(path)+"/", "/../"); i >= 0 {
+		return filepath.Join(resolved(path[:i+len("/..")]), path[i+len("/.."):])
+	}
+	return filepath.Clean(path)
 }
 
 // resolved follows every link in path. It returns one that leads nowhere as it is.
