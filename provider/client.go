@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"sync/atomic"
 	"time"
@@ -93,13 +94,13 @@ type Client struct {
 	// random, if not nil, replaces the global source of jitter.
 	random func() float64
 
-	writer    *writer
-	reader    reader
-	writes    writeLog
-	updates   updateQueues
-	gathering gathering
-	room      room
-	trouble   trouble
+	writer         *writer
+	reader, lister reader
+	writes         writeLog
+	updates        updateQueues
+	gathering      gathering
+	room           room
+	trouble        trouble
 }
 
 var errZeroClient = errors.New("make a Client with NewClient")
@@ -120,7 +121,8 @@ func NewClient(backend Backend, limiter *Limiter, o *Options) (*Client, error) {
 	}
 	c := &Client{backend: backend, info: backend.Info(), limiter: limiter, options: options.withDefaults()}
 	c.writer = newWriter(c)
-	c.reader.client = c
+	c.reader.client, c.reader.patience = c, time.Second
+	c.lister.client, c.lister.patience = c, math.MaxInt64
 	c.writes.client = c
 	c.updates.client, c.updates.waiting = c, map[mergeKey][]*update{}
 	if quota := c.info.Quota; quota != nil {

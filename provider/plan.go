@@ -76,12 +76,11 @@ func (c *Client) isBehind(ctx context.Context, listing Page, desired []changeset
 		}
 	}
 	if soa != nil && unchanged != nil {
-		if said, err := c.ask(ctx, soa); said != contradicted {
+		if differs, err := c.lacksAny(ctx, soa); !differs {
 			return false, err
 		}
 	}
-	said, err := c.ask(ctx, unchanged)
-	return said == contradicted, err
+	return c.lacksAny(ctx, unchanged)
 }
 
 // planOn is given a listing.

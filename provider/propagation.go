@@ -90,10 +90,12 @@ func (l *writeLog) awaitEarlier(ctx context.Context, key changeset.Key, limit ti
 	defer cancel()
 	last, replied := l.last(key)
 	if replied != nil {
-		if ended := sleepOrWake(ctx, 2*limit, replied); ended != nil {
-			return fmt.Errorf("%w: %w", ErrNotPropagated, ended)
+		select {
+		case <-replied:
+			last, _ = l.last(key)
+		case <-ctx.Done():
+			return fmt.Errorf("%w: %w", ErrNotPropagated, ctx.Err())
 		}
-		last, _ = l.last(key)
 	}
 	return l.await(ctx, last, limit)
 }

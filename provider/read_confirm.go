@@ -33,7 +33,11 @@ func (c *Client) lookUpConfirmed(ctx context.Context, l lookup, willDo func(view
 			return v, err
 		}
 		if err == nil {
-			if said, unanswered := c.confirm(ctx, c.factsAt(l.keys, v.live)); said != contradicted {
+			switch holds, unanswered := c.confirm(ctx, c.factsAt(l.keys, v.live)); {
+			case holds, isRefusedForGood(unanswered), isKind(unanswered, ErrRejected):
+				// A caller who may not write may still plan. A server that takes no question about a key takes no write either.
+				return v, nil
+			case unanswered != nil:
 				return v, unanswered
 			}
 		}
@@ -74,8 +78,7 @@ func (c *Client) copyIsLatest(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	said, err := c.confirm(ctx, []fact{{key, soa}})
-	return said == confirmed, err
+	return c.confirm(ctx, []fact{{key, soa}})
 }
 
 // A fact is what a key has, with the zero RRSet for no set.
@@ -93,33 +96,22 @@ func (c *Client) factsAt(keys []changeset.Key, live liveSets) (facts []fact) {
 	return facts
 }
 
-// A verdict is what the primary says of some facts. That of them all is the least of each one's.
-type verdict int
-
-const (
-	contradicted verdict = iota - 1
-	// unconfirmed comes with any error. Without one, the caller may not ask, or the server takes no
-	// question about such a key. It then takes no write either, and the facts are taken on trust.
-	unconfirmed
-	confirmed
-)
-
 // A question is the facts that one caller wants confirmed, and then the answer.
 type question struct {
 	facts []fact
-	said  verdict
+	holds bool
 	err   error
 }
 
 // confirm asks the primary, together with the others in a round.
-func (c *Client) confirm(ctx context.Context, facts []fact) (verdict, error) {
+func (c *Client) confirm(ctx context.Context, facts []fact) (bool, error) {
 	if len(facts) == 0 {
-		return confirmed, nil
+		return true, nil
 	}
 	q := &question{facts: facts}
 	r, leave, err := c.reader.join(ctx, &caller{question: q})
 	if err != nil {
-		return unconfirmed, err
+		return false, err
 	}
 	defer leave()
 	_, err = r.once(ctx, requestID{after: "the questions"}, func() (*listing, error) {
@@ -128,27 +120,27 @@ func (c *Client) confirm(ctx context.Context, facts []fact) (verdict, error) {
 		return nil, nil
 	})
 	if err != nil {
-		return unconfirmed, err
+		return false, err
 	}
 	if q.err != nil && ctx.Err() != nil {
-		return unconfirmed, interrupted(ctx.Err(), q.err)
+		return false, interrupted(ctx.Err(), q.err)
 	}
-	return q.said, q.err
+	return q.holds, q.err
 }
 
 // answer asks all the questions at once, and then halves of them.
 func (c *Client) answer(ctx context.Context, questions []*question) {
-	said, err := contradicted, error(nil)
+	holds, err := false, error(nil)
 	if facts, agree := joinFacts(questions); agree {
-		said, err = c.ask(ctx, facts)
+		holds, err = c.hasState(ctx, facts)
 	}
-	if half := len(questions) / 2; said == contradicted && half > 0 {
+	if half := len(questions) / 2; half > 0 && !holds && (err == nil || isKind(err, ErrRejected)) {
 		c.answer(ctx, questions[:half])
 		c.answer(ctx, questions[half:])
 		return
 	}
 	for _, q := range questions {
-		q.said, q.err = said, err
+		q.holds, q.err = holds, err
 	}
 }
 
@@ -166,24 +158,21 @@ func joinFacts(questions []*question) (facts []fact, agree bool) {
 	return facts, true
 }
 
-// ask halves a question that the server will not take whole.
-func (c *Client) ask(ctx context.Context, facts []fact) (verdict, error) {
-	switch holds, err := c.hasState(ctx, facts); {
-	case holds:
-		return confirmed, nil
-	case err == nil:
-		return contradicted, nil
+// lacksAny asks about halves of what the primary will not be asked about whole, and takes on trust
+// a fact that it takes no question about.
+func (c *Client) lacksAny(ctx context.Context, facts []fact) (bool, error) {
+	holds, err := c.hasState(ctx, facts)
+	switch {
 	case isRefusedForGood(err) || isKind(err, ErrRejected) && len(facts) == 1:
-		return unconfirmed, nil
+		return false, nil
 	case !isKind(err, ErrRejected):
-		return unconfirmed, err
+		return err == nil && !holds, err
 	}
-	first, err := c.ask(ctx, facts[:len(facts)/2])
-	if first == contradicted || err != nil {
-		return first, err
+	half := len(facts) / 2
+	if lacks, firstErr := c.lacksAny(ctx, facts[:half]); lacks || firstErr != nil {
+		return lacks, firstErr
 	}
-	second, err := c.ask(ctx, facts[len(facts)/2:])
-	return min(first, second), err
+	return c.lacksAny(ctx, facts[half:])
 }
 
 // hasState makes one request of the server that takes the writes.

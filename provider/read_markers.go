@@ -31,7 +31,9 @@ func (c *Client) lookUp(ctx context.Context, l lookup) (view, error) {
 		}
 	}
 	missed, err := c.findMissed(ctx, v.live, suspects, v.listing == nil || v.listing.hasMarkers)
-	v.live.add(missed)
+	if v.live.add(missed); len(missed) > 0 && v.listing == nil && c.needsZone(l, v) {
+		return c.lookUp(ctx, l)
+	}
 	return v, err
 }
 

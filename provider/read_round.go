@@ -16,13 +16,9 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
-const (
-	// roundWait is how long callers gather behind a round that is slow.
-	roundWait = time.Second
-	// maxParallelReads stays below what DNS servers take by default. BIND lets 10 connections
-	// wait to be accepted, and one more loses a second. PowerDNS serves 20 at a time.
-	maxParallelReads = 8
-)
+// maxParallelReads stays below what DNS servers take by default. BIND lets 10 connections
+// wait to be accepted, and one more loses a second. PowerDNS serves 20 at a time.
+const maxParallelReads = 8
 
 // A caller has a lookup or a question for the primary.
 type caller struct {
@@ -51,6 +47,8 @@ type round struct {
 // A reader starts the rounds, from a goroutine that lives while anyone waits.
 type reader struct {
 	client *Client
+	// patience is how long callers gather behind a round that is slow.
+	patience time.Duration
 	// rounds counts those that have started.
 	rounds atomic.Int64
 
@@ -83,17 +81,13 @@ func (rd *reader) join(ctx context.Context, who *caller) (r *round, leave func()
 	}
 }
 
-// work starts each round at the end of the last, or sooner if that is slow. Only a listing waits
-// for a listing to end, as they would compete.
+// work starts each round at the end of the last, or sooner if that is slow.
 func (rd *reader) work() {
 	c := rd.client
 	c.gathering.expect(len(rd.waiting(false))) // if several have come before this goroutine could start, more are coming
 	for waiting := rd.waiting(true); len(waiting) > 0; waiting = rd.waiting(true) {
 		c.gathering.await(waiting[0].ctx)
-		r := rd.start()
-		if sleep(r.ctx, roundWait) == nil && !r.isByName && !c.namesWillDo(lookupsOf(rd.waiting(false))...) {
-			<-r.ctx.Done()
-		}
+		_ = sleep(rd.start().ctx, rd.patience) // either way it is the next round's turn
 	}
 }
 
@@ -114,22 +108,19 @@ func (rd *reader) start() *round {
 	rd.next, r.number = nil, rd.rounds.Add(1)
 	rd.mu.Unlock()
 	r.ctx, _ = whileAnyLasts(r.contexts()) // every caller leaves in the end
-	r.isByName = rd.client.namesWillDo(lookupsOf(r.callers)...)
+	var lookups []lookup
+	for _, who := range r.callers {
+		if who.ctx.Err() == nil {
+			lookups = append(lookups, who.lookup)
+		}
+	}
+	r.isByName = rd.client.namesWillDo(lookups...)
 	close(r.started)
 	return r
 }
 
 func (r *round) contexts() []context.Context {
 	return mapSlice(r.callers, func(who *caller) context.Context { return who.ctx })
-}
-
-func lookupsOf(callers []*caller) (lookups []lookup) {
-	for _, who := range callers {
-		if who.ctx.Err() == nil {
-			lookups = append(lookups, who.lookup)
-		}
-	}
-	return lookups
 }
 
 type requestID struct {
@@ -181,7 +172,17 @@ func (r *round) list(ctx context.Context, id requestID) (*listing, error) {
 	})
 }
 
-func (r *round) readZone(ctx context.Context) (*listing, error) { return r.list(ctx, requestID{}) }
+// readZone makes the round one caller of a second reader, whose rounds never overlap, as listings would compete.
+func (r *round) readZone(ctx context.Context) (*listing, error) {
+	return r.once(ctx, requestID{}, func() (*listing, error) {
+		turn, leave, err := r.client.lister.join(r.ctx, &caller{})
+		if err != nil {
+			return nil, err
+		}
+		defer leave()
+		return turn.list(r.ctx, requestID{})
+	})
+}
 
 // readNames takes the markers last, so that a record that an owner writes meanwhile is not
 // seen without its marker.

@@ -231,3 +231,86 @@ func TestManyReadersOfOneSlowNameHoldUpNoOther(t *testing.T) {
 		assert.Len(t, failures(slow), 50)
 	})
 }
+
+// secondary has the primary confirm its answers, and takes a minute for a transfer.
+type secondary struct {
+	byQuery
+	confirm func() error
+}
+
+func (s secondary) Info() provider.Info {
+	info := s.byQuery.Info()
+	info.Confirms = true
+	return info
+}
+
+func (s secondary) List(ctx context.Context, request provider.ListRequest) (provider.Page, error) {
+	if <-time.After(latency); request.Expect != nil {
+		return provider.Page{}, s.confirm()
+	}
+	if request.Name.IsZero() {
+		<-time.After(time.Minute)
+	}
+	return s.Backend.List(ctx, request)
+}
+
+func onSecondary(t *testing.T, confirm func() error) *provider.Client {
+	client, err := provider.NewClient(secondary{byQuery{providertest.NewMemory(zone, nil)}, confirm}, &provider.Limiter{}, nil)
+	require.NoError(t, err)
+	return client
+}
+
+func TestOnlyATransferWaitsForATransfer(t *testing.T) {
+	edits := new(changeset.Builder)
+	for _, set := range hosts(8, "192.0.2.1") {
+		edits.Upsert(set)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		client, start := onSecondary(t, func() error { return nil }), time.Now()
+		transfer := func(name string) *call {
+			plan := reloaded(t, creating(t, a(name, "192.0.2.1")))
+			return begin(func() (provider.Report, error) { return client.Apply(t.Context(), plan, nil) })
+		}
+		confirming := begin(func() (provider.Report, error) {
+			_, err := client.PlanEdits(t.Context(), edits, changeset.Policy{})
+			return provider.Report{}, err
+		})
+		elapse(500 * time.Millisecond)
+		first := transfer("x")
+		elapse(900 * time.Millisecond)
+		second := transfer("y")
+		rereading := begin(func() (provider.Report, error) {
+			return provider.Report{}, client.NewSnapshot(nil).Reread(t.Context(), token("").Key())
+		})
+		assert.Empty(t, failures([]*call{confirming, rereading, first, second}))
+		assert.Less(t, confirming.ended.Sub(start), 4*time.Second)
+		assert.Less(t, rereading.ended.Sub(start), 4*time.Second)
+		assert.Greater(t, second.ended.Sub(start), 2*time.Minute)
+	})
+}
+
+func TestAServerThatTakesNoQuestionIsAskedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		questions := 0
+		client := onSecondary(t, func() error { questions++; return fault(provider.ErrRejected).Err })
+		_, err := client.Apply(t.Context(), reloaded(t, creating(t, hosts(1000, "192.0.2.1")...)), nil)
+		require.NoError(t, err)
+		assert.Equal(t, 1, questions)
+	})
+}
+
+func TestASetThatIsFoundOnlyByItsMarkerIsJudgedLikeAnyOther(t *testing.T) {
+	r, target, me := newRig(t, &providertest.MemoryOptions{PageSize: 1}, nil, nil), a("t", "192.0.2.1"), changeset.Policy{Owner: "me"}
+	r.memory.Put(hosts(30, "192.0.2.1")...)
+	late := r.plan([]changeset.RRSet{target}, me).Changes()
+	r.onRead = func(_ int, request provider.ListRequest) providertest.Fault {
+		if request.Name == me.MarkerKey(zone, target.Key()).Name {
+			r.memory.Put(late[0].New(), late[1].New(), aliasTo("alias", target))
+		}
+		return providertest.Fault{}
+	}
+	plan, err := r.PlanEdits(t.Context(), new(changeset.Builder).RemoveKey(target.Key()), me)
+	require.NoError(t, err)
+	require.Len(t, plan.Held(), 1, "%s", plan)
+	require.ErrorIs(t, plan.Held()[0].Err, changeset.ErrProtected)
+}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -151,7 +152,7 @@ func TestARepeatedUpdateWaitsForAWriteThatIsStillInFlight(t *testing.T) {
 			return provider.Receipt{Poll: func(context.Context) (bool, error) { return time.Since(start) >= 30*time.Second, nil }}, err
 		})
 		r.create(t.Context(), nil, token("t"))
-		require.NoError(t, r.AddValues(t.Context(), token("t"), changeset.Policy{}, &provider.ApplyOptions{Propagation: time.Minute}))
+		require.NoError(t, r.AddValues(t.Context(), token("t"), changeset.Policy{}, &provider.ApplyOptions{Propagation: math.MaxInt64}))
 		assert.GreaterOrEqual(t, time.Since(start), 30*time.Second)
 	})
 }

@@ -82,7 +82,8 @@ var (
 const forever = math.MaxInt64
 
 // New returns a provider for any zone that open gives a client for. It calls open once
-// for each zone, when that is first used, and again only after an error.
+// for each zone, when that is first used, and again only after an error, or if every
+// caller had left before it returned.
 func New(open func(context.Context, changeset.Name) (*provider.Client, error), o *Options) *Provider {
 	options := *cmp.Or(o, &Options{})
 	options.DefaultTTL = cmp.Or(options.DefaultTTL, time.Minute)

@@ -61,7 +61,7 @@ func (w *worker) settleDraftLocked(p *pass, key changeset.Key) {
 	}
 	// If a refused claim has landed, the provider may have changed its mind about the others.
 	hasAnotherChance := d.retriesRefused && d.entry.forgetRefusals()
-	if len(d.waiting) == 0 {
+	if len(d.waiting) == 0 && !d.merge.search.RefusesAll() {
 		d.merge.search = sched.Search{}
 	}
 	hasOneToRetry := !d.isSettled && slices.ContainsFunc(d.parts, func(p *part) bool { return p.refusal != nil })

@@ -69,7 +69,9 @@ func (s *ZoneStats) add(e *entry) {
 	}
 	switch {
 	case e.isGuarded():
-		s.Guarded, s.GuardErr = s.Guarded+1, e.deletion.why
+		if s.Guarded++; s.GuardErr == nil || e.deletion.why.Error() < s.GuardErr.Error() { // the same in any order
+			s.GuardErr = e.deletion.why
+		}
 		return
 	case e.state == Synced:
 		s.Synced++
