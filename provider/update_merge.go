@@ -184,7 +184,7 @@ func (m *merger) conclude(merged merge, updates int, over liveSets, sent *call, 
 	}
 	// Each change has passed the planner alone, so a hold is for their sum.
 	result := report.Results[0]
-	mayBeOnes := result.Status == Held || result.Status == Failed && classify(result.Err).Class > sched.Conflict
+	mayBeOnes := result.Status == Held || result.Status == Failed && classify(result.Err).Class.MayBeAValuesFault()
 	if !mayBeOnes || len(merged.writers) == 1 {
 		c.updates.finish(merged.writers, updateResult{err: err})
 	}

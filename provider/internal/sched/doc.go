@@ -1,5 +1,5 @@
-// Package sched decides what to send to one zone next, and when. All that a client does
-// about a failed write is decided here.
+// Package sched decides what to send to one zone next, and when. The client says what [Class] a
+// reply has, and what follows for the write is decided here.
 //
 // A [Zone] is told what callers offer, how each request and read has ended, and what time it
 // is. It answers with results, the next request or read, or a time to wake. It has no lock,
@@ -15,7 +15,8 @@
 //	           it is throttled, or never arrives     -> as before     health.go
 //	           a 5xx, a timeout or a lost reply      -> in doubt      doubt.go
 //	           it is refused among others            -> suspect       refusal.go
-//	           it is refused alone, or by name       -> parked        refusal.go
+//	           it is refused alone, or by name       -> parked, or done if that
+//	                                                    is a conflict
 //	           the zone is full                      -> untried       room.go
 //	in doubt   a read shows the new sets             -> done          doubt.go
 //	           it shows neither those nor the old    -> done

@@ -32,6 +32,9 @@ const (
 	Refused
 )
 
+// MayBeAValuesFault reports whether a request of that class might land with fewer values.
+func (c Class) MayBeAValuesFault() bool { return c == TooLarge || c == Full || c == Refused }
+
 // A Reply is how a request has ended.
 type Reply struct {
 	Class Class
