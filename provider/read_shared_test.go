@@ -314,3 +314,19 @@ func TestASetThatIsFoundOnlyByItsMarkerIsJudgedLikeAnyOther(t *testing.T) {
 	require.Len(t, plan.Held(), 1, "%s", plan)
 	require.ErrorIs(t, plan.Held()[0].Err, changeset.ErrProtected)
 }
+
+func TestCallersShareTheirQuestionsToThePrimary(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var questions atomic.Int64
+		client := onSecondary(t, func() error { questions.Add(1); return nil })
+		var calls []*call
+		for _, set := range hosts(6, "192.0.2.1") {
+			calls = append(calls, begin(func() (provider.Report, error) {
+				_, err := client.PlanEdits(t.Context(), new(changeset.Builder).Upsert(set), changeset.Policy{})
+				return provider.Report{}, err
+			}))
+		}
+		assert.Empty(t, failures(calls))
+		assert.Equal(t, int64(2), questions.Load(), "the first is read alone")
+	})
+}

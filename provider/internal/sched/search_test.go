@@ -90,3 +90,15 @@ func TestSizeCap(t *testing.T) {
 		assert.Equal(t, c.want, size.cap(1000), name)
 	}
 }
+
+func TestASearchSuspectsTheServerUntilATryLands(t *testing.T) {
+	var s Search
+	for range 8 {
+		s.Refused(2)
+		require.False(t, s.RefusesAll())
+		s.Refused(1)
+	}
+	require.True(t, s.RefusesAll())
+	s.Landed(1)
+	assert.False(t, s.RefusesAll())
+}
