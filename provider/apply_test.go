@@ -306,6 +306,8 @@ func TestAWithdrawnKeyIsNotSentAgainAfterALostReply(t *testing.T) {
 		r, sets := newRig(t, nil, nil, nil), hosts(2, "192.0.2.1")
 		r.script(providertest.Fault{Err: io.ErrUnexpectedEOF})
 		report, err := r.Apply(t.Context(), r.plan(sets, changeset.Policy{}), &provider.ApplyOptions{Withdraw: func() []changeset.Key {
+			r.mu.Lock()
+			defer r.mu.Unlock()
 			if r.writes == 0 {
 				return nil
 			}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/dnsbatch/dnsbatch/changeset"
@@ -44,19 +45,26 @@ func (c *Client) Plan(ctx context.Context, desired []changeset.RRSet, p changese
 	}
 }
 
-// isBehind reports whether the primary lacks what plan takes on trust: the desired keys' sets and
-// markers that it leaves as they were listed. The conditions of its writes check the others.
-//
-// If the primary has the listing's SOA, that does for them all. If not, that proves nothing: a
-// server that signs inline, or rewrites serials, never serves the SOA that it stores.
+// isBehind reports whether the primary lacks what plan takes on trust. If it has the listing's SOA,
+// that does for all. If not, that proves nothing: a server that signs inline, or rewrites serials,
+// never serves the SOA that it stores.
 func (c *Client) isBehind(ctx context.Context, listing Page, desired []changeset.RRSet, plan changeset.Changeset) (bool, error) {
+	trusted, soa := c.takenOnTrust(listing, desired, plan), changeset.Key{Name: c.Zone(), Type: changeset.SOA}
+	if i := slices.IndexFunc(listing.Sets, func(set changeset.RRSet) bool { return set.Key() == soa }); i >= 0 && trusted != nil {
+		if differs, err := c.lacksAny(ctx, []fact{{soa, listing.Sets[i]}}); !differs {
+			return false, err
+		}
+	}
+	return c.lacksAny(ctx, trusted)
+}
+
+// takenOnTrust returns the desired keys' sets and markers that plan leaves as they were listed. The
+// conditions of its writes check the others.
+func (c *Client) takenOnTrust(listing Page, desired []changeset.RRSet, plan changeset.Changeset) (unchanged []fact) {
 	// A zone that is being loaded has few of the desired sets, so only listed keys are kept track of.
-	var soa, unchanged []fact
 	isTrusted := make(map[changeset.Key]bool, len(listing.Sets))
 	for _, set := range listing.Sets {
-		if isTrusted[set.Key()] = false; set.Key() == (changeset.Key{Name: c.Zone(), Type: changeset.SOA}) {
-			soa = []fact{{set.Key(), set}}
-		}
+		isTrusted[set.Key()] = false
 	}
 	for _, set := range desired {
 		if _, isListed := isTrusted[set.Key()]; isListed {
@@ -75,12 +83,7 @@ func (c *Client) isBehind(ctx context.Context, listing Page, desired []changeset
 			unchanged = append(unchanged, fact{set.Key(), set})
 		}
 	}
-	if soa != nil && unchanged != nil {
-		if differs, err := c.lacksAny(ctx, soa); !differs {
-			return false, err
-		}
-	}
-	return c.lacksAny(ctx, unchanged)
+	return unchanged
 }
 
 // planOn is given a listing.

@@ -29,17 +29,11 @@ func (c *Client) lookUpConfirmed(ctx context.Context, l lookup, willDo func(view
 	var previous liveSets
 	for attempt, start := 1, time.Now(); ; attempt++ {
 		v, err := c.lookUp(ctx, l)
-		if !c.info.Confirms || err != nil && !v.isContradicted {
-			return v, err
+		if err == nil && c.info.Confirms {
+			v.isContradicted, err = c.contradicts(ctx, c.factsAt(l.keys, v.live))
 		}
-		if err == nil {
-			switch holds, unanswered := c.confirm(ctx, c.factsAt(l.keys, v.live)); {
-			case holds, isRefusedForGood(unanswered), isKind(unanswered, ErrRejected):
-				// A caller who may not write may still plan. A server that takes no question about a key takes no write either.
-				return v, nil
-			case unanswered != nil:
-				return v, unanswered
-			}
+		if !c.info.Confirms || !v.isContradicted {
+			return v, err
 		}
 		switch isLatest, unanswered := c.copyIsLatest(ctx); {
 		case isLatest:
@@ -58,6 +52,16 @@ func (c *Client) lookUpConfirmed(ctx context.Context, l lookup, willDo func(view
 			return v, errors.Join(fmt.Errorf("reading %s: %w", l.keys[0].Name, gaveUp), err)
 		}
 	}
+}
+
+// contradicts takes on trust what the primary will not be asked about. A caller who may not write may
+// still plan, and a server that takes no question about a key takes no write either.
+func (c *Client) contradicts(ctx context.Context, facts []fact) (bool, error) {
+	holds, err := c.confirm(ctx, facts)
+	if isRefusedForGood(err) || isKind(err, ErrRejected) {
+		return false, nil
+	}
+	return err == nil && !holds, err
 }
 
 // letCatchUp waits before the next read of a copy that is behind, unless it has had its time.
@@ -109,13 +113,14 @@ func (c *Client) confirm(ctx context.Context, facts []fact) (bool, error) {
 		return true, nil
 	}
 	q := &question{facts: facts}
-	r, leave, err := c.reader.join(ctx, &caller{question: q})
+	who := &caller{question: q}
+	r, leave, err := c.reader.join(ctx, who)
 	if err != nil {
 		return false, err
 	}
 	defer leave()
-	_, err = r.once(ctx, requestID{after: "the questions"}, func() (*listing, error) {
-		all := mapSlice(r.callers, func(who *caller) *question { return who.question })
+	_, err = r.once(who, requestID{after: "the questions"}, func() (*listing, error) {
+		all := mapSlice(r.callers, func(each *caller) *question { return each.question })
 		c.answer(r.ctx, slices.DeleteFunc(all, func(other *question) bool { return other == nil }))
 		return nil, nil
 	})

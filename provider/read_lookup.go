@@ -53,8 +53,8 @@ type view struct {
 	further []changeset.RRSet
 	// round is the number of the one that it was read in.
 	round int64
-	// isContradicted comes with an error. The backend found its own answers wrong, and the zone
-	// could not be listed instead.
+	// isContradicted says that the primary has other sets. With an error, it says that the backend
+	// found its own answers wrong, and that the zone could not be listed instead.
 	isContradicted bool
 }
 
@@ -72,30 +72,39 @@ func (c *Client) fetch(ctx context.Context, l lookup) (v view, err error) {
 	if len(l.keys) == 0 {
 		return v, nil
 	}
-	r, leave, err := c.reader.join(ctx, &caller{lookup: l})
+	who := &caller{lookup: l}
+	r, leave, err := c.reader.join(ctx, who)
 	if err != nil {
 		return v, fmt.Errorf("reading %s: %w", l.keys[0].Name, err)
 	}
 	defer leave()
-	v.round = r.number
-	isOnlyByName := l.method == byQueriesOnly || l.method == byDomain
-	startsByName := r.isByName || isOnlyByName
-	if startsByName {
-		v.live, err = r.readNames(ctx, l)
-		if isOnlyByName || !c.zoneMayDo(err) && (err != nil || !c.needsZone(l, v)) {
+	readNames := func() (view, error) {
+		live, failed := r.readNames(who)
+		return view{live: live, round: r.number}, failed
+	}
+	if l.method == byQueriesOnly || l.method == byDomain {
+		return readNames()
+	}
+	if r.isByName {
+		if v, err = readNames(); !c.zoneMayDo(err) && (err != nil || !c.needsZone(l, v)) {
 			return v, err
 		}
 	}
-	all, listErr := r.readZone(ctx)
+	all, listErr := r.readZone(who)
 	switch {
 	case listErr == nil:
 		return all.viewFor(l, r.number), nil
-	case startsByName:
+	case r.isByName:
 	case !c.info.ByType || ctx.Err() != nil || l.method == byListing && !isRefusedForGood(listErr):
 		return v, listErr
 	default:
-		v.live, err = r.readNames(ctx, l)
+		v, err = readNames()
 	}
+	return c.withoutZone(l, v, err, listErr)
+}
+
+// withoutZone is given what the single reads for l have come to, and why the zone was not listed.
+func (c *Client) withoutZone(l lookup, v view, err, listErr error) (view, error) {
 	switch {
 	case c.zoneMayDo(err):
 		v.isContradicted = isKind(err, ErrNeedsZone) && errors.Is(err, ErrConflict)

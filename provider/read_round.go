@@ -137,7 +137,7 @@ type sharedRequest struct {
 }
 
 // once makes a request, unless another caller has, and waits for it.
-func (r *round) once(ctx context.Context, id requestID, request func() (*listing, error)) (*listing, error) {
+func (r *round) once(who *caller, id requestID, request func() (*listing, error)) (*listing, error) {
 	r.mu.Lock()
 	shared := r.requests[id]
 	if shared == nil {
@@ -153,41 +153,42 @@ func (r *round) once(ctx context.Context, id requestID, request func() (*listing
 	r.mu.Unlock()
 	select {
 	case <-shared.done:
-	case <-ctx.Done():
+	case <-who.ctx.Done():
 		if !allHaveEnded(r.contexts()) {
-			return nil, ctx.Err()
+			return nil, who.ctx.Err()
 		}
 		<-shared.done // it ends with its last caller, and its own error says more
 	}
-	if shared.err != nil && ctx.Err() != nil { // a shared request is cancelled, even if its last caller met a deadline
-		return nil, interrupted(ctx.Err(), shared.err)
+	if shared.err != nil && who.ctx.Err() != nil { // a shared request is cancelled, even if its last caller met a deadline
+		return nil, interrupted(who.ctx.Err(), shared.err)
 	}
 	return shared.answer, shared.err
 }
 
-func (r *round) list(ctx context.Context, id requestID) (*listing, error) {
-	return r.once(ctx, id, func() (*listing, error) {
+func (r *round) list(who *caller, id requestID) (*listing, error) {
+	return r.once(who, id, func() (*listing, error) {
 		page, err := r.client.list(r.ctx, id.ListRequest, nil)
 		return newListing(r.client.Zone(), page.Sets), err
 	})
 }
 
 // readZone makes the round one caller of a second reader, whose rounds never overlap, as listings would compete.
-func (r *round) readZone(ctx context.Context) (*listing, error) {
-	return r.once(ctx, requestID{}, func() (*listing, error) {
-		turn, leave, err := r.client.lister.join(r.ctx, &caller{})
+func (r *round) readZone(who *caller) (*listing, error) {
+	return r.once(who, requestID{}, func() (*listing, error) {
+		all := &caller{}
+		turn, leave, err := r.client.lister.join(r.ctx, all)
 		if err != nil {
 			return nil, err
 		}
 		defer leave()
-		return turn.list(r.ctx, requestID{})
+		return turn.list(all, requestID{})
 	})
 }
 
 // readNames takes the markers last, so that a record that an owner writes meanwhile is not
 // seen without its marker.
-func (r *round) readNames(ctx context.Context, l lookup) (liveSets, error) {
-	sets, markers, err := r.client.requestsFor(l)
+func (r *round) readNames(who *caller) (liveSets, error) {
+	sets, markers, err := r.client.requestsFor(who.lookup)
 	if err != nil {
 		return nil, err
 	}
@@ -197,12 +198,12 @@ func (r *round) readNames(ctx context.Context, l lookup) (liveSets, error) {
 		if i >= len(sets) {
 			id.after = afterSets
 		}
-		answer, failed := r.list(ctx, id)
+		answer, failed := r.list(who, id)
 		if failed != nil {
 			return nil, failed
 		}
 		if request.Below {
-			maps.Copy(live, atNames(answer.byName, l.keys))
+			maps.Copy(live, atNames(answer.byName, who.lookup.keys))
 		}
 		live.add(answer.byName[request.Name]) // two reads of a name may both bring its CNAME or NS
 	}
