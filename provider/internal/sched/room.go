@@ -61,10 +61,12 @@ var errNoTaker = errors.New("it goes only with a set that takes its place")
 
 // joinOrSkip keeps to [Terms.OnlyWith].
 func (z *Zone) joinOrSkip(o *Offer) {
-	for _, g := range o.where(always) {
+	// A group that does not shrink the zone has its replacement already. They are all chosen
+	// first, as a creation that has absorbed a deletion would look like one.
+	for _, g := range o.where(func(g *group) bool { return Growth(g.Changes) < 0 }) {
 		i := slices.IndexFunc(g.keys, func(key changeset.Key) bool { return o.OnlyWith[key] != changeset.Key{} })
-		if i < 0 || Growth(g.Changes) >= 0 {
-			continue // it is no such deletion, or one that has its replacement already
+		if i < 0 {
+			continue
 		}
 		taker := o.groupOf(o.OnlyWith[g.keys[i]])
 		if len(g.keys) == 1 && len(g.dependents) == 0 && g.canGoAlone() && taker != nil && taker.canGoAlone() {

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -262,6 +263,24 @@ func TestAFullZoneExchangesDeletionsForCreations(t *testing.T) {
 		assert.Equal(t, [2]int{80, 5}, [2]int{w.count(Applied), w.count(Rejected)}, title)
 		assert.LessOrEqual(t, len(w.writes), 1+8+3, title)
 	}
+}
+
+// That happens when the new set's marker is there already.
+func TestADeletionGoesWithACreationThatTakesLessRoomThanItLeaves(t *testing.T) {
+	w, old, created := newWorld(t, 0, 10), a("a-old"), a("b-new")
+	owned, err := changeset.Diff(zoneName, nil, []changeset.RRSet{old, created}, changeset.Policy{Owner: "me"})
+	require.NoError(t, err)
+	var live []changeset.RRSet
+	for _, c := range slices.DeleteFunc(owned.Changes(), func(c changeset.Change) bool { return c.Key() == created.Key() }) {
+		live = append(live, c.New())
+	}
+	w.put(live...)
+	plan, err := changeset.Diff(zoneName, live, []changeset.RRSet{created}, changeset.Policy{Owner: "me", Prune: &changeset.Prune{Force: true}})
+	require.NoError(t, err)
+	batches, _ := changeset.Split(plan, w.zone.config.Sizer, nil)
+	w.zone.Offer(NewOffer(batches, w.zone.config.Sizer, Terms{OnlyWith: map[changeset.Key]changeset.Key{old.Key(): created.Key()}}))
+	w.run(0)
+	assert.Equal(t, 2, w.count(Applied))
 }
 
 func TestRequestsGrowAgainOnASlowServer(t *testing.T) {
