@@ -28,11 +28,11 @@ func (c *Client) Plan(ctx context.Context, desired []changeset.RRSet, p changese
 		if err != nil {
 			return changeset.Changeset{}, err
 		}
-		plan, err := c.planOn(ctx, listing.Sets, desired, p)
+		plan, err := c.planOn(ctx, listing, desired, p)
 		if err != nil || !c.info.Confirms {
 			return plan, err
 		}
-		isBehind, err := c.isBehind(ctx, listing, desired, plan)
+		isBehind, err := c.isBehind(ctx, listing.Page, desired, plan)
 		if isBehind {
 			err = c.letCatchUp(ctx, attempt, start)
 		}
@@ -86,10 +86,10 @@ func (c *Client) takenOnTrust(listing Page, desired []changeset.RRSet, plan chan
 	return unchanged
 }
 
-// planOn is given a listing.
-func (c *Client) planOn(ctx context.Context, current, desired []changeset.RRSet, p changeset.Policy) (changeset.Changeset, error) {
+func (c *Client) planOn(ctx context.Context, listing joinedPages, desired []changeset.RRSet, p changeset.Policy) (changeset.Changeset, error) {
+	current := listing.Sets
 	plan, err := c.Diff(current, desired, p)
-	if err != nil || c.listRequests.Load() == 1 {
+	if err != nil || !listing.isPieced {
 		return plan, err
 	}
 	missed, err := c.missedBetweenPages(ctx, current, plan, p)

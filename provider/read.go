@@ -36,13 +36,20 @@ func (c *Client) Get(ctx context.Context, key changeset.Key) (changeset.RRSet, e
 	return found.live[key], err
 }
 
+// joinedPages is a whole answer.
+type joinedPages struct {
+	Page
+	// isPieced says that its sets come from several requests, and so are no snapshot.
+	isPieced bool
+}
+
 // list joins all the pages of a listing into one. It calls onStart, unless that is nil, before each
 // try of the first page. The listing shows all that had landed by the last such call.
-func (c *Client) list(ctx context.Context, request ListRequest, onStart func()) (Page, error) {
+func (c *Client) list(ctx context.Context, request ListRequest, onStart func()) (joinedPages, error) {
 	if c.backend == nil {
-		return Page{}, errZeroClient
+		return joinedPages{}, errZeroClient
 	}
-	var all Page
+	var all joinedPages
 	size := 0
 	cursors := map[string]bool{}
 	for {
@@ -54,6 +61,7 @@ func (c *Client) list(ctx context.Context, request ListRequest, onStart func()) 
 			page, err = c.backend.List(ctx, request)
 			return err
 		})
+		all.isPieced = len(all.Sets) > 0 // the first request may be only for the token
 		all.Sets = append(all.Sets, page.Sets...)
 		all.Removed = append(all.Removed, page.Removed...)
 		all.Unconfirmable = append(all.Unconfirmable, page.Unconfirmable...)
@@ -61,7 +69,7 @@ func (c *Client) list(ctx context.Context, request ListRequest, onStart func()) 
 			err = c.checkPage(request, page, len(all.Sets)+len(all.Removed), size, cursors)
 		}
 		if err != nil {
-			return Page{}, fmt.Errorf("reading %s: %w", cmp.Or(request.Name.String(), "zone "+c.Zone().String()), err)
+			return joinedPages{}, fmt.Errorf("reading %s: %w", cmp.Or(request.Name.String(), "zone "+c.Zone().String()), err)
 		}
 		if page.Next != "" {
 			request.Cursor = page.Next

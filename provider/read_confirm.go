@@ -119,9 +119,9 @@ func (c *Client) confirm(ctx context.Context, facts []fact) (bool, error) {
 		return false, err
 	}
 	defer leave()
-	_, err = r.once(who, requestID{after: "the questions"}, func() (*listing, error) {
+	_, err = r.once(who, requestID{after: "the questions"}, func(ctx context.Context) (*listing, error) {
 		all := mapSlice(r.callers, func(each *caller) *question { return each.question })
-		c.answer(r.ctx, slices.DeleteFunc(all, func(other *question) bool { return other == nil }))
+		c.answer(ctx, slices.DeleteFunc(all, func(other *question) bool { return other == nil }))
 		return nil, nil
 	})
 	if err != nil {

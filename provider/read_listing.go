@@ -8,21 +8,21 @@ import (
 
 // A listing is the answer to a shared request, indexed once for all its callers.
 type listing struct {
-	sets       []changeset.RRSet
+	joinedPages
 	byName     map[changeset.Name][]changeset.RRSet
 	hasMarkers bool
 	index      func() *changeset.ZoneIndex
 }
 
-func newListing(zone changeset.Name, sets []changeset.RRSet) *listing {
-	l := &listing{sets: sets, byName: map[changeset.Name][]changeset.RRSet{}}
-	for _, set := range sets {
+func newListing(zone changeset.Name, pages joinedPages) *listing {
+	l := &listing{joinedPages: pages, byName: map[changeset.Name][]changeset.RRSet{}}
+	for _, set := range l.Sets {
 		key := set.Key()
 		l.byName[key.Name], l.hasMarkers = append(l.byName[key.Name], set), l.hasMarkers || key.IsMarker()
 	}
 	l.index = sync.OnceValue(func() *changeset.ZoneIndex {
 		x := changeset.NewZoneIndex(zone, changeset.Policy{})
-		for _, set := range sets {
+		for _, set := range l.Sets {
 			x.Update(changeset.RRSet{}, set)
 		}
 		return x
@@ -48,7 +48,7 @@ func (l *listing) viewFor(asked lookup, round int64) view {
 	if asked.edits != nil {
 		v.further = l.index().AroundEdits(asked.edits, asked.policy)
 	} else if asked.method == byListing {
-		v.further = l.sets
+		v.further = l.Sets
 	}
 	return v
 }

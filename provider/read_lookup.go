@@ -19,7 +19,7 @@ const (
 	// transfer, it is byFewestRequests.
 	byQueries method = iota
 	byFewestRequests
-	// byQueriesOnly is for a caller who has a cheaper way to read the whole zone.
+	// byQueriesOnly is for a caller to whom a listing would be of no use.
 	byQueriesOnly
 	// byDomain is byQueriesOnly for markers in a zone that has hardly any, with one read of all below their domain.
 	byDomain
@@ -28,6 +28,8 @@ const (
 )
 
 const maxQueries = 200
+
+func (m method) neverLists() bool { return m == byQueriesOnly || m == byDomain }
 
 // A lookup is one caller's wish to read some keys. A key without a type stands for its whole name.
 type lookup struct {
@@ -82,7 +84,7 @@ func (c *Client) fetch(ctx context.Context, l lookup) (v view, err error) {
 		live, failed := r.readNames(who)
 		return view{live: live, round: r.number}, failed
 	}
-	if l.method == byQueriesOnly || l.method == byDomain {
+	if l.method.neverLists() {
 		return readNames()
 	}
 	if r.isByName {

@@ -16,7 +16,7 @@ import (
 // lookUp is fetch for sets that will be planned on.
 func (c *Client) lookUp(ctx context.Context, l lookup) (view, error) {
 	v, err := c.fetch(ctx, l)
-	if err != nil || v.listing != nil && c.listRequests.Load() == 1 {
+	if err != nil || v.listing != nil && !v.listing.isPieced {
 		return v, err
 	}
 	var suspects []changeset.Key
@@ -30,7 +30,11 @@ func (c *Client) lookUp(ctx context.Context, l lookup) (view, error) {
 			suspects = append(suspects, marker.Key)
 		}
 	}
-	missed, err := c.findMissed(ctx, v.live, suspects, v.listing == nil || v.listing.hasMarkers)
+	again := byQueriesOnly
+	if l.method != byQueriesOnly {
+		again = c.methodForMarkers(v.listing == nil || v.listing.hasMarkers)
+	}
+	missed, err := c.findMissed(ctx, v.live, suspects, again)
 	if v.live.add(missed); len(missed) > 0 && v.listing == nil && c.needsZone(l, v) {
 		return c.lookUp(ctx, l)
 	}
@@ -38,13 +42,9 @@ func (c *Client) lookUp(ctx context.Context, l lookup) (view, error) {
 }
 
 // findMissed reads again the suspects that are not among found, and returns those that are there after all.
-func (c *Client) findMissed(ctx context.Context, found liveSets, suspects []changeset.Key, zoneHasMarkers bool) (missed []changeset.RRSet, err error) {
+func (c *Client) findMissed(ctx context.Context, found liveSets, suspects []changeset.Key, m method) (missed []changeset.RRSet, err error) {
 	absent := slices.DeleteFunc(suspects, func(key changeset.Key) bool { return !found[key].IsZero() || !key.Name.Within(c.Zone()) })
-	l := lookup{keys: absent}
-	if !zoneHasMarkers && !c.info.ByType {
-		l.method = byDomain
-	}
-	again, err := c.fetch(ctx, l)
+	again, err := c.fetch(ctx, lookup{keys: absent, method: m})
 	for key := range setOf(absent) {
 		if set := again.live[key]; !set.IsZero() {
 			missed = append(missed, set)
@@ -79,7 +79,14 @@ func (c *Client) missedBetweenPages(ctx context.Context, listed []changeset.RRSe
 	if !hasMarkers && !p.MarkerDomain(c.Zone()).IsZero() {
 		parents = append(parents, p.MarkerParent)
 	}
-	return c.findMissed(ctx, byKey(listed), append(suspects, c.markersOf(unmarked, parents)...), hasMarkers)
+	return c.findMissed(ctx, byKey(listed), append(suspects, c.markersOf(unmarked, parents)...), c.methodForMarkers(hasMarkers))
+}
+
+func (c *Client) methodForMarkers(listingHasAny bool) method {
+	if listingHasAny || c.info.ByType {
+		return byQueries
+	}
+	return byDomain
 }
 
 // markerParents returns those of the markers among keys.

@@ -108,7 +108,7 @@ func (rd *reader) start() *round {
 	r.ctx, _ = whileAnyLasts(r.contexts()) // every caller leaves in the end
 	var lookups []lookup
 	for _, who := range r.callers {
-		if who.ctx.Err() == nil {
+		if who.ctx.Err() == nil && !who.lookup.method.neverLists() {
 			lookups = append(lookups, who.lookup)
 		}
 	}
@@ -135,7 +135,7 @@ type sharedRequest struct {
 }
 
 // once makes a request, unless another caller has, and waits for it.
-func (r *round) once(who *caller, id requestID, request func() (*listing, error)) (*listing, error) {
+func (r *round) once(who *caller, id requestID, request func(context.Context) (*listing, error)) (*listing, error) {
 	r.mu.Lock()
 	shared := r.requests[id]
 	if shared == nil {
@@ -145,7 +145,9 @@ func (r *round) once(who *caller, id requestID, request func() (*listing, error)
 			defer close(shared.done)
 			r.slots <- struct{}{}
 			defer func() { <-r.slots }()
-			shared.answer, shared.err = request()
+			ctx, cancel := r.contextFor(who)
+			defer cancel()
+			shared.answer, shared.err = request(ctx)
 		}()
 	}
 	r.mu.Unlock()
@@ -163,18 +165,27 @@ func (r *round) once(who *caller, id requestID, request func() (*listing, error)
 	return shared.answer, shared.err
 }
 
+// contextFor returns that of a request which who is the first to need. It has that caller's values,
+// and lasts while any caller does.
+func (r *round) contextFor(who *caller) (context.Context, context.CancelFunc) {
+	if len(r.callers) == 1 {
+		return r.ctx, func() {}
+	}
+	return whileAnyLasts([]context.Context{who.ctx, r.ctx})
+}
+
 func (r *round) list(who *caller, id requestID) (*listing, error) {
-	return r.once(who, id, func() (*listing, error) {
-		page, err := r.client.list(r.ctx, id.ListRequest, nil)
-		return newListing(r.client.Zone(), page.Sets), err
+	return r.once(who, id, func(ctx context.Context) (*listing, error) {
+		page, err := r.client.list(ctx, id.ListRequest, nil)
+		return newListing(r.client.Zone(), page), err
 	})
 }
 
 // readZone makes the round one caller of a second reader, whose rounds never overlap, as listings would compete.
 func (r *round) readZone(who *caller) (*listing, error) {
-	return r.once(who, requestID{}, func() (*listing, error) {
+	return r.once(who, requestID{}, func(ctx context.Context) (*listing, error) {
 		all := &caller{}
-		turn, leave, err := r.client.lister.join(r.ctx, all)
+		turn, leave, err := r.client.lister.join(ctx, all)
 		if err != nil {
 			return nil, err
 		}

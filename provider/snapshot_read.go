@@ -128,8 +128,8 @@ func (s *Snapshot) refresh(ctx context.Context, byDelta bool) error {
 // list also returns when the try that succeeded began, which may be minutes after the first.
 func (s *Snapshot) list(ctx context.Context, since string) (listing Page, at int64, err error) {
 	c := s.client
-	listing, err = c.list(ctx, ListRequest{NeedsToken: true, Since: since}, func() { at = s.startRead() })
-	if err != nil || listing.Delta || c.listRequests.Load() == 1 {
+	all, err := c.list(ctx, ListRequest{NeedsToken: true, Since: since}, func() { at = s.startRead() })
+	if listing = all.Page; err != nil || listing.Delta || !all.isPieced {
 		return listing, at, err
 	}
 	// A set may have come with its marker between two pages. A marker that was alone before still is.
@@ -139,7 +139,7 @@ func (s *Snapshot) list(ctx context.Context, since string) (listing Page, at int
 			suspects = append(suspects, marker.Key)
 		}
 	}
-	missed, err := c.findMissed(ctx, byKey(listing.Sets), suspects, true)
+	missed, err := c.findMissed(ctx, byKey(listing.Sets), suspects, byQueries)
 	listing.Sets = append(listing.Sets, missed...)
 	return listing, at, err
 }

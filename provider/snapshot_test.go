@@ -231,3 +231,47 @@ func TestAListingThatWasRetriedIsAsNewAsItsLastTry(t *testing.T) {
 		assert.Empty(t, snapshot.At(ours.Key().Name))
 	})
 }
+
+// tokenFirst takes a request for the token before it lists, as Cloud DNS does.
+type tokenFirst struct{ provider.Backend }
+
+func (b tokenFirst) List(ctx context.Context, request provider.ListRequest) (provider.Page, error) {
+	if request.NeedsToken && request.Cursor == "" {
+		return provider.Page{Next: "the sets"}, nil
+	}
+	request.Cursor = ""
+	return b.Backend.List(ctx, request)
+}
+
+func TestSetsThatCameInOnePageAreNotReadAgain(t *testing.T) {
+	r := newRig(t, nil, nil, nil)
+	r.memory.Put(r.plan(hosts(1, "192.0.2.1"), changeset.Policy{Owner: "me"}).Changes()[1].New())
+	client, err := provider.NewClient(tokenFirst{r.faulty}, &provider.Limiter{}, nil)
+	require.NoError(t, err)
+	r.reads = 0
+	require.NoError(t, client.NewSnapshot(nil).Refresh(t.Context()))
+	assert.Equal(t, 1, r.reads)
+}
+
+func TestRereadsNeverListWithoutTheSnapshot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, sets := newSlowRig(t, nil, nil), hosts(4, "192.0.2.1")
+		snapshot, me := r.NewSnapshot(nil), changeset.Policy{Owner: "me"}
+		for _, change := range r.plan(sets, me).Changes() {
+			if change.Key().IsMarker() {
+				r.memory.Put(change.New())
+			}
+		}
+		r.onRead = func(_ int, request provider.ListRequest) providertest.Fault {
+			assert.False(t, request.Name.IsZero())
+			return providertest.Fault{}
+		}
+		var calls []*call
+		for _, set := range sets {
+			calls = append(calls, begin(func() (provider.Report, error) {
+				return provider.Report{}, snapshot.Reread(t.Context(), me.MarkerKey(zone, set.Key()))
+			}))
+		}
+		assert.Empty(t, failures(calls))
+	})
+}
