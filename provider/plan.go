@@ -61,10 +61,11 @@ func (c *Client) isBehind(ctx context.Context, listing Page, desired []changeset
 // takenOnTrust returns the desired keys' sets and markers that plan leaves as they were listed. The
 // conditions of its writes check the others.
 func (c *Client) takenOnTrust(listing Page, desired []changeset.RRSet, plan changeset.Changeset) (unchanged []fact) {
-	// A zone that is being loaded has few of the desired sets, so only listed keys are kept track of.
+	// A zone that is being loaded has few of the desired sets, so only keys with a set or a marker are kept track of.
 	isTrusted := make(map[changeset.Key]bool, len(listing.Sets))
 	for _, set := range listing.Sets {
-		isTrusted[set.Key()] = false
+		marker, _ := set.Marker()
+		isTrusted[cmp.Or(marker.Key, set.Key())] = false
 	}
 	for _, set := range desired {
 		if _, isListed := isTrusted[set.Key()]; isListed {

@@ -330,3 +330,15 @@ func TestCallersShareTheirQuestionsToThePrimary(t *testing.T) {
 		assert.Equal(t, int64(2), questions.Load(), "the first is read alone")
 	})
 }
+
+func TestAPlanConfirmsTheLoneMarkerThatHoldsAKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, sets := newRig(t, nil, nil, nil), hosts(1, "192.0.2.1")
+		r.memory.Put(r.plan(sets, changeset.Policy{Owner: "them"}).Changes()[1].New())
+		behind := secondary{byQuery{r.memory}, func() error { return fault(provider.ErrConflict).Err }}
+		client, err := provider.NewClient(behind, &provider.Limiter{}, nil)
+		require.NoError(t, err)
+		_, err = client.Plan(t.Context(), sets, changeset.Policy{Owner: "me"})
+		require.ErrorContains(t, err, "behind its primary")
+	})
+}
