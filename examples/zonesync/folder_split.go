@@ -88,7 +88,7 @@ func (s subfolders) checkAllParts(zone changeset.Name, paths []string) error {
 	var places []place
 	for _, path := range paths {
 		full := pathFrom(workingDir, path)
-		isGiven[resolved(full)] = true
+		isGiven[followLinks(full)] = true
 		for _, name := range withLinkTargets(nil, full) {
 			places = append(places, placesOf(zone, name)...)
 		}
@@ -104,7 +104,7 @@ func (s subfolders) checkAllParts(zone changeset.Name, paths []string) error {
 			continue
 		}
 		parts := s.likelyParts(p.zone, p.dir)
-		switch i := slices.IndexFunc(parts, func(part string) bool { return !isGiven[resolved(part)] }); {
+		switch i := slices.IndexFunc(parts, func(part string) bool { return !isGiven[followLinks(part)] }); {
 		case i >= 0 && p.zone == zone:
 			return fmt.Errorf("%s seems to be another part of the zone, and a prune needs all: keep the parts as .yaml files in a folder named %s, and give that", parts[i], zone)
 		case i >= 0:
@@ -164,15 +164,9 @@ func pathFrom(dir, path string) string {
 		path = dir + string(filepath.Separator) + path
 	}
 	if i := strings.LastIndex(filepath.ToSlash(path)+"/", "/../"); i >= 0 {
-		return filepath.Join(resolved(path[:i+len("/..")]), path[i+len("/.."):])
+		return filepath.Join(followLinks(path[:i+len("/..")]), path[i+len("/.."):])
 	}
 	return filepath.Clean(path)
-}
-
-// resolved follows every link in path. It returns one that leads nowhere as it is.
-func resolved(path string) string {
-	target, _ := filepath.EvalSymlinks(path)
-	return cmp.Or(target, path)
 }
 
 // zoneOfFile returns the zero Name for a file that is not named after any.

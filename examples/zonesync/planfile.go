@@ -251,7 +251,7 @@ func writeBeside(path string, parts ...[]byte) (temporary string, err error) {
 	return f.Name(), errors.Join(err, f.Sync(), f.Close())
 }
 
-// followLinks keeps a rename from replacing a link instead of its target.
+// followLinks returns a path that leads nowhere as it is. It keeps a rename from replacing a link instead of its target.
 func followLinks(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target

@@ -139,14 +139,15 @@ func (r *Reconciler) keyStatusesLocked(s *source) []KeyStatus {
 
 func (e *entry) statusFor(s *source) KeyStatus {
 	state, err := e.state, e.err
-	switch c := e.claims.of(s); {
-	case c == nil:
-	case e.ownFault(c) != nil:
-		state, err = Failed, e.ownFault(c)
-	case e.isMerged() && c.progress.isSynced:
-		state, err = Synced, nil
-	case e.isMerged() && state == Synced:
-		state = Pending // it has not had its turn
+	if c := e.claims.of(s); c != nil {
+		switch fault := e.ownFault(c); {
+		case fault != nil:
+			state, err = Failed, fault
+		case e.isMerged() && c.progress.isSynced:
+			state, err = Synced, nil
+		case e.isMerged() && state == Synced:
+			state = Pending // it has not had its turn
+		}
 	}
 	if state == Pending {
 		return e.zone.pendingLocked(e.key)
