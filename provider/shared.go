@@ -71,11 +71,12 @@ func sleepOrWake(ctx context.Context, d time.Duration, wake <-chan struct{}) err
 	return ctx.Err()
 }
 
-// awaitAll waits for channels to be closed, for at most limit in all.
-func awaitAll(ctx context.Context, channels []<-chan struct{}, limit time.Duration) {
-	deadline := time.Now().Add(limit)
-	for _, closed := range channels {
-		_ = sleepOrWake(ctx, time.Until(deadline), closed) // the caller looks at ctx next
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
 	}
 }
 

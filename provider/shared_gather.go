@@ -13,7 +13,8 @@ const gatherTime = time.Millisecond
 
 // A write waits at most maxGatherWait for Updates that are still reading, and only if they
 // are at least manyKeys. Single reads are answered one after another, so without this a quick
-// server would get a small write for every few answers.
+// server would get a small write for every few answers. It waits as long for a plan that
+// replaces one which was taken back.
 const (
 	manyKeys      = 8
 	maxGatherWait = 100 * time.Millisecond

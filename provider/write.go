@@ -30,8 +30,9 @@ type writer struct {
 	calls map[*sched.Offer]*call
 	// outboxes counts those that are open. While there is one, the zone keeps its place at the limiter.
 	outboxes int
-	// successors counts the calls that are being merged again, for which it keeps its turn too.
-	successors int
+	// successors has a channel for each plan that is being made in the place of one that was taken
+	// back. It is closed once that plan is on offer, or will not come.
+	successors []<-chan struct{}
 	// stopSender is not nil while the sender's goroutine lives, and ends its wait.
 	stopSender context.CancelFunc
 	// inFlight has the calls in the request that is being sent.
@@ -53,6 +54,7 @@ func (w *writer) tell(event func(*sched.Zone)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.zone.SetTime(time.Now())
+	w.successors = slices.DeleteFunc(w.successors, isClosed)
 	event(w.zone)
 	step := w.zone.Advance()
 	w.deliverLocked(step.Results)
@@ -62,7 +64,7 @@ func (w *writer) tell(event func(*sched.Zone)) {
 		var ctx context.Context
 		ctx, w.stopSender = context.WithCancel(context.Background())
 		go w.send(ctx)
-	case w.stopSender != nil && len(w.calls)+w.outboxes+w.successors == 0:
+	case w.stopSender != nil && len(w.calls)+w.outboxes+len(w.successors) == 0:
 		w.stopSender()
 	}
 	if w.alarm != nil {
@@ -147,7 +149,8 @@ func (w *writer) send(ctx context.Context) {
 
 	// The request is chosen again after each wait, so that it takes what has come meanwhile.
 	var request *sched.Request
-	err = c.limiter.waitWrite(ctx, pendingWrite{w.nextSize, w.changed, w.announce, func(paid int) (owed int) {
+	size := func() (int, bool) { return w.nextSize(ctx) }
+	err = c.limiter.waitWrite(ctx, pendingWrite{size, w.changed, w.announce, func(paid int) (owed int) {
 		request, owed = w.startIfPaid(ctx, paid)
 		return owed
 	}})
@@ -163,9 +166,29 @@ func (w *writer) send(ctx context.Context) {
 	}
 }
 
-func (w *writer) nextSize() (changes int, exists bool) {
-	w.tell(func(z *sched.Zone) {
-		if request := z.Next(); request != nil {
+// withNext gives use the next request, or nil, under the lock. It first waits a little for any
+// successors. Otherwise work that is planned again in step with the limiter would miss every turn.
+func (w *writer) withNext(ctx context.Context, use func(*sched.Request)) {
+	for deadline := time.Now().Add(maxGatherWait); ; {
+		var successor <-chan struct{}
+		w.tell(func(z *sched.Zone) {
+			if len(w.successors) > 0 && time.Now().Before(deadline) && ctx.Err() == nil {
+				successor = w.successors[0]
+				return
+			}
+			w.successors = nil
+			use(z.Next())
+		})
+		if successor == nil {
+			return
+		}
+		_ = sleepOrWake(ctx, time.Until(deadline), successor) // the next round looks at ctx
+	}
+}
+
+func (w *writer) nextSize(ctx context.Context) (changes int, exists bool) {
+	w.withNext(ctx, func(request *sched.Request) {
+		if request != nil {
 			changes, exists = request.Cost.Changes, true
 		}
 	})
@@ -192,43 +215,39 @@ func (w *writer) wakeListenersLocked() {
 // been paid for. Otherwise it returns how many are owed.
 func (w *writer) startIfPaid(ctx context.Context, paid int) (started *sched.Request, owed int) {
 	for again := true; again; {
-		var successors []<-chan struct{}
-		w.tell(func(z *sched.Zone) {
-			request := z.Next()
-			again, successors = w.sortOutLocked(request)
-			if w.successors = len(successors); again || request == nil {
+		w.withNext(ctx, func(request *sched.Request) {
+			if again = w.sortOutLocked(request); again || request == nil {
 				return
 			}
 			if owed = request.Cost.Changes - paid; owed <= 0 {
-				z.Start(request)
+				w.zone.Start(request)
 				started = request
 				for _, o := range request.Offers {
 					w.inFlight = append(w.inFlight, w.calls[o])
 				}
 			}
 		})
-		awaitAll(ctx, successors, maxGatherWait)
 	}
 	return started, owed
 }
 
 // sortOutLocked takes out of the next request, which may be nil, the calls that must not be
 // sent as they are, and reports whether there were any. Some have a successor on its way.
-func (w *writer) sortOutLocked(next *sched.Request) (found bool, successors []<-chan struct{}) {
+func (w *writer) sortOutLocked(next *sched.Request) (found bool) {
 	for i := 0; next != nil && i < len(next.Offers); i++ {
 		c := w.calls[next.Offers[i]]
 		switch obstacle := c.obstacleLocked(); {
 		case obstacle != nil:
 			w.zone.Stop(c.offer, interrupted(obstacle, c.offer.LastFault))
 			if found = true; errors.Is(obstacle, errOutdated) {
-				successors = append(successors, c.replaced)
+				w.successors = append(w.successors, c.replaced)
 			}
 		case c.mustCheckAgain:
 			found, c.mustCheckAgain, c.offer.Hold = true, false, true
 			go c.check(nil)
 		}
 	}
-	return found, successors
+	return found
 }
 
 func (w *writer) submit(request *sched.Request, queued time.Time) {

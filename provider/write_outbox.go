@@ -37,6 +37,12 @@ func (o *standingOffers) Offer(plan changeset.Changeset, terms sched.Terms, onRe
 	return func(keys []changeset.Key) { o.writer.tell(func(*sched.Zone) { c.withdrawLocked(keys) }) }
 }
 
+func (o *standingOffers) KeepTurn() (release func()) {
+	planned := make(chan struct{})
+	o.writer.tell(func(*sched.Zone) { o.writer.successors = append(o.writer.successors, planned) })
+	return func() { close(planned) }
+}
+
 func (o *standingOffers) Retry() { o.writer.tell((*sched.Zone).Retry) }
 
 func (o *standingOffers) Close() {

@@ -56,6 +56,38 @@ func TestASourceThatKeepsChangingStarvesNobody(t *testing.T) {
 	})
 }
 
+// slowToPlan is a backend whose plans take time, as large ones do.
+type slowToPlan struct{ provider.Backend }
+
+func (b slowToPlan) Info() provider.Info {
+	info := b.Backend.Info()
+	info.Rules.Normalize = func(set changeset.RRSet) (changeset.RRSet, error) {
+		time.Sleep(20 * time.Millisecond)
+		return set, nil
+	}
+	return info
+}
+
+// The source changes in step with the limiter, so that each turn comes after its old write has been
+// taken back, and before the new one is on offer.
+func TestAZoneKeepsItsTurnWhileItIsPlannedAgain(t *testing.T) {
+	const step, steps = 3 * time.Second, 20
+	synctest.Test(t, func(t *testing.T) {
+		limiter := &provider.Limiter{Writes: rate.NewLimiter(rate.Every(step), 1)}
+		z := inMemory(t, limiter)
+		r := start(t, me, nil, append(otherZones(t, 1, limiter), clientOf(t, slowToPlan{z.backend}, limiter))...)
+		r.Ready()
+		elapse(time.Minute)
+		for n := range steps {
+			r.Set("hot", a("hot", n))
+			elapse(10 * time.Millisecond)
+			r.Set("busy", changeset.Must(changeset.New(fmt.Sprint("h.", otherZone(0)), changeset.A, 60, fmt.Sprint("192.0.2.", n))))
+			elapse(step - 10*time.Millisecond)
+		}
+		assert.Len(t, z.takeWrites(), steps/2, "the two zones take turns")
+	})
+}
+
 func TestOtherZonesAreNoNewsToASource(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, me, nil, inMemory(t, nil).client)

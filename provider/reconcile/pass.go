@@ -50,6 +50,7 @@ type offeredName struct {
 
 // pass is all that the reconciler does about a name, for whatever reason it is due.
 func (w *worker) pass(ctx context.Context) {
+	defer w.outbox.KeepTurn()()
 	p := &pass{names: w.freeDueNames(), changes: map[changeset.Key]change{}}
 	p.cacheVersion = w.cache.version
 	w.gather(p)

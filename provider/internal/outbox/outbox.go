@@ -14,6 +14,9 @@ type Outbox interface {
 	// The keys that are given to withdraw have their final results by the time it returns, unless
 	// they are in flight or in doubt. Of the terms, only those that name keys count.
 	Offer(plan changeset.Changeset, terms sched.Terms, onResults func([]sched.Result)) (withdraw func([]changeset.Key))
+	// KeepTurn is for the time between withdrawing keys and offering them again. If the zone's turn
+	// at the limiter comes before release is called, its write waits a little.
+	KeepTurn() (release func())
 	// Retry ends every wait of the zone.
 	Retry()
 	// Close is for when the context has ended. It waits for the write in flight, within the grace.
