@@ -102,7 +102,7 @@ func TestASavedPlanLeavesWhatExternalDNSHasTakenSince(t *testing.T) {
 		"one that leaves the TXT": {diff(t, since, have[1:2], changeset.Policy{Owner: "me", AdoptRegistry: registry}), 0},
 	} {
 		require.Positive(t, c.plan.Len(), name)
-		outdated, outdatedErr := c.plan.Outdated(since, changeset.Rules{})
+		outdated, _, outdatedErr := c.plan.Outdated(since, changeset.Rules{})
 		require.NoError(t, outdatedErr)
 		assert.Len(t, outdated, c.outdated, name)
 	}

@@ -84,7 +84,7 @@ func (e *effect) isUndone(s *slot) bool {
 }
 
 var (
-	errOutcomeUnknown = holdf(ErrConflict, "it is not known whether its change landed")
+	errOutcomeUnknown = holdf(ErrConflict, "it is not known whether the plan changed it")
 	errOwnerChanged   = holdf(ErrConflict, "its owner has changed since")
 )
 

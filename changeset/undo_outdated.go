@@ -26,16 +26,21 @@ func (cs Changeset) Needs() []Key {
 }
 
 // Outdated returns the keys whose changes no longer suit the current sets, each with an
-// [ErrConflict]. provider.Client.Apply fails them, and sends the rest.
-func (cs Changeset) Outdated(current []RRSet, rules Rules) ([]Held, error) {
+// [ErrConflict]. InPlace has the keys of the groups that would leave the zone as it is, as after
+// a run that was cut short. provider.Client.Apply sends the rest.
+func (cs Changeset) Outdated(current []RRSet, rules Rules) (outdated []Held, inPlace map[Key]bool, err error) {
 	effects := cs.effects()
 	pl, err := plannerFor(cs.zone, current, rules, effects, func(e *effect) RRSet { return e.after })
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	inPlace = map[Key]bool{}
+	for _, g := range cs.groups {
+		pl.noteIfInPlace(g, inPlace)
 	}
 	// A plan that has a record of external-dns' registry means to take what that manages.
 	isBlindToExternalDNS := !cs.mentions((*RRSet).isExternalDNSRecord)
-	for _, e := range effects {
+	for _, e := range slices.DeleteFunc(effects, func(e *effect) bool { return inPlace[e.key] }) {
 		s := pl.slots.get(e.key)
 		st := step{key: e.key, slot: s, held: e.checkAsPlanned(s)}
 		if isBlindToExternalDNS && s.live != nil && s.marks == nil && (e.after.IsZero() || len(e.markersBefore) > 0) {
@@ -48,13 +53,31 @@ func (cs Changeset) Outdated(current []RRSet, rules Rules) ([]Held, error) {
 	}
 	pl.sortSteps()
 	pl.holdConflicts()
-	var outdated []Held
 	for st := range pl.allSteps() {
 		if st.held != nil {
 			outdated = append(outdated, Held{st.key, holdf(ErrConflict, "since the plan was made: %s", withoutKind(st.held))})
 		}
 	}
-	return outdated, nil
+	return outdated, inPlace, nil
+}
+
+// noteIfInPlace adds g's keys if the zone has the sets and owners that g is to leave. A group that only
+// rewrites what it found looks the same before and after, so it is never in place.
+func (pl *planner) noteIfInPlace(g Group, inPlace map[Key]bool) {
+	hasChanged := false
+	for _, part := range partsOf(g) {
+		e := effectOf(part)
+		s := pl.slots.get(e.key)
+		if e.checkUntouched(s) != nil {
+			return
+		}
+		hasChanged = hasChanged || !e.before.Equal(e.after) || !s.marks.nameSameOwners(e.markersBefore)
+	}
+	if hasChanged {
+		for _, key := range g.Keys() {
+			inPlace[key] = true
+		}
+	}
 }
 
 // mentions reports whether match selects a live set that the plan changes or checks.

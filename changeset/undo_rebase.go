@@ -101,7 +101,10 @@ func (cs Changeset) Rebase(current []RRSet, rules Rules, applied, again map[Key]
 			open.groups = append(open.groups, g)
 		}
 	}
-	outdated, err := open.Outdated(current, rules)
+	outdated, inPlace, err := open.Outdated(current, rules)
+	for key := range inPlace {
+		outdated = append(outdated, Held{key, holdf(ErrConflict, "the same change has been made meanwhile")})
+	}
 	for _, h := range outdated {
 		obstacles[h.Key] = cmp.Or(obstacles[h.Key], h.Err)
 	}

@@ -97,6 +97,7 @@ func TestNoStoredFixtureIsEdited(t *testing.T) {
 		"changeset/testdata/v3/plan.json":       "ff96e8f34569eaa3",
 		"provider/account/testdata/v1/run.json": "bf55d1a011040c73",
 		"provider/testdata/v1/journal.json":     "354506c66af30c8e",
+		"provider/testdata/v2/journal.json":     "fdf1b888705001f2",
 	} {
 		data, err := os.ReadFile(filepath.Join("..", path))
 		require.NoError(t, err)

@@ -55,7 +55,8 @@ type Progress struct {
 // matches each key's error with [errors.Is].
 //
 // A plan that was read from JSON may be old, so Apply first reads the zone and judges it again.
-// A key that no longer suits the zone fails with [ErrConflict].
+// A key that no longer suits the zone fails with [ErrConflict]. One that is already as the plan
+// wants it is applied with no write, so a plan that was cut short can be applied again.
 //
 // If another owner changes a shared set first, Apply reads the zone again and joins its share to
 // what is there, up to [Options.MaxBusyAttempts] times in a row.
@@ -73,7 +74,7 @@ func (c *Client) apply(ctx context.Context, plan changeset.Changeset, o *ApplyOp
 		var results []Result
 		for _, g := range plan.Groups() {
 			for _, key := range g.Keys() {
-				results = append(results, Result{key, Skipped, fmt.Errorf("not sent: %w", err)})
+				results = append(results, Result{Key: key, Status: Skipped, Err: fmt.Errorf("not sent: %w", err)})
 			}
 		}
 		return newReport(results, plan.Held(), 0), err
@@ -115,7 +116,7 @@ func (c *call) run(plan changeset.Changeset, onAdded func()) Report {
 	})
 	onAdded()
 	if len(needs) > 0 {
-		c.check(c.failOutdated(plan, needs))
+		c.check(c.judgeAgain(plan, needs))
 	} else if isHeld {
 		c.check(nil)
 	}

@@ -39,7 +39,7 @@ func (s *keyResults) note(result Result, isFinal bool) {
 // narrowTo ends the race for the keys that next holds, and for those that have nothing left to do.
 func (s *keyResults) narrowTo(next changeset.Changeset) {
 	for _, h := range next.Held() {
-		s.note(Result{h.Key, Failed, h.Err}, true)
+		s.note(Result{Key: h.Key, Status: Failed, Err: h.Err}, true)
 	}
 	isLeft := map[changeset.Key]bool{}
 	for _, g := range next.Groups() {
@@ -75,7 +75,7 @@ func (c *call) settleRaces(plan changeset.Changeset, report Report) Report {
 		}
 		if err != nil {
 			for key := range s.lost {
-				s.note(Result{key, s.results[key].Status, interrupted(err, s.results[key].Err)}, true)
+				s.note(Result{Key: key, Status: s.results[key].Status, Err: interrupted(err, s.results[key].Err)}, true)
 			}
 			break
 		}

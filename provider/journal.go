@@ -12,7 +12,8 @@ import (
 	"github.com/dnsbatch/dnsbatch/changeset"
 )
 
-const journalVersion = 1
+// Version 2 adds wasInPlace, and is written only if a result has that.
+const journalVersion = 2
 
 // A Journal is a plan and what became of it, which is all that [Client.PlanUndo] needs.
 // Every later release can read its JSON. With nil results, that is just the saved plan.
@@ -58,7 +59,11 @@ func (j Journal) MarshalJSON() ([]byte, error) {
 	}
 	// The parts are joined as text, as package json would scan a large plan again.
 	results, err := json.Marshal(mapSlice(j.Results, Result.stored))
-	head := fmt.Appendf(nil, `{"journalVersion":%d,"plan":`, journalVersion)
+	version := 1
+	if countInPlace(j.Results) > 0 {
+		version = 2
+	}
+	head := fmt.Appendf(nil, `{"journalVersion":%d,"plan":`, version)
 	return slices.Concat(head, plan, []byte(`,"results":`), results, []byte("}")), err
 }
 

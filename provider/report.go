@@ -15,7 +15,7 @@ type Status string
 
 // The statuses. After Held, Failed and Skipped the key was not changed.
 const (
-	// Applied means that the server has taken the change.
+	// Applied means that the server has taken the change, or has been read to have it.
 	Applied Status = "applied"
 	// Held means that the plan left the key out.
 	Held Status = "held"
@@ -38,6 +38,9 @@ type Result struct {
 	Status Status
 	// Err is the cause. It is nil only if the key was applied.
 	Err error
+	// WasInPlace is for an applied key of a saved plan that the zone already had as the plan
+	// wants it, so that nothing was sent. An earlier run may have written it, or anyone else.
+	WasInPlace bool
 }
 
 // String returns the key, its status and any cause.
@@ -50,8 +53,9 @@ func (r Result) String() string {
 
 type resultJSON struct {
 	changeset.Key
-	Status Status `json:"status"`
-	Error  string `json:"error,omitempty"`
+	Status     Status `json:"status"`
+	Error      string `json:"error,omitempty"`
+	WasInPlace bool   `json:"wasInPlace,omitempty"`
 }
 
 // UnmarshalJSON implements [json.Unmarshaler]. Only the error's text comes back.
@@ -65,18 +69,18 @@ func (r *Result) UnmarshalJSON(data []byte) error {
 }
 
 func (in resultJSON) result() Result {
-	r := Result{Key: in.Key, Status: in.Status}
+	r := Result{Key: in.Key, Status: in.Status, WasInPlace: in.WasInPlace}
 	if in.Error != "" {
 		r.Err = errors.New(in.Error)
 	}
 	return r
 }
 
-// MarshalJSON writes the key's fields, "status" and, as text, any "error".
+// MarshalJSON writes the key's fields, "status", any "error" as text, and "wasInPlace" if it is true.
 func (r Result) MarshalJSON() ([]byte, error) { return json.Marshal(r.stored()) }
 
 func (r Result) stored() resultJSON {
-	out := resultJSON{Key: r.Key, Status: r.Status}
+	out := resultJSON{Key: r.Key, Status: r.Status, WasInPlace: r.WasInPlace}
 	if r.Err != nil {
 		out.Error = r.Err.Error()
 	}
@@ -94,7 +98,7 @@ type Report struct {
 
 func newReport(results []Result, held []changeset.Held, requests int) Report {
 	for _, h := range held {
-		results = append(results, Result{h.Key, Held, h.Err})
+		results = append(results, Result{Key: h.Key, Status: Held, Err: h.Err})
 	}
 	if results == nil {
 		results = []Result{} // so that its JSON is a list
@@ -114,18 +118,31 @@ func (r Report) Count(status Status) int {
 	return n
 }
 
+func countInPlace(results []Result) (n int) {
+	for i := range results {
+		if results[i].WasInPlace {
+			n++
+		}
+	}
+	return n
+}
+
 // String returns a summary such as "9 applied, 1 failed, in 2 requests".
 func (r Report) String() string {
 	var text strings.Builder
+	fmt.Fprintf(&text, "%d applied", r.Count(Applied))
+	if n := countInPlace(r.Results); n > 0 {
+		fmt.Fprintf(&text, " (%d already in place)", n)
+	}
 	for _, status := range statuses {
-		if n := r.Count(status); n > 0 || status == Applied {
-			fmt.Fprintf(&text, "%d %s, ", n, status)
+		if n := r.Count(status); n > 0 && status != Applied {
+			fmt.Fprintf(&text, ", %d %s", n, status)
 		}
 	}
 	if r.Requests == 1 {
-		return text.String() + "in 1 request"
+		return text.String() + ", in 1 request"
 	}
-	return fmt.Sprintf("%sin %d requests", &text, r.Requests)
+	return fmt.Sprintf("%s, in %d requests", &text, r.Requests)
 }
 
 // incompleteError stands for all the keys that were not applied.

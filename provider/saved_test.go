@@ -1,6 +1,7 @@
 package provider_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"testing"
@@ -65,14 +66,18 @@ func TestASavedPlanIsJudgedAgain(t *testing.T) {
 	}
 }
 
-func TestEveryKindOfFreshSavedPlanApplies(t *testing.T) {
+func TestEveryKindOfSavedPlanAppliesAndIsThenInPlace(t *testing.T) {
 	r := newRig(t, nil, nil, nil)
 	r.memory.Put(hosts(2, "192.0.2.1")...)
 	apply := func(plan changeset.Changeset, err error) {
 		require.NoError(t, err)
 		require.Positive(t, plan.Len())
-		_, err = r.Apply(t.Context(), reloaded(t, plan), nil)
+		first, err := r.Apply(t.Context(), reloaded(t, plan), nil)
 		require.NoError(t, err, plan.String())
+		second, err := r.Apply(t.Context(), reloaded(t, plan), nil)
+		require.NoError(t, err, plan.String())
+		assert.Zero(t, inPlace(first), plan.String())
+		assert.Equal(t, len(first.Results), inPlace(second), plan.String())
 	}
 	blue, green := changeset.Policy{Owner: "blue", Adopt: true}, changeset.Policy{Owner: "green", AdoptFrom: []string{"blue"}, Prune: &changeset.Prune{Force: true}}
 	apply(r.Plan(t.Context(), hosts(3, "192.0.2.1"), blue))
@@ -82,7 +87,88 @@ func TestEveryKindOfFreshSavedPlanApplies(t *testing.T) {
 	apply(r.Plan(t.Context(), hosts(1, "192.0.2.2"), green))
 	apply(r.PlanRelease(t.Context(), "green"))
 	apply(r.PlanPurge(t.Context(), "blue"))
+	apply(r.Plan(t.Context(), sharesOf(0, 0, 2), sharing("blue")))
+	apply(r.Plan(t.Context(), sharesOf(1, 1, 2), sharing("green")))
+	apply(r.PlanPurge(t.Context(), "green"))
+	apply(r.PlanPurge(t.Context(), "blue"))
 	assert.Equal(t, inOrder(hosts(1, "192.0.2.2")), inOrder(r.memory.Sets()))
+}
+
+func inPlace(report provider.Report) (n int) {
+	for _, result := range report.Results {
+		if result.WasInPlace {
+			n++
+		}
+	}
+	return n
+}
+
+func TestASavedPlanThatWasCutShortIsFinishedByRunningItAgain(t *testing.T) {
+	target, swapped := a("target", "192.0.2.1"), changeset.Must(changeset.New("swap.example.com", changeset.CNAME, 60, "example.net."))
+	before := append(hosts(3, "192.0.2.1"), a("swap", "192.0.2.1"), a("adopted", "192.0.2.1"))
+	desired := append(hosts(2, "192.0.2.2"), target, aliasTo("www", target), aliasTo("web", aliasTo("www", target)), swapped, a("adopted", "192.0.2.1"))
+	for _, policy := range []changeset.Policy{{}, {Overwrite: true}, {Owner: "team", Adopt: true, AdoptReplaced: true}} {
+		policy.Prune = &changeset.Prune{Force: true}
+		for writes, isWhole := 0, false; !isWhole; writes++ {
+			r := newRig(t, batchesOf(4), nil, nil)
+			r.memory.Put(before...)
+			plan := reloaded(t, r.plan(desired, policy))
+			ctx, kill := context.WithCancel(t.Context())
+			first, err := r.Apply(ctx, plan, &provider.ApplyOptions{Progress: func(p provider.Progress) {
+				if p.Requests == writes {
+					kill()
+				}
+			}})
+			kill()
+			isWhole = err == nil
+
+			second, err := r.Apply(t.Context(), plan, nil)
+			require.NoError(t, err, "%+v, cut after %d writes", policy, writes)
+			assert.Equal(t, first.Count(provider.Applied), inPlace(second))
+			assert.Equal(t, isWhole, second.Requests == 0)
+			assert.Zero(t, r.plan(desired, policy).Len())
+		}
+	}
+}
+
+func TestWhatIsNotQuiteInPlaceIsAConflict(t *testing.T) {
+	wanted, team := a("www", "192.0.2.1"), changeset.Policy{Owner: "team"}
+	for name, since := range map[string]struct {
+		set    changeset.RRSet
+		policy changeset.Policy
+	}{
+		"another TTL":   {changeset.Must(changeset.New("www.example.com", changeset.A, wanted.TTL()+1, "192.0.2.1")), team},
+		"another owner": {wanted, changeset.Policy{Owner: "others"}},
+		"no owner":      {wanted, changeset.Policy{}},
+	} {
+		r := newRig(t, nil, nil, nil)
+		plan := reloaded(t, r.plan([]changeset.RRSet{wanted}, team))
+		_, err := r.sync([]changeset.RRSet{since.set}, since.policy)
+		require.NoError(t, err)
+		_, err = r.Apply(t.Context(), plan, nil)
+		require.ErrorIs(t, err, provider.ErrConflict, name)
+	}
+}
+
+func TestAnUndoLeavesWhatWasInPlaceUnlessItIsForced(t *testing.T) {
+	r := newRig(t, nil, nil, nil)
+	plan, theirs := reloaded(t, r.plan(hosts(3, "192.0.2.1"), changeset.Policy{})), hosts(1, "192.0.2.1")
+	r.memory.Put(theirs...)
+	report, err := r.Apply(t.Context(), plan, nil)
+	require.NoError(t, err)
+	assert.Equal(t, "3 applied (1 already in place), in 1 request", report.String())
+	data, err := json.Marshal(provider.Journal{Plan: plan, Results: report.Results})
+	require.NoError(t, err)
+	var journal provider.Journal
+	require.NoError(t, json.Unmarshal(data, &journal))
+
+	undo, err := r.PlanUndo(t.Context(), journal)
+	require.NoError(t, err)
+	assert.Equal(t, changeset.Summary{Delete: 2, Held: 1}, undo.Summary())
+	assert.Equal(t, theirs[0].Key(), undo.Held()[0].Key)
+	undo, err = r.PlanUndo(t.Context(), journal.AssumeApplied())
+	require.NoError(t, err)
+	assert.Equal(t, changeset.Summary{Delete: 3}, undo.Summary())
 }
 
 func TestASavedPlanWhoseZoneCannotBeRead(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 )
 
 // PlanUndo plans taking back the keys that were applied, sets and owners alike. A key that
-// has changed since, or whose outcome was unknown, is held. See [changeset.Undo].
+// has changed since, whose outcome was unknown, or that was in place already, is held. See [changeset.Undo].
 func (c *Client) PlanUndo(ctx context.Context, j Journal) (changeset.Changeset, error) {
 	if err := c.Check(j.Plan); err != nil {
 		return changeset.Changeset{}, err
@@ -36,9 +36,13 @@ func (j Journal) PreviewUndo() (changeset.Changeset, error) {
 }
 
 // AssumeApplied returns j with a result of Applied for each change that has none, as after
-// a crash. An undo then takes back every key that is as the plan wanted it, whoever wrote it.
+// a crash, and with no key marked as having been in place. An undo then takes back every key
+// that is as the plan wanted it, whoever wrote it.
 func (j Journal) AssumeApplied() Journal {
 	j.Results = slices.Clone(j.Results)
+	for i := range j.Results {
+		j.Results[i].WasInPlace = false
+	}
 	for _, key := range j.keysWithoutResults() {
 		j.Results = append(j.Results, Result{Key: key, Status: Applied})
 	}
@@ -62,11 +66,11 @@ func (j Journal) undo() (changeset.Undo, error) {
 		return undo, fmt.Errorf("there is no result for %s, so it is not known what to undo", keys[0])
 	}
 	for _, result := range j.Results {
-		switch result.Status {
-		case Applied:
-			undo.Applied = append(undo.Applied, result.Key)
-		case Unknown:
+		switch {
+		case result.Status == Unknown || result.WasInPlace:
 			undo.Unknown = append(undo.Unknown, result.Key)
+		case result.Status == Applied:
+			undo.Applied = append(undo.Applied, result.Key)
 		}
 	}
 	return undo, nil

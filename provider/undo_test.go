@@ -174,22 +174,24 @@ func TestUndoNeedsResults(t *testing.T) {
 	assert.Equal(t, changeset.Summary{Delete: 1}, undo.Summary())
 }
 
-func TestJournalOfVersion1(t *testing.T) {
-	data, err := os.ReadFile("testdata/v1/journal.json")
-	require.NoError(t, err)
-	var journal provider.Journal
-	require.NoError(t, json.Unmarshal(data, &journal))
-	written, err := json.Marshal(journal)
-	require.NoError(t, err)
-	assert.JSONEq(t, string(data), string(written))
-	undo, err := journal.PreviewUndo()
-	require.NoError(t, err)
-	assert.Equal(t, changeset.Summary{Delete: 1, Held: 1}, undo.Summary())
+func TestStoredJournals(t *testing.T) {
+	for version, undone := range map[int]changeset.Summary{1: {Delete: 1, Held: 1}, 2: {Delete: 1, Held: 2}} {
+		data, err := os.ReadFile(fmt.Sprintf("testdata/v%d/journal.json", version))
+		require.NoError(t, err)
+		var journal provider.Journal
+		require.NoError(t, json.Unmarshal(data, &journal))
+		written, err := json.Marshal(journal)
+		require.NoError(t, err)
+		assert.JSONEq(t, string(data), string(written))
+		undo, err := journal.PreviewUndo()
+		require.NoError(t, err)
+		assert.Equal(t, undone, undo.Summary())
 
-	for old, spoiled := range map[string]string{
-		`"journalVersion": 1`: `"journalVersion": 2`, `"applied"`: `"done"`, `"error"`: `"cause"`, `"results": [`: `"results": [{},`,
-	} {
-		require.Error(t, json.Unmarshal([]byte(strings.Replace(string(data), old, spoiled, 1)), &journal), spoiled)
+		for old, spoiled := range map[string]string{
+			fmt.Sprint(`"journalVersion": `, version): `"journalVersion": 3`, `"applied"`: `"done"`, `"error"`: `"cause"`, `"results": [`: `"results": [{},`,
+		} {
+			require.Error(t, json.Unmarshal([]byte(strings.Replace(string(data), old, spoiled, 1)), &journal), spoiled)
+		}
 	}
 }
 

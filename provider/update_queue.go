@@ -110,7 +110,7 @@ func (q *updateQueues) leave(u *update, graceIsOver bool) {
 	case u.write == nil || !u.write.mayHaveLanded():
 		q.finishLocked(u, updateResult{err: fmt.Errorf("%s not sent: %w", u.key, u.ctx.Err())})
 	case graceIsOver:
-		unknown := Result{u.key, Unknown, doubtful(u.ctx.Err(), nil)}
+		unknown := Result{Key: u.key, Status: Unknown, Err: doubtful(u.ctx.Err(), nil)}
 		q.finishLocked(u, updateResult{err: Report{Results: []Result{unknown}}.err()})
 	}
 }

@@ -103,7 +103,7 @@ func (c *call) takeLocked(results []sched.Result) {
 			c.unsettled += len(r.Keys)
 		}
 		for _, key := range r.Keys {
-			c.results = append(c.results, Result{key, status, err})
+			c.results = append(c.results, Result{Key: key, Status: status, Err: err, WasInPlace: status == Applied && r.Request == 0})
 		}
 	}
 }

@@ -20,15 +20,19 @@ func (c *call) check(listed *listing) {
 	c.client.writer.tell(func(*sched.Zone) { c.offer.Hold = c.options.Withdraw != nil })
 }
 
-// failOutdated judges a saved plan again. Credentials that may only write must rely on the
-// conditions of their writes.
-func (c *call) failOutdated(plan changeset.Changeset, keys []changeset.Key) (listed *listing) {
+// judgeAgain ends the keys of a saved plan that are outdated, or in place. Credentials that may
+// only write must rely on the conditions of their writes.
+func (c *call) judgeAgain(plan changeset.Changeset, keys []changeset.Key) (listed *listing) {
 	current, err := c.client.lookUpConfirmed(c.ctx, lookup{keys: keys, method: byListing}, nil)
 	var outdated []changeset.Held
+	var inPlace map[changeset.Key]bool
 	if err == nil {
-		outdated, err = plan.Outdated(current.sets(), c.client.Rules())
+		outdated, inPlace, err = plan.Outdated(current.sets(), c.client.Rules())
 	}
 	c.client.writer.tell(func(z *sched.Zone) {
+		for key := range inPlace { // first, so that none is skipped for a key that it needs
+			z.End(c.offer, key, sched.Applied, nil)
+		}
 		if err != nil && !isKind(err, ErrDenied) {
 			z.Stop(c.offer, err)
 		}

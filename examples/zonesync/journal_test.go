@@ -118,9 +118,26 @@ func TestASavedPlanThatIsAppliedTwiceCanBeUndone(t *testing.T) {
 		before := s.contents()
 		s.pipe("h1 60 A 192.0.2.9\n", "plan -", "--out", plan).is(t, 0)
 		s.run("apply", "--plan", plan, "--out", journal).is(t, 0)
-		s.run("apply", "--plan", plan, "--out", journal).is(t, 1, "conflict")
+		s.run("apply", "--plan", plan, "--out", journal).is(t, 0, "1 applied (1 already in place), in 0 requests")
 		s.run("undo", journal).is(t, 0, "1 applied")
 		assert.Equal(t, before, s.contents())
+	})
+}
+
+func TestASavedPlanThatHadLandedInPartIsFinishedAndUndone(t *testing.T) {
+	onEach(t, func(t *testing.T, s site) {
+		path, empty := filepath.Join(t.TempDir(), "plan"), s.contents()
+		s.pipe(hosts(5), "plan --owner me -", "--out", path).is(t, 0)
+		s.pipe(hosts(2), "apply --owner me -").is(t, 0)
+		s.run("apply", "--plan", path, "--out", path).is(t, 0, "5 applied (2 already in place)")
+		s.pipe(hosts(5), "plan --owner me --detailed-exitcode -").is(t, 0)
+		journal, err := os.ReadFile(path)
+		require.NoError(t, err)
+		assert.Contains(t, string(journal), `"journalVersion": 2`)
+
+		s.run("undo", path).is(t, 1, "3 applied, 2 held", "--force takes them back too")
+		s.run("undo --force", path).is(t, 0, "2 applied")
+		assert.Equal(t, empty, s.contents())
 	})
 }
 

@@ -151,7 +151,7 @@ func (f *planFile) saveStart(run journals) (err error) {
 }
 
 // saveResults keeps those of an earlier run of the same plan where this one has changed nothing. The
-// changes fail as conflicts the second time, and are still there to be taken back.
+// changes are in place the second time, and are still there to be taken back.
 func (f *planFile) saveResults(run journals) error {
 	if f.path == "" {
 		return nil
@@ -162,7 +162,7 @@ func (f *planFile) saveResults(run journals) error {
 		}
 	}
 	f.earlier = run
-	if f.isOfFolder {
+	if f.isOfFolder || hasKeysInPlace(run[0]) { // which takes another version than the start has
 		data, err := f.encode(run)
 		if err != nil {
 			return err
@@ -181,7 +181,7 @@ func (f *planFile) saveResults(run journals) error {
 
 func mayHaveLanded(j provider.Journal) bool {
 	return lacksResults(j) || slices.ContainsFunc(j.Results, func(r provider.Result) bool {
-		return r.Status == provider.Applied || r.Status == provider.Unknown
+		return r.Status == provider.Applied && !r.WasInPlace || r.Status == provider.Unknown
 	})
 }
 

@@ -55,12 +55,13 @@ func startAsChild(args string) {
 	main()
 }
 
-func TestAKilledRunIsUndoneOrRunAgain(t *testing.T) {
+// killHalfWay kills an apply of three zones once two of them are written. The child runs t's test, which must start here.
+func killHalfWay(t *testing.T) (s site, dir, journal string) {
 	if args := os.Getenv(argsVariable); args != "" {
 		startAsChild(args)
 	}
 	s, server := startAccount(t)
-	dir, journal := folderOf(t, threeZones), filepath.Join(t.TempDir(), "journal")
+	dir, journal = folderOf(t, threeZones), filepath.Join(t.TempDir(), "journal")
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run", t.Name())
 	child.Env = append(os.Environ(), argsVariable+"="+os.Getenv("AWS_ENDPOINT_URL")+" "+strings.Join(s.args("apply", "--out", journal, dir), " "))
 	written := make(chan struct{}, 100)
@@ -87,7 +88,18 @@ func TestAKilledRunIsUndoneOrRunAgain(t *testing.T) {
 	require.NoError(t, child.Process.Kill())
 	require.Error(t, child.Wait())
 	server.Intercept(nil)
+	return s, dir, journal
+}
 
+func TestAKilledRunIsFinishedFromItsSavedPlan(t *testing.T) {
+	s, dir, journal := killHalfWay(t)
+	s.run("apply", "--plan", journal, "--out", journal).is(t, 0, "5 applied (3 already in place)")
+	s.run("plan --detailed-exitcode", dir).is(t, 0)
+	s.run("undo --force", journal).is(t, 0, "5 applied")
+}
+
+func TestAKilledRunIsUndoneOrRunAgain(t *testing.T) {
+	s, dir, journal := killHalfWay(t)
 	s.run("plan", dir).is(t, 0, "2 to create", "in 1 of 3 zones")
 	s.run("undo", journal).is(t, 1, "--force")
 	s.run("undo --force", journal).is(t, 0, "3 applied")

@@ -13,14 +13,18 @@ func lacksResults(journal provider.Journal) bool {
 	return len(journal.Results) == 0 && journal.Plan.Len() > 0
 }
 
-// prepareUndo gives results to the journals of run that lack them, if it may.
+func hasKeysInPlace(journal provider.Journal) bool {
+	return slices.ContainsFunc(journal.Results, func(r provider.Result) bool { return r.WasInPlace })
+}
+
+// prepareUndo takes for applied, under --force, the keys that the run is not known to have written.
 func (c command) prepareUndo(run journals) error {
 	path, changes, isOverwritten := c.operands[0], 0, false
 	for i, journal := range run {
 		if lacksResults(journal) && !c.force {
 			return fmt.Errorf("%s has no results, as it is from plan or from an apply that was killed; "+
 				"--force takes back every key that is as the plan wanted it", path)
-		} else if lacksResults(journal) {
+		} else if c.force {
 			run[i] = journal.AssumeApplied()
 		}
 		changes += journal.Plan.Len()
@@ -30,6 +34,9 @@ func (c command) prepareUndo(run journals) error {
 		return fmt.Errorf("the last run that wrote %s changed nothing; to take back the one before it, undo %s", path, old)
 	} else if exists(old) {
 		c.ui.note(fmt.Sprintf("this takes back only the last run that wrote %s; for the one before it, even if that was killed, undo %s", path, old))
+	}
+	if slices.ContainsFunc(run, hasKeysInPlace) {
+		c.ui.note("the keys that were in place before this run are held; --force takes them back too, whoever wrote them")
 	}
 	if changes == 0 {
 		c.ui.note(path + " has no changes to take back")

@@ -85,6 +85,7 @@ type Result struct {
 	// IsFinal is false for a group that stands, and will be tried again.
 	IsFinal bool
 	// Changes are those that were applied, and Request is the number of the request that did it.
+	// Both are zero for a group that was ended as applied, with no request.
 	Changes []changeset.Change
 	Request int
 }
@@ -209,7 +210,7 @@ func (z *Zone) finish(g *group, r Result) {
 
 func (z *Zone) tell(g *group, r Result) {
 	r.Offer, r.Keys = g.offer, g.keys
-	if r.Outcome == Applied {
+	if r.Outcome == Applied && g.carrier > 0 {
 		r.Changes, r.Request = g.Changes, g.carrier
 	} else if g.doubt != nil {
 		r.Doubt = g.doubt.cause
