@@ -109,6 +109,9 @@ type pendingWrite struct {
 // earlier would refill here while the provider's bucket was still full, and a
 // later write would be throttled. Reads pass a write that is waiting.
 func (l *Limiter) waitWrite(ctx context.Context, w pendingWrite) error {
+	if l.Requests == nil && l.Writes == nil && l.Changes == nil { // there is nothing to queue for
+		return l.payFor(ctx, w)
+	}
 	release, err := l.takeTurn(ctx, turnKey{})
 	if err != nil {
 		return err
@@ -135,6 +138,11 @@ func (l *Limiter) waitWrite(ctx context.Context, w pendingWrite) error {
 	if !exists {
 		return nil
 	}
+	return l.payFor(ctx, w)
+}
+
+// payFor takes w's tokens, and so starts it.
+func (l *Limiter) payFor(ctx context.Context, w pendingWrite) error {
 	if err := l.waitRequest(ctx); err != nil {
 		return err
 	}

@@ -88,6 +88,23 @@ func TestAZoneKeepsItsTurnWhileItIsPlannedAgain(t *testing.T) {
 	})
 }
 
+func TestAZoneThatIsPlannedAgainDelaysNoOtherWhereNothingIsPaced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limiter := &provider.Limiter{}
+		quiet := namedInMemory(t, otherZone(0), limiter)
+		r := start(t, me, &reconcile.Options{Debounce: time.Millisecond, MaxDelay: time.Millisecond},
+			quiet.client, clientOf(t, slowToPlan{inMemory(t, limiter).backend}, limiter))
+		r.Ready()
+		elapse(time.Minute)
+		for n := range 50 {
+			r.Set("hot", a("hot", n))
+			r.Set("quiet", changeset.Must(changeset.New(fmt.Sprint("h.", otherZone(0)), changeset.A, 60, fmt.Sprint("192.0.2.", n))))
+			elapse(7 * time.Millisecond)
+		}
+		assert.Len(t, quiet.takeWrites(), 50)
+	})
+}
+
 func TestOtherZonesAreNoNewsToASource(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, me, nil, inMemory(t, nil).client)
