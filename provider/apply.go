@@ -55,7 +55,7 @@ type Progress struct {
 // matches each key's error with [errors.Is].
 //
 // A plan that was read from JSON may be old, so Apply first reads the zone and judges it again.
-// A key that no longer suits the zone fails with [ErrConflict]. One that is already as the plan
+// A key that no longer suits the zone fails with [ErrConflict]. One that is proved to be as the plan
 // wants it is applied with no write, so a plan that was cut short can be applied again.
 //
 // If another owner changes a shared set first, Apply reads the zone again and joins its share to

@@ -49,7 +49,7 @@ func (s *keyResults) narrowTo(next changeset.Changeset) {
 	}
 	for key := range s.lost {
 		if !isLeft[key] {
-			s.note(Result{Key: key, Status: Applied}, true)
+			s.note(Result{Key: key, Status: Applied, WasInPlace: s.results[key].Status != Unknown}, true)
 		}
 	}
 }

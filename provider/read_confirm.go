@@ -85,6 +85,17 @@ func (c *Client) copyIsLatest(ctx context.Context) (bool, error) {
 	return c.confirm(ctx, []fact{{key, soa}})
 }
 
+// isProof reports whether v is the whole zone as the server that takes the writes has it. Nothing less
+// shows its TTLs: a child zone may answer a query for the parent, and the primary confirms only values.
+func (c *Client) isProof(ctx context.Context, v view) bool {
+	if v.listing == nil || !c.info.Confirms {
+		return v.listing != nil
+	}
+	soa := []changeset.Key{{Name: c.Zone(), Type: changeset.SOA}}
+	holds, err := c.confirm(ctx, c.factsAt(soa, atNames(v.listing.byName, soa)))
+	return holds && err == nil
+}
+
 // A fact is what a key has, with the zero RRSet for no set.
 type fact struct {
 	key changeset.Key

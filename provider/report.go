@@ -38,8 +38,8 @@ type Result struct {
 	Status Status
 	// Err is the cause. It is nil only if the key was applied.
 	Err error
-	// WasInPlace is for an applied key of a saved plan that the zone already had as the plan
-	// wants it, so that nothing was sent. An earlier run may have written it, or anyone else.
+	// WasInPlace is for an applied key that the call did not write, as a saved plan or a share found it
+	// as it was wanted. An earlier run may have written it, or anyone else.
 	WasInPlace bool
 }
 

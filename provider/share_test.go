@@ -222,6 +222,23 @@ func TestASavedPlanIsJoinedToLaterShares(t *testing.T) {
 	})
 }
 
+func TestAShareThatWasInPlaceBesideLaterOnesIsNotUndone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := onSimulator(t)
+		client := c.client()
+		plan, err := client.Plan(t.Context(), sharesOf(0, 0, 1), sharing("blue"))
+		require.NoError(t, err)
+		require.NoError(t, c.sync("blue", sharesOf(0, 0, 1)...))
+		require.NoError(t, c.sync("green", sharesOf(1, 1, 1)...))
+		report, err := client.Apply(t.Context(), reloaded(t, plan), nil)
+		require.NoError(t, err)
+
+		back, err := client.PlanUndo(t.Context(), provider.Journal{Plan: plan, Results: report.Results})
+		require.NoError(t, err)
+		assert.Equal(t, changeset.Summary{Held: 1}, back.Summary())
+	})
+}
+
 func TestALostReplyIsSettledAlthoughOthersHaveWrittenSince(t *testing.T) {
 	for _, lands := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {

@@ -29,6 +29,9 @@ func (c *call) judgeAgain(plan changeset.Changeset, keys []changeset.Key) (liste
 	if err == nil {
 		outdated, inPlace, err = plan.Outdated(current.sets(), c.client.Rules())
 	}
+	if len(inPlace) > 0 && !c.client.isProof(c.ctx, current) {
+		inPlace = nil // they are sent, and their conditions decide
+	}
 	c.client.writer.tell(func(z *sched.Zone) {
 		for key := range inPlace { // first, so that none is skipped for a key that it needs
 			z.End(c.offer, key, sched.Applied, nil)

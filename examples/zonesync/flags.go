@@ -69,7 +69,7 @@ func (o *options) flagSet() *pflag.FlagSet {
 	o.where.Register(fs)
 	fs.StringVar(&o.zoneText, "zone", "", "the one zone to work on, by `NAME`")
 	fs.BoolVar(&o.prune, "prune", false, "delete the sets that the files lack")
-	fs.BoolVar(&o.force, "force", false, "with --prune, even if they are many; for undo, keys that the run may not have written")
+	fs.BoolVar(&o.force, "force", false, "with --prune, even if they are many; for undo, a killed run or keys found in place")
 	fs.StringArrayVar(&o.ignorePatterns, "ignore", nil, "leave alone what matches `PATTERN`, such as '_dmarc.*' or '*:TXT'")
 	fs.TextVar(&o.scope, "scope", changeset.Name{}, "manage only `NAME` and the names below it")
 	fs.BoolVar(&o.overwrite, "overwrite", false, "write even if a set has changed since it was read")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/dnsbatch/dnsbatch/provider"
 	"github.com/dnsbatch/dnsbatch/route53/route53test"
 )
 
@@ -139,6 +141,38 @@ func TestASavedPlanThatHadLandedInPartIsFinishedAndUndone(t *testing.T) {
 		s.run("undo --force", path).is(t, 0, "2 applied")
 		assert.Equal(t, empty, s.contents())
 	})
+}
+
+func TestTheJournalOfARerunHasWhatTheFirstRunWrote(t *testing.T) {
+	s, _ := startRoute53(t, nil)
+	path, empty := filepath.Join(t.TempDir(), "plan"), s.contents()
+	s.pipe(hosts(3), "plan -", "--out", path).is(t, 0)
+	s.run("apply", "--plan", path, "--out", path).is(t, 0)
+	// An interrupt leaves such a journal and zone: one key applied, one in doubt that has landed, and one not sent.
+	s.run("remove", "h3 A").is(t, 0)
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	var journal provider.Journal
+	require.NoError(t, json.Unmarshal(data, &journal))
+	journal.Results[1].Status, journal.Results[2].Status = provider.Unknown, provider.Skipped
+	data, err = json.Marshal(journal)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, data, 0o600))
+
+	s.run("apply", "--plan", path, "--out", path).is(t, 0, "3 applied (2 already in place)")
+	s.run("undo", path).is(t, 0, "3 applied")
+	assert.Equal(t, empty, s.contents())
+}
+
+func TestAJournalOfKeysThatWereInPlaceIsKept(t *testing.T) {
+	s, _ := startRoute53(t, nil)
+	path := filepath.Join(t.TempDir(), "plan")
+	s.pipe(hosts(1), "plan -", "--out", path).is(t, 0)
+	s.run("apply --no-journal", "--plan", path).is(t, 0)
+	s.run("apply", "--plan", path, "--out", path).is(t, 0, "already in place")
+	s.pipe("api 60 A 192.0.2.1\n", "apply -", "--out", path).is(t, 0, "is kept in "+path+".old")
+	site{t: t}.run("show", path+".old").is(t, 0, "in place before this run")
+	s.run("undo --force", path+".old").is(t, 0, "1 applied")
 }
 
 func TestNoRerunReplacesTheWayBack(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/dnsbatch/dnsbatch/changeset"
 	"github.com/dnsbatch/dnsbatch/changeset/zonefile"
 	"github.com/dnsbatch/dnsbatch/provider"
 	"github.com/dnsbatch/dnsbatch/provider/account"
@@ -150,15 +151,14 @@ func (f *planFile) saveStart(run journals) (err error) {
 	return f.write(slices.ContainsFunc(f.earlier, mayHaveLanded) && !isThisPlan, f.started, nil)
 }
 
-// saveResults keeps those of an earlier run of the same plan where this one has changed nothing. The
-// changes are in place the second time, and are still there to be taken back.
+// saveResults keeps what an earlier run of the same plan has written, as that is still there to be taken back.
 func (f *planFile) saveResults(run journals) error {
 	if f.path == "" {
 		return nil
 	}
 	for i, earlier := range f.earlier[:min(len(f.earlier), len(run))] {
-		if len(earlier.Results) > 0 && mayHaveLanded(earlier) && !mayHaveLanded(run[i]) && haveSamePlan(earlier, run[i]) {
-			run[i] = earlier
+		if len(earlier.Results) > 0 && haveSamePlan(earlier, run[i]) {
+			run[i].Results = joinResults(earlier.Results, run[i].Results)
 		}
 	}
 	f.earlier = run
@@ -179,9 +179,34 @@ func (f *planFile) saveResults(run journals) error {
 	return f.write(false, f.started[:bytes.LastIndex(f.started, field)+len(field)], escapeJSON(results))
 }
 
+// joinResults takes a key that the later run found in place for written by the earlier, if that may
+// have written it. Other results of the earlier run stay only if the later has written nothing.
+func joinResults(earlier, later []provider.Result) []provider.Result {
+	mayHaveWritten := func(r provider.Result) bool {
+		return r.Status == provider.Applied && !r.WasInPlace || r.Status == provider.Unknown
+	}
+	written := map[changeset.Key]provider.Result{}
+	for _, r := range earlier {
+		if mayHaveWritten(r) {
+			written[r.Key] = r
+		}
+	}
+	joined, hasWritten := slices.Clone(later), slices.ContainsFunc(later, mayHaveWritten)
+	for i, r := range later {
+		switch first, isWritten := written[r.Key]; {
+		case !isWritten:
+		case r.WasInPlace: // which also settles a doubt
+			joined[i].WasInPlace = false
+		case !hasWritten:
+			joined[i] = first
+		}
+	}
+	return joined
+}
+
 func mayHaveLanded(j provider.Journal) bool {
 	return lacksResults(j) || slices.ContainsFunc(j.Results, func(r provider.Result) bool {
-		return r.Status == provider.Applied && !r.WasInPlace || r.Status == provider.Unknown
+		return r.Status == provider.Applied || r.Status == provider.Unknown
 	})
 }
 

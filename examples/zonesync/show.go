@@ -10,6 +10,7 @@ import (
 
 func (c command) show(ctx context.Context) error {
 	file, err := c.loadAny(ctx, c.operands[0])
+	c.noteKeysInPlace(file.Zones)
 	if err == nil && c.showsUndo {
 		err = c.previewUndo(file.Zones)
 	}

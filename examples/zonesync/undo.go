@@ -17,6 +17,12 @@ func hasKeysInPlace(journal provider.Journal) bool {
 	return slices.ContainsFunc(journal.Results, func(r provider.Result) bool { return r.WasInPlace })
 }
 
+func (c command) noteKeysInPlace(run journals) {
+	if slices.ContainsFunc(run, hasKeysInPlace) {
+		c.ui.note("an undo holds the keys that were in place before this run; --force takes them back too, whoever wrote them")
+	}
+}
+
 // prepareUndo takes for applied, under --force, the keys that the run is not known to have written.
 func (c command) prepareUndo(run journals) error {
 	path, changes, isOverwritten := c.operands[0], 0, false
@@ -35,9 +41,7 @@ func (c command) prepareUndo(run journals) error {
 	} else if exists(old) {
 		c.ui.note(fmt.Sprintf("this takes back only the last run that wrote %s; for the one before it, even if that was killed, undo %s", path, old))
 	}
-	if slices.ContainsFunc(run, hasKeysInPlace) {
-		c.ui.note("the keys that were in place before this run are held; --force takes them back too, whoever wrote them")
-	}
+	c.noteKeysInPlace(run)
 	if changes == 0 {
 		c.ui.note(path + " has no changes to take back")
 	}
