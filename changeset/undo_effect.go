@@ -3,6 +3,7 @@ package changeset
 import (
 	"cmp"
 	"fmt"
+	"slices"
 )
 
 // An effect is what a plan did at one key.
@@ -44,18 +45,20 @@ func (u Undo) effects() (effects []*effect) {
 	return effects
 }
 
-func (cs Changeset) effects() (effects []*effect) {
-	for _, g := range cs.groups {
-		first := len(effects)
+func (cs Changeset) effects() []*effect { return slices.Concat(cs.effectsByGroup()...) }
+
+func (cs Changeset) effectsByGroup() [][]*effect {
+	byGroup := make([][]*effect, len(cs.groups))
+	for i, g := range cs.groups {
 		for _, part := range partsOf(g) {
 			e := effectOf(part)
-			effects = append(effects, e)
+			byGroup[i] = append(byGroup[i], e)
 			if g.unbreakable {
-				e.partner = effects[first].key
+				e.partner = byGroup[i][0].key
 			}
 		}
 	}
-	return effects
+	return byGroup
 }
 
 // effectOf is given the part of a group that concerns one key.

@@ -29,14 +29,15 @@ func (cs Changeset) Needs() []Key {
 // [ErrConflict]. InPlace has the keys of the groups that would leave the zone as it is, as after
 // a run that was cut short. provider.Client.Apply sends the rest.
 func (cs Changeset) Outdated(current []RRSet, rules Rules) (outdated []Held, inPlace map[Key]bool, err error) {
-	effects := cs.effects()
+	byGroup := cs.effectsByGroup()
+	effects := slices.Concat(byGroup...)
 	pl, err := plannerFor(cs.zone, current, rules, effects, func(e *effect) RRSet { return e.after })
 	if err != nil {
 		return nil, nil, err
 	}
 	inPlace = map[Key]bool{}
-	for _, g := range cs.groups {
-		pl.noteIfInPlace(g, inPlace)
+	for _, group := range byGroup {
+		pl.noteIfInPlace(group, inPlace)
 	}
 	// A plan that has a record of external-dns' registry means to take what that manages.
 	isBlindToExternalDNS := !cs.mentions((*RRSet).isExternalDNSRecord)
@@ -61,12 +62,11 @@ func (cs Changeset) Outdated(current []RRSet, rules Rules) (outdated []Held, inP
 	return outdated, inPlace, nil
 }
 
-// noteIfInPlace adds g's keys if the zone has the sets and owners that g is to leave. A group that only
+// noteIfInPlace adds a group's keys if the zone has the sets and owners that it is to leave. One that only
 // rewrites what it found looks the same before and after, so it is never in place.
-func (pl *planner) noteIfInPlace(g Group, inPlace map[Key]bool) {
+func (pl *planner) noteIfInPlace(group []*effect, inPlace map[Key]bool) {
 	hasChanged := false
-	for _, part := range partsOf(g) {
-		e := effectOf(part)
+	for _, e := range group {
 		s := pl.slots.get(e.key)
 		if e.checkUntouched(s) != nil {
 			return
@@ -74,8 +74,8 @@ func (pl *planner) noteIfInPlace(g Group, inPlace map[Key]bool) {
 		hasChanged = hasChanged || !e.before.Equal(e.after) || !s.marks.nameSameOwners(e.markersBefore)
 	}
 	if hasChanged {
-		for _, key := range g.Keys() {
-			inPlace[key] = true
+		for _, e := range group {
+			inPlace[e.key] = true
 		}
 	}
 }

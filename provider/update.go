@@ -109,14 +109,7 @@ func (u *update) forward(p Progress) {
 	}
 }
 
-func (u *update) isDone() bool {
-	select {
-	case <-u.done:
-		return true
-	default:
-		return false
-	}
-}
+func (u *update) isDone() bool { return isClosed(u.done) }
 
 // awaitUpdate runs the caller's callbacks, on its goroutine, until u has its result.
 func (c *Client) awaitUpdate(u *update, change func(changeset.RRSet) (changeset.RRSet, error)) updateResult {
